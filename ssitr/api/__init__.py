@@ -1,0 +1,1 @@
+"""Thin entry points: build the design, estimate, wrap the result."""

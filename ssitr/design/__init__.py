@@ -1,0 +1,1 @@
+"""From a formula and frames to a frozen design."""

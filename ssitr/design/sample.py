@@ -1,0 +1,82 @@
+"""The arrays that numerical code works on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Every usable row of an analysis, the labeled ones first.
+
+    Attributes
+    ----------
+    rule : ndarray of shape (rows, p)
+        The columns that the rule may use, finite and C-ordered.
+    intercept : bool
+        Whether the first column of `rule` is the constant 1.
+    adjust : ndarray of shape (rows, q)
+        Confounders, with no constant. A row is all NaN where an unlabeled row lacks them.
+    outcome : ndarray of shape (labeled,)
+        In the user's units and direction.
+    arm : ndarray of shape (rows,)
+        Codes from 0, or -1 where an unlabeled row has no treatment. Of two arms, 1 is treated.
+    cost : ndarray of shape (arms,)
+        The price of each arm, in the outcome's units.
+    sign : float
+        1 where a higher outcome is better, and -1 where a lower one is.
+    weights : ndarray of shape (rows,)
+        Positive sampling weights of mean 1.
+    cluster : ndarray of shape (rows,), or None
+        Cluster codes from 0.
+    propensity : ndarray of shape (labeled, arms), or None
+        Each arm's probability, where the user gave it.
+    """
+
+    rule: Floats
+    intercept: bool
+    adjust: Floats
+    outcome: Floats
+    arm: Ints
+    cost: Floats
+    sign: float
+    weights: Floats
+    cluster: Ints | None = None
+    propensity: Floats | None = None
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows, labeled or not."""
+        return len(self.arm)
+
+    @property
+    def n_labeled(self) -> int:
+        """The number of rows that have an outcome."""
+        return len(self.outcome)
+
+    @property
+    def n_arms(self) -> int:
+        """The number of arms."""
+        return len(self.cost)
+
+    @cached_property
+    def reward(self) -> Floats:
+        """The outcome turned so that higher is better, less the cost of the arm received."""
+        return self.sign * self.outcome - self.cost[self.arm[: self.n_labeled]]
+
+    def take(self, rows: Ints) -> "Sample":
+        """Return the sample of these rows, whose positions must not decrease."""
+        labeled = rows[: np.searchsorted(rows, self.n_labeled)]
+        return replace(
+            self,
+            rule=self.rule[rows],
+            adjust=self.adjust[rows],
+            outcome=self.outcome[labeled],
+            arm=self.arm[rows],
+            weights=self.weights[rows],
+            cluster=None if self.cluster is None else self.cluster[rows],
+            propensity=None if self.propensity is None else self.propensity[labeled],
+        )

@@ -1,0 +1,1 @@
+"""Resampling, intervals, and the value of a rule."""

@@ -1,0 +1,1 @@
+"""Linear rules: imputation, the four objectives, and their search."""

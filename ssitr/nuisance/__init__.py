@@ -1,0 +1,1 @@
+"""Propensity, outcome and labeling models, folds, and doubly robust scores."""

@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+OPTIONAL_PEER = "optional R peer"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the real data sets are read from ../shared, which is absent")
+    return SHARED
+
+
+def _fail_if_skipped(report):
+    """Under CI=true a skip fails, unless its reason starts with OPTIONAL_PEER."""
+    in_ci = os.environ.get("CI") == "true"
+    if in_ci and report.skipped and OPTIONAL_PEER not in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"skipped under CI=true: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))
