@@ -1,0 +1,73 @@
+"""A table's values as the strings that every rendering shows."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LARGEST_FIXED = 1e9
+
+
+@dataclass(frozen=True)
+class CellColumn:
+    """A formatted column; numbers align right, and labels name the rows."""
+
+    header: str
+    cells: list[str]
+    numeric: bool
+    label: bool
+
+
+def format_table(table: "pd.DataFrame") -> list[CellColumn]:
+    """Return the index's levels, if they say anything, and then the columns."""
+    import pandas as pd
+
+    index, columns = table.index, []
+    if index.name is not None or not isinstance(index, pd.RangeIndex):
+        for level, name in enumerate(index.names):
+            cells = [_words(value) for value in index.get_level_values(level)]
+            columns.append(CellColumn(_words(name), cells, numeric=False, label=True))
+    for name, series in table.items():
+        values = series.to_numpy(dtype=object, na_value=None).tolist()
+        numeric = all(_is_number(value) for value in values if value is not None)
+        columns.append(CellColumn(_words(name), format_values(values), numeric, label=False))
+    return columns
+
+
+def format_values(values: list[Any]) -> list[str]:
+    """Format a column with shared decimals, never rounding a small number to zero.
+
+    Examples
+    --------
+    >>> format_values([0.91234, -0.05, 3.2e-7, None])
+    ['0.9123', '-0.0500', '3.2e-07', '']
+    """
+    sizes = [abs(value) for value in values if _is_number(value) and abs(value) < LARGEST_FIXED]
+    digits = len(str(int(max(sizes, default=0))))
+    decimals = 4 if max(sizes, default=0) < 1 else max(0, 4 - digits) + (1 < digits < 5)
+    return [_number(value, decimals) if _is_number(value) else _words(value) for value in values]
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _number(value: Any, decimals: int) -> str:
+    if isinstance(value, Integral):
+        return str(value)
+    if math.isnan(value):
+        return ""
+    if abs(value) >= LARGEST_FIXED:
+        return f"{value:.3e}"
+    if 0 < abs(value) < 10.0 ** (1 - decimals):
+        return f"{value:#.3g}" if abs(value) >= 0.01 else f"{value:#.2g}"
+    return f"{value + 0.0:.{decimals}f}"
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, tuple):
+        return " ".join(map(_words, value)).strip()
+    return "" if value is None else " ".join(str(value).splitlines())
