@@ -1,0 +1,128 @@
+"""Search for the policy tree with the greatest total reward."""
+
+import time
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ssitr.arrays import Floats
+from ssitr.errors import SsitrError
+from ssitr.tree.costs import SPLIT_COST, as_costs, regrets_of
+from ssitr.tree.crew import hire
+from ssitr.tree.effort import forecast_seconds
+from ssitr.tree.exact import best_plan
+from ssitr.tree.layout import lay_out
+from ssitr.tree.lookahead import HORIZON, lookahead_plan
+from ssitr.tree.node import Node, root_node
+from ssitr.tree.plan import Plan, better
+from ssitr.tree.tree import Tree
+
+MAX_DEPTH = 30
+_BRIEF_SECONDS = 0.02
+_REFUSED_SECONDS = 3600.0
+_TOLERATED_RANGE = 2.0**12
+
+
+def search_tree(
+    X: Floats,
+    rewards: Floats,
+    *,
+    depth: int,
+    min_leaf: int,
+    n_jobs: int | None,
+    time_limit: float | None = None,
+    lookahead: bool = False,
+    counts: ArrayLike | None = None,
+) -> Tree:
+    """Return the tree of at most `depth` levels with the greatest total reward.
+
+    Parameters
+    ----------
+    X, rewards : ndarray
+        Finite numbers, rows by features and rows by actions.
+    depth, min_leaf : int
+        The most splits on a path, and the fewest rows in a leaf of a tree that splits.
+    n_jobs : int or None
+        The number of threads; None uses all cores. The tree does not depend on it.
+    time_limit : float, optional
+        Seconds after which the best tree so far is returned, with a bound on its gap.
+    lookahead : bool
+        Choose each split by an exact search of two levels. This is quick at any depth.
+    counts : array_like of 0 and 1, optional
+        Which rows count toward `min_leaf`; by default all.
+
+    Examples
+    --------
+    >>> X, rewards = np.array([[1.0], [2.0], [3.0]]), np.array([[1.0, 0], [1, 0], [0, 5]])
+    >>> tree = search_tree(X, rewards, depth=1, min_leaf=1, n_jobs=1)
+    >>> tree.predict(X), tree.total_reward
+    (array([0, 0, 1]), 7.0)
+    """
+    _check_settings(depth, min_leaf, n_jobs, time_limit)
+    deadline = np.inf if time_limit is None else time.monotonic() + time_limit
+    counted = np.ones(len(X), np.bool_) if counts is None else np.asarray(counts) != 0
+    min_leaf = 0 if min_leaf == 1 and counted.all() else min(int(min_leaf), len(X))
+    X = X if X.shape[1] else np.zeros((len(X), 1))
+    regrets, regret_exponent = regrets_of(rewards)
+    every_row = np.arange(len(X))
+    while True:
+        costs, cost_exponent = as_costs(regrets)
+        node = root_node(X, costs, counted)
+        plan, floor = _search(node, int(depth), min_leaf, n_jobs, deadline, lookahead)
+        del node
+        nodes, actions = lay_out(plan.split, X, costs, counted)
+        # No better tree pays a regret above this tree's total. If such regrets set the unit of
+        # cost, they may have hidden the differences that matter, so cap them and search again.
+        cap, worst = 2 * regrets[actions, every_row].sum(), regrets.max(axis=0)
+        coarse = cap > 0 and worst.sum() > _TOLERATED_RANGE * worst.clip(max=cap).sum()
+        if not coarse or time.monotonic() >= deadline:
+            break
+        regrets = regrets.clip(max=cap)
+    optimal = bool(cap == 0 or (floor == plan.cost and not coarse))
+    slack = plan.cost - floor + len(X) + SPLIT_COST * min(2 ** int(depth), len(X))
+    with np.errstate(over="ignore"):
+        gap = np.ldexp(min(np.ldexp(float(slack), cost_exponent), cap / 2), regret_exponent)
+        total = float(rewards[every_row, actions].sum())
+    return Tree(**nodes, total_reward=total, optimal=optimal, gap=0.0 if optimal else float(gap))
+
+
+def _search(
+    node: Node, depth: int, min_leaf: int, n_jobs: int | None, deadline: float, lookahead: bool
+) -> tuple[Plan, int]:
+    """Return the best plan found, and a cost that no tree goes below."""
+    n_rows, limited = len(node.origin), deadline < np.inf
+    n_leaves = int(node.block_sizes[: node.first_block[1]].sum()) // max(min_leaf, 1)
+    depth = max(min(depth, n_leaves - 1, int((node.n_values - 1).sum())), 0)
+    lookahead = lookahead and depth > HORIZON
+    levels = HORIZON if lookahead else depth
+    seconds = forecast_seconds(node.n_values, n_rows, len(node.costs), levels)
+    if seconds > _REFUSED_SECONDS and not (limited or lookahead):
+        raise SsitrError(
+            f"An exact search of depth {depth} over {n_rows:,} rows and {len(node.n_values)} "
+            'columns would take hours or more. Use search="lookahead", which is quick but not '
+            "proven optimal; or lower the depth, round the columns, or set time_limit."
+        )
+    with hire(n_jobs, deadline, brief=seconds < _BRIEF_SECONDS) as crew:
+        if lookahead:
+            return lookahead_plan(node, depth, min_leaf, crew), 0
+        if not limited:
+            return best_plan(node, depth, min_leaf, crew)
+        fallback = lookahead_plan(node, depth, min_leaf, crew, HORIZON if depth > HORIZON else 1)
+        plan, floor = best_plan(node, depth, min_leaf, crew)
+        return better(plan, fallback), floor
+
+
+def _check_settings(depth: object, min_leaf: object, n_jobs: object, time_limit: object) -> None:
+    if not (_is_whole(depth) and 0 <= depth <= MAX_DEPTH):  # type: ignore[operator]
+        raise SsitrError(f"depth must be a whole number from 0 to {MAX_DEPTH}, not {depth!r}.")
+    if not (_is_whole(min_leaf) and min_leaf >= 1):  # type: ignore[operator]
+        raise SsitrError(f"min_leaf must be a whole number of rows, 1 or more, not {min_leaf!r}.")
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
+        raise SsitrError(f"n_jobs must be a number of threads, or None for all, not {n_jobs!r}.")
+    if time_limit is not None and not (isinstance(time_limit, Real) and float(time_limit) > 0):
+        raise SsitrError(f"time_limit must be a positive number of seconds, not {time_limit!r}.")
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer()
