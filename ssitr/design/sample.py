@@ -63,9 +63,22 @@ class Sample:
         return len(self.cost)
 
     @cached_property
+    def n_units(self) -> int:
+        """The number of independent units that have an outcome: rows, or else clusters."""
+        n = self.n_labeled
+        return n if self.cluster is None else len(np.unique(self.cluster[:n]))
+
+    @cached_property
     def reward(self) -> Floats:
         """The outcome turned so that higher is better, less the cost of the arm received."""
         return self.sign * self.outcome - self.cost[self.arm[: self.n_labeled]]
+
+    def cluster_totals(self, values: Floats) -> Floats:
+        """Sum values of the leading rows, along the last axis, within independent units."""
+        if self.cluster is None:
+            return values
+        cluster = self.cluster[: values.shape[-1]]
+        return np.apply_along_axis(lambda row: np.bincount(cluster, row), -1, values)
 
     def take(self, rows: Ints) -> "Sample":
         """Return the sample of these rows, whose positions must not decrease."""

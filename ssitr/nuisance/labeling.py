@@ -1,0 +1,69 @@
+"""Weights that make the labeled rows stand for all rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ssitr.arrays import Floats
+from ssitr.nuisance.features import Features
+from ssitr.nuisance.logistic import fit_logistic, probability
+
+
+@dataclass(frozen=True, eq=False)
+class Labeling:
+    """The chance of having an outcome, as a product of two logistic models.
+
+    Attributes
+    ----------
+    complete : ndarray or None
+        Models having a treatment and the confounders, given what every row has.
+    labeled : ndarray or None
+        Models having an outcome among such rows, given the covariates and the treatment.
+        Either model is None where all of its rows pass.
+    """
+
+    complete: Floats | None
+    labeled: Floats | None
+
+    @classmethod
+    def fit(
+        cls, features: Features, weights: Floats, start: "Labeling | None" = None
+    ) -> "Labeling":
+        """Fit with these row weights."""
+        sample, complete = features.sample, features.complete
+        first = second = None
+        if not complete.all():
+            first = fit_logistic(features.shared, complete, weights, start and start.complete)
+        if complete.sum() > sample.n_labeled:
+            second = fit_logistic(
+                lambda rows: _with_arms(features, features.observed(rows), rows),
+                np.arange(sample.n_rows) < sample.n_labeled,
+                weights * complete,
+                start and start.labeled,
+            )
+        return cls(first, second)
+
+    def __call__(self, features: Features) -> Floats:
+        """Return each labeled row's chance of having been labeled."""
+        labeled = features.labeled
+        chance = np.ones(labeled.shape[1])
+        if self.complete is not None:
+            chance *= probability(self.complete @ features.fill(labeled))
+        if self.labeled is not None:
+            chance *= probability(self.labeled @ _with_arms(features, labeled, slice(len(chance))))
+        return chance
+
+
+def label_weights(chance: Floats, weights: Floats) -> Floats:
+    """Return ``weights / chance`` scaled to sum to 1.
+
+    An inverse chance is capped at the square root of n times their harmonic mean, which bounds
+    the variance and leaves no bias in the limit.
+    """
+    inverse = weights / np.maximum(chance, chance.mean() / max(np.sqrt(len(chance)), 10))
+    return np.asarray(inverse / inverse.sum())
+
+
+def _with_arms(features: Features, block: Floats, rows: slice) -> Floats:
+    sample = features.sample
+    return np.vstack([block, sample.arm[rows] == np.arange(1, sample.n_arms)[:, None]])

@@ -1,0 +1,26 @@
+"""Weighted least squares on matrices that have one row for each column of the model."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ssitr.arrays import Floats
+
+_RIDGE = 1e-10
+
+
+def gram(columns: Floats, weights: Floats) -> Floats:
+    """Return ``columns @ diag(weights) @ columns.T``."""
+    scaled = columns * np.sqrt(weights)
+    return scaled @ scaled.T
+
+
+def solve(matrix: Floats, right: Floats) -> Floats:
+    """Solve normal equations; a trace of ridge settles directions that the data leave open."""
+    ridged = matrix.copy()
+    ridged.flat[:: len(matrix) + 1] += _RIDGE * (matrix.diagonal() + matrix[0, 0])
+    return np.asarray(lapack.dposv(ridged, right, overwrite_a=True)[1])
+
+
+def least_squares(columns: Floats, target: Floats, weights: Floats) -> Floats:
+    """Return the coefficients that minimise the weighted sum of squared residuals."""
+    return solve(gram(columns, weights), columns @ (weights * target).T)

@@ -1,0 +1,54 @@
+"""Logistic regression by Newton's method, over blocks of rows, from a warm start."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from ssitr.arrays import Bools, Floats
+from ssitr.errors import SsitrWarning
+from ssitr.nuisance.features import BLOCK_ROWS, row_blocks
+from ssitr.nuisance.least_squares import gram, solve
+
+_MOST_STEPS = 200
+_LONGEST_STEP = 2.0
+_COLD_TOLERANCE = 1e-7
+_WARM_TOLERANCE = 0.5
+
+
+def probability(index: Floats) -> Floats:
+    """Return the logistic function of an index; NumPy's tanh is vectorised and cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * index)
+
+
+def fit_logistic(
+    columns: Callable[[slice], Floats], target: Bools, weights: Floats, start: Floats | None = None
+) -> Floats:
+    """Return the maximum-likelihood coefficients; the first of the `columns` is the constant.
+
+    From a `start`, as in a resample, steps end once they are well within one standard error.
+    """
+    first = columns(slice(0, min(len(target), BLOCK_ROWS)))
+    tolerance = _COLD_TOLERANCE if start is None else _WARM_TOLERANCE
+    if start is None:
+        share = np.clip(weights @ target / weights.sum(), 1e-9, 1 - 1e-9)
+        start = np.r_[np.log(share / (1 - share)), np.zeros(len(first) - 1)]
+    coefficients = start
+    for _ in range(_MOST_STEPS):
+        gradient, information = np.zeros(len(first)), np.zeros((len(first), len(first)))
+        for rows in row_blocks(len(target)):
+            block = first if rows.start == 0 else columns(rows)
+            fitted = probability(coefficients @ block)
+            gradient += block @ (weights[rows] * (target[rows] - fitted))
+            information += gram(block, weights[rows] * (fitted * (1 - fitted) + 1e-12))
+        step = solve(information, gradient)
+        coefficients = coefficients + step / max(1, np.abs(step).max() / _LONGEST_STEP)
+        if step @ gradient < tolerance:
+            return coefficients
+    warnings.warn(
+        "A logistic model of treatment or labeling did not converge, because the covariates "
+        "predict it almost perfectly. Check the overlap, and remove covariates that determine it.",
+        SsitrWarning,
+        stacklevel=2,
+    )
+    return coefficients
