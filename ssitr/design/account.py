@@ -1,0 +1,57 @@
+"""What became of every row that the user gave."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class RowAccount:
+    """Counts of rows, with ``given == labeled + unlabeled + dropped``.
+
+    Attributes
+    ----------
+    given, labeled, unlabeled, dropped : int
+        The rows of `data` and `unlabeled` together, and where they went.
+    missing : mapping of str to int
+        How many dropped rows lack each column. One row may lack several.
+    zero_weight : int
+        How many dropped rows have a sampling weight of 0.
+    notes : tuple of str
+        Anything else that was decided about rows or columns, in sentences.
+
+    Examples
+    --------
+    >>> RowAccount(1046, 667, 376, 3, {"age": 3}).describe()
+    '1,046 rows were given: 667 labeled, 376 unlabeled and 3 dropped (3 missing age).'
+    """
+
+    given: int
+    labeled: int
+    unlabeled: int
+    dropped: int
+    missing: Mapping[str, int] = field(default_factory=dict)
+    zero_weight: int = 0
+    notes: tuple[str, ...] = ()
+
+    def describe(self) -> str:
+        """Return the counts and then the notes, in words."""
+        reasons = [f"{count:,} {reason}" for reason, count in self._reasons().items()]
+        overlap = "; a row may count twice" * (sum(self._reasons().values()) > self.dropped)
+        why = f" ({', '.join(reasons)}{overlap})" if reasons else ""
+        counts = (
+            f"{self.given:,} rows were given: {self.labeled:,} labeled, {self.unlabeled:,} "
+            f"unlabeled and {self.dropped:,} dropped{why}."
+        )
+        return " ".join([counts, *self.notes])
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the counts as the column ``rows``."""
+        counts = {name: getattr(self, name) for name in ("given", "labeled", "unlabeled", "dropped")}
+        counts |= {f"dropped: {reason}": count for reason, count in self._reasons().items()}
+        return pd.DataFrame({"rows": counts})
+
+    def _reasons(self) -> dict[str, int]:
+        reasons = {f"missing {name}": count for name, count in self.missing.items()}
+        return reasons | ({"of weight 0": self.zero_weight} if self.zero_weight else {})
