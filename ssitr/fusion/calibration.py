@@ -7,6 +7,7 @@ import numpy as np
 from ssitr.arrays import Floats
 from ssitr.fusion.dual import Dual, minimise, second_moments
 
+GAMMAS = {"entropy": 0.0, "empirical_likelihood": -1.0}
 STABLE_SHARE = 1 / 3
 _RIDGES = np.geomspace(100, 1e-4, 19)
 _EXACT = 1e-8

@@ -60,13 +60,30 @@ class Dual:
 
     def hessian(self, point: Point) -> Floats:
         """Return the matrix of second derivatives, kept positive definite."""
-        curvature = point.weights / np.maximum(1 + self.gamma * point.index, 1e-12)
-        inner = second_moments(self.X, self.center, curvature)
+        inner = second_moments(self.X, self.center, self._curvature(point))
         return self.basis.T @ inner @ self.basis + np.diag(self.ridge + 1e-13)
+
+    def finish(self, point: Point) -> Point:
+        """Take a last, tiny Newton step in the weights, where rounding blocks it in `theta`.
+
+        That happens for gamma far from 0, where some weights are very steep in their index.
+        """
+        for _ in range(3):
+            step = -np.linalg.solve(self.hessian(point), point.gradient)
+            moved = _project(self.X, self.center, self.basis @ step)
+            change = np.maximum(self._curvature(point) * moved, -point.weights)
+            if np.abs(moved).max() > 1e-5:
+                break
+            gradient = point.gradient + self.basis.T @ _moments(self.X, self.center, change)
+            point = point._replace(weights=point.weights + change, gradient=gradient)
+        return point
 
     def is_separated(self, point: Point) -> bool:
         """Whether `theta` proves that the goal lies outside the convex hull of the rows."""
         return not self.ridge.any() and point.index.max() < self.goal @ point.theta - 1e-6
+
+    def _curvature(self, point: Point) -> Floats:
+        return point.weights / np.maximum(1 + self.gamma * point.index, 1e-12)
 
 
 def minimise(dual: Dual, start: Floats) -> tuple[Point, bool]:
@@ -91,6 +108,8 @@ def minimise(dual: Dual, start: Floats) -> tuple[Point, bool]:
         else:
             hessian = dual.hessian(moved)
         point = moved
+    if np.abs(point.gradient).max() >= _LOOSEST_TOLERANCE:
+        point = dual.finish(point)
     return point, bool(np.abs(point.gradient).max() < _LOOSEST_TOLERANCE)
 
 
@@ -98,7 +117,8 @@ def _line_search(dual: Dual, point: Point, step: Floats) -> Point | None:
     rounding = 1e-13 * (1 + abs(point.value))
     for _ in range(_MOST_HALVINGS):
         moved = dual.at(point.theta + step)
-        if moved.value <= point.value + 1e-4 * (point.gradient @ step) + rounding:
+        lower = moved.value <= point.value + 1e-4 * (point.gradient @ step) + rounding
+        if lower and np.isfinite(moved.gradient).all():
             return moved
         step = step / 2
     return None

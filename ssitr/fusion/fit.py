@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.fusion.balance import Balance, arm_rows, balance_arms
 from ssitr.fusion.evidence import fit_arms, pseudo_inverse
@@ -12,6 +12,19 @@ from ssitr.fusion.groups import FusionSettings, Grouping, choose_groups
 from ssitr.fusion.working_model import working_model
 from ssitr.nuisance.features import Features
 from ssitr.nuisance.least_squares import least_squares
+
+
+@dataclass(frozen=True, eq=False)
+class FusionProblem:
+    """A sample, the `columns` to balance on each of its rows, and the user's choices."""
+
+    sample: Sample
+    columns: Floats
+    settings: FusionSettings
+
+    def take(self, rows: Ints) -> "FusionProblem":
+        """Return the same problem on these rows."""
+        return FusionProblem(self.sample.take(rows), self.columns[rows], self.settings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +52,15 @@ class FusionFit:
     n_curves: int
 
 
-def fit_fusion(sample: Sample, columns: Floats, settings: FusionSettings) -> FusionFit:
-    """Fuse the arms of a sample, after weighting each to the population's means of `columns`.
+def fit_fusion(problem: FusionProblem) -> FusionFit:
+    """Fuse the arms of a sample, after weighting each to the population's means.
 
     Every arm needs a labeled row. Arms are compared on the confounders too, but these are
     averaged out of the coefficients that are returned, which a rule may therefore use.
     """
+    sample, settings = problem.sample, problem.settings
     n, rows, features = sample.n_labeled, arm_rows(sample), Features.of(sample)
-    shares, balance = balance_arms(sample, columns, settings.gamma)
+    shares, balance = balance_arms(sample, problem.columns, settings.gamma)
     weights = shares * balance.effective_sizes[sample.arm[:n]]
     center = float(sample.reward.mean())
     scale = float(sample.reward.std()) if np.ptp(sample.reward) > 0 else np.inf

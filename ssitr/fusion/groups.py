@@ -13,6 +13,7 @@ from ssitr.fusion.refine import refine
 PATH_STEPS = 50
 ADAPTIVE_POWER = 3
 _NEAREST = 0.5
+_LEAST_CURVATURE = 0.01
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,20 @@ def _path(fits: ArmFits, variances: Floats, settings: FusionSettings) -> LassoPa
         pair_weights /= np.hypot(distances(fits.evidence, variances), _NEAREST) ** ADAPTIVE_POWER
         pair_weights /= pair_weights.max()
     n_rows = fits.grams[:, 0, 0].sum()
-    grams, moments = fits.grams / n_rows, fits.moments / n_rows
+    grams, moments = _determined(fits.grams / n_rows, fits.moments / n_rows)
     strengths = strength_grid(grams, moments, pair_weights, PATH_STEPS)
     if settings.strength is not None:
         strengths = np.union1d(strengths, [settings.strength])
     path = solve_path(grams, moments, pair_weights, strengths)
     # With no penalty nothing is fused, even where two arms' estimates happen to be equal.
     return replace(path, groups=np.vstack([np.arange(n_arms), path.groups[1:]]))
+
+
+def _determined(grams: Floats, moments: Floats) -> tuple[Floats, Floats]:
+    """Lean an arm toward the pooled fit in directions that its own rows barely span."""
+    curvatures, axes = np.linalg.eigh(grams)
+    added = np.maximum(_LEAST_CURVATURE * grams[:, :1, 0] - curvatures, 0)
+    ridges = (axes * added[:, None]) @ np.swapaxes(axes, 1, 2)
+    return grams + ridges, moments + ridges @ np.linalg.solve(
+        grams.sum(axis=0), moments.sum(axis=0)
+    )

@@ -1,0 +1,119 @@
+"""The second stage: from groups of arms to doubly robust scores, and from those to a tree."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ssitr.arrays import Bools, Floats, Ints
+from ssitr.design.sample import Sample
+from ssitr.inference.value import Policy, policy_mean
+from ssitr.nuisance.learners import Models
+from ssitr.nuisance.scores import Scores
+from ssitr.parallel import run_tasks
+from ssitr.tree.effort import forecast_seconds
+from ssitr.tree.search import search_tree
+from ssitr.tree.tree import Tree
+
+DEEPEST_CV = 3
+_PATIENT_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    """The user's choices; a `depth` of None is cross-validated."""
+
+    depth: int | None
+    min_leaf: int
+    lookahead: bool
+    models: Models
+    n_jobs: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class TreeFit:
+    """A tree, the depth that it was allowed, and the cross-validation that chose that depth.
+
+    Attributes
+    ----------
+    by_depth : ndarray of shape (depths, 2), or None
+        Each depth's held-out reward less that of the best depth, and the SE of the difference.
+    """
+
+    tree: Tree
+    depth: int
+    by_depth: Floats | None = None
+
+
+def default_min_leaf(n_labeled: int, n_groups: int) -> int:
+    """Return the largest of 20 rows, 5 for each group, and twice the root of the sample size."""
+    return max(20, 5 * n_groups, round(2 * n_labeled**0.5))
+
+
+def grouped(sample: Sample, groups: Ints) -> Sample:
+    """Return the sample in which each group is one arm, and each row keeps its reward."""
+    members, arm = np.eye(groups.max() + 1)[groups], sample.arm[: sample.n_labeled]
+    cost = np.where(members > 0, sample.cost[:, None], np.inf).min(axis=0)
+    propensity = None if sample.propensity is None else sample.propensity @ members
+    return replace(
+        sample,
+        arm=np.where(sample.arm < 0, -1, groups[sample.arm]),
+        outcome=sample.outcome - sample.sign * (sample.cost - cost[groups])[arm],
+        cost=cost,
+        propensity=propensity if len(cost) > 1 else np.ones((len(arm), 1)),
+    )
+
+
+def learn_tree(
+    sample: Sample, X: Floats, scores: Scores, folds: Ints, settings: TreeSettings
+) -> TreeFit:
+    """Search the columns `X` for the tree whose estimated value is greatest."""
+    rewards, labeled = scores.rewards(sample), np.arange(sample.n_rows) < sample.n_labeled
+    depth, by_depth, lookahead = settings.depth, None, settings.lookahead
+    if depth is None:
+        by_depth = _compare_depths(sample, X, scores, folds, settings)
+        depth = int(np.argmax(by_depth[:, 0] + by_depth[:, 1] >= 0))
+        n_values = np.array([len(np.unique(column)) for column in X.T], dtype=np.intp)
+        lookahead |= forecast_seconds(n_values, len(X), sample.n_arms, depth) > _PATIENT_SECONDS
+    tree = search_tree(
+        X,
+        rewards,
+        depth=depth,
+        min_leaf=settings.min_leaf,
+        n_jobs=settings.n_jobs,
+        lookahead=lookahead,
+        counts=labeled,
+    )
+    return TreeFit(tree, depth, by_depth)
+
+
+def _compare_depths(
+    sample: Sample, X: Floats, scores: Scores, folds: Ints, settings: TreeSettings
+) -> Floats:
+    tests = [folds == fold for fold in np.unique(folds)]
+    task = partial(_choices_by_depth, X, scores.rewards(sample), sample.n_labeled, settings)
+    choices = np.empty((DEEPEST_CV + 1, sample.n_rows), dtype=np.intp)
+    results = run_tasks(task, tests, n_jobs=settings.n_jobs, label="Choosing the depth")
+    for test, result in zip(tests, results, strict=True):
+        choices[:, test] = result
+    policies = [Policy.following(scores, choice) for choice in choices]
+    best = max(policies, key=lambda policy: policy_mean(sample, scores, policy)[0])
+    gain, variance = np.array([policy_mean(sample, scores, p - best) for p in policies]).T
+    return np.column_stack([gain, np.sqrt(variance)])
+
+
+def _choices_by_depth(
+    X: Floats, rewards: Floats, n_labeled: int, settings: TreeSettings, test: Bools
+) -> Ints:
+    """Predict the `test` rows by a tree of each depth, searched on the other rows."""
+    train = np.flatnonzero(~test)
+    search = partial(
+        search_tree,
+        X[train],
+        rewards[train],
+        min_leaf=settings.min_leaf,
+        n_jobs=1,
+        lookahead=True,
+        counts=train < n_labeled,
+    )
+    return np.array([search(depth=depth).predict(X[test]) for depth in range(DEEPEST_CV + 1)])
