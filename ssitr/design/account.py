@@ -48,7 +48,9 @@ class RowAccount:
 
     def to_frame(self) -> pd.DataFrame:
         """Return the counts as the column ``rows``."""
-        counts = {name: getattr(self, name) for name in ("given", "labeled", "unlabeled", "dropped")}
+        counts = {
+            name: getattr(self, name) for name in ("given", "labeled", "unlabeled", "dropped")
+        }
         counts |= {f"dropped: {reason}": count for reason, count in self._reasons().items()}
         return pd.DataFrame({"rows": counts})
 

@@ -71,6 +71,9 @@ def parse_terms(parts: Sequence[str], dot: Sequence[str] = ()) -> Terms:
         return placeholder(*parse_variable(token))
 
     text = " ".join(map(translate, parts))
+    if power := re.search(r"(v\d+) \^ (\d+)", text):
+        term = f"{found[power[1]][0]}^{power[2]}"
+        raise SsitrError(f"In a formula {term} is no power, and adds nothing. Write I({term}).")
     _check_expansion(text, len(found))
     try:
         terms = [[factor.expr for factor in term.factors] for term in Formula(text)]

@@ -51,6 +51,6 @@ def _triangle(matrix: Floats, center: bool) -> Floats:
     triangle = np.empty((0, matrix.shape[1]))
     for start in range(0, len(matrix), CHUNK_ROWS):
         chunk = (matrix[start : start + CHUNK_ROWS] - origin) * scale
-        triangle = np.linalg.qr(np.vstack([triangle, chunk]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, chunk]), mode="r"))
     unit: Floats = triangle / np.where(varies, np.linalg.norm(triangle, axis=0), 1.0)
     return unit

@@ -10,10 +10,19 @@ from ssitr.arrays import Ints
 from ssitr.design.evaluation import computing, evaluate, learn
 from ssitr.design.expressions import Call, Column, Node, variables
 from ssitr.design.factors import apply_level_order, undefined_error
-from ssitr.design.levels import Coded, Level, categorize, counted, listing, locate, merge_levels
+from ssitr.design.levels import (
+    Coded,
+    Level,
+    categorize,
+    counted,
+    listing,
+    locate,
+    merge_levels,
+    plain,
+)
 from ssitr.design.limits import MAX_ARMS
 from ssitr.design.selection import having
-from ssitr.design.table import Rows
+from ssitr.design.table import Rows, Table
 from ssitr.design.text import check_no_missing_marks, check_spelling
 from ssitr.errors import SsitrError
 
@@ -38,6 +47,16 @@ def read_arms(
     codes = np.full(sum(map(len, blocks)), -1, dtype=np.intp)
     codes[np.concatenate(present)] = np.concatenate([part.recode(arms) for part in parts])
     return arms, codes
+
+
+def lost_arms(treatment: Node, data: Table, arms: Sequence[Level]) -> list[str]:
+    """Return a note on any arm whose rows were all dropped."""
+    if not isinstance(treatment, Column):
+        return []
+    given = data.series(treatment.name).dropna().unique().tolist()
+    positions = zip(given, locate(given, arms), strict=True)
+    lost = [plain(arm) for arm, at in positions if at < 0 and str(arm).strip()]
+    return [f"Every row of the arm {listing(lost)} was dropped."] if lost else []
 
 
 def find_arm(value: Any, arms: Sequence[Level], option: str) -> int:
@@ -74,10 +93,12 @@ def _check_arms(name: str, arms: tuple[Level, ...], labeled: Coded, two_only: bo
             "compares arms: include rows of another arm, with their outcomes and covariates."
         )
     if len(small := np.flatnonzero(sizes < 2)):
-        found = ", ".join(f"{arms[at]!r} has {counted(sizes[at], 'labeled row')}" for at in small[:5])
+        found = ", ".join(
+            f"{arms[at]!r} has {counted(sizes[at], 'labeled row')}" for at in small[:5]
+        )
         raise SsitrError(
             f"Of the arms of {name!r} ({listing(arms)}), {found}, and each needs at least 2. "
-            "Correct such a level if it is a slip; otherwise drop its rows or merge it with another."
+            "Correct such a level if it is a slip; otherwise drop its rows or merge two arms."
         )
     if two_only and len(arms) > 2:
         raise SsitrError(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ssitr.arrays import Floats
 from ssitr.design.account import RowAccount
-from ssitr.design.arms import read_arms
+from ssitr.design.arms import lost_arms, read_arms
 from ssitr.design.coding import split_coding
 from ssitr.design.expressions import Call
 from ssitr.design.factors import learn_factor, undefined_error
@@ -122,6 +122,8 @@ def build_design(
     """
     _check_options(kind, maximize, weights=weights, cluster=cluster)
     table = Table(data, "data")
+    if not len(table):
+        raise SsitrError("`data` has no rows. Check the file or the filter that it came from.")
     pool = None if unlabeled is None else Table(unlabeled, "unlabeled") or None
     reserved = [*propensity_columns(propensity), *filter(None, [weights, cluster])]
     roles = parse_roles(formula, adjust, balance, table, reserved)
@@ -130,6 +132,7 @@ def build_design(
 
     outcome = _read_outcome(roles, blocks[0])
     arms, codes = read_arms(roles.treatment, blocks, treated, two_only=linear)
+    notes += lost_arms(roles.treatment[1], table, arms) if selection.account.dropped else []
     prices, known = read_cost(cost, arms), read_propensity(propensity, arms, blocks[0])
     rule = rule_spec(roles.rule, blocks, linear, notes)
     spec = split_coding(roles.rule, rule.factors) if kind == "tree" else rule
@@ -207,5 +210,4 @@ def _balance(
         return np.hstack([sample.rule[:, 1:], sample.adjust]), names
     spec = confounder_spec(roles.balance, blocks)
     spec = reduce_confounders(spec, RuleSpec((), ()), blocks[0], linear=False, notes=[])
-    check_memory(sample.n_rows, len(spec.products))
     return stack(spec, blocks, complete=False), spec.columns

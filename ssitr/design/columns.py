@@ -22,7 +22,7 @@ def read_column(series: pd.Series, name: str) -> Any:
         array = series.array
         if len(dtype.categories) > MAX_LEVELS:
             array = array.remove_unused_categories()
-        return _coded(name, array.codes.astype(np.intp), array.categories, declared=True)
+        return _coded(name, array.codes, array.categories, declared=True)
     if dtype.kind in "biuf":
         return series.to_numpy() if isinstance(dtype, np.dtype) else series.array
     kind = pd.api.types.infer_dtype(series, skipna=True)
@@ -33,9 +33,10 @@ def read_column(series: pd.Series, name: str) -> Any:
     if kind == "complex" or not pd.api.types.is_scalar(series.iloc[0]):
         raise _not_scalar(name)
     try:
-        return _coded(name, *pd.factorize(series), declared=False)
+        codes, distinct = pd.factorize(series)
     except TypeError:
         raise _not_scalar(name) from None
+    return _coded(name, codes, distinct, declared=False)
 
 
 def _coded(name: str, codes: Any, distinct: pd.Index, declared: bool) -> Any:
@@ -49,7 +50,7 @@ def _coded(name: str, codes: Any, distinct: pd.Index, declared: bool) -> Any:
         check_level_count(name, len(distinct) - int(blank.sum()), levels)
         if blank.any():
             codes = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1)[codes]
-        column = Coded(name, codes, tuple(levels), declared)
+        column = Coded(name, codes.astype(np.int16), tuple(levels), declared)
         check_spelling(name, column.used())
     except SsitrError:
         check_not_values(name, levels, declared)  # The likelier cause comes first.

@@ -14,8 +14,9 @@ from ssitr.design.functions import (
     check_compared_levels,
     numpy_function,
 )
-from ssitr.design.levels import Coded, Values, categorize, counted
+from ssitr.design.levels import Coded, Values, categorize, counted, merge_levels
 from ssitr.design.table import Rows, as_numbers
+from ssitr.design.text import check_spelling
 from ssitr.design.transforms import STATISTICS, TRANSFORMS
 from ssitr.errors import SsitrError
 
@@ -86,11 +87,11 @@ def _evaluate(node: Node, rows: Rows) -> Any:
         return categorize(arguments[0], ", ".join(variables(node)))
     if name in OF_CATEGORIES:
         return OF_CATEGORIES[name](*arguments, **options)
-    function: Any = TRANSFORMS[name].apply if name in TRANSFORMS else OF_NUMBERS.get(name)
+    function: Any = OF_NUMBERS.get(name) or numpy_function(name) or TRANSFORMS[name].apply
     numbers = [np.asarray(as_numbers(argument), dtype=float) for argument in arguments]
     if any(isinstance(argument, tuple | str) for argument in arguments):
         raise TypeError(f"{name} takes columns and single numbers")
-    return (function or numpy_function(name))(*numbers, **options)
+    return function(*numbers, **options)
 
 
 def _fixed(node: Node) -> Any:
@@ -130,4 +131,5 @@ def _check_comparison(arguments: tuple[Node, ...], blocks: Sequence[Rows]) -> No
             parts = [rows.table.column(column.name) for rows in blocks]
             if all(isinstance(part, Coded) for part in parts):
                 known = {level for part in parts for level in part.levels}
-                check_compared_levels(parts[0], other.value, list(known))
+                check_spelling(column.name, merge_levels(parts))
+                check_compared_levels(parts[0], other.value, sorted(known, key=str))

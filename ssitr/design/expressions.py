@@ -36,7 +36,9 @@ Node: TypeAlias = Column | Constant | Call
 
 QUOTED = r"""`[^`]+`|"[^"]*"|'[^']*'"""
 NAME = r"(?:[^\W\d]|\.[^\W\d])(?:[\w.]|[^\x00-\x7f\s“”‘’])*"
-TOKEN = re.compile(rf"{QUOTED}|{NAME}|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?|%\S*?%|!=|&&|\|\||\s+|.")
+TOKEN = re.compile(
+    rf"{QUOTED}|{NAME}|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?|%\S*?%|!=|&&|\|\||\s+|."
+)
 SPELLINGS = {
     "^": "**", "%%": "%", "%/%": "//", "%in%": " in ", "in": " in ",
     "&": " and ", "&&": " and ", "and": " and ", "|": " or ", "||": " or ", "or": " or ",
@@ -79,7 +81,7 @@ def parse_expression(text: str) -> Node:
         raise SsitrError(
             f"Cannot read the term {text!r}. A term holds column names, numbers, quoted text, "
             "arithmetic, comparisons and functions such as log(x). Put a name with spaces or "
-            "symbols in `backticks`, and compute anything else as a column beforehand."
+            "symbols in `backticks` and arithmetic in I(), and compute anything else as a column."
         ) from None
 
 
@@ -89,6 +91,11 @@ def variables(node: Node) -> list[str]:
         children = [*node.arguments, *node.keywords.values()]
         return list(dict.fromkeys(name for child in children for name in variables(child)))
     return [node.name] if isinstance(node, Column) else []
+
+
+def _spell_out(option: Node) -> Node:
+    """Read R's T and F, which as an option's value cannot be columns."""
+    return Constant(option == Column("T")) if option in (Column("T"), Column("F")) else option
 
 
 def _convert(tree: ast.expr, names: dict[str, str]) -> Node:
@@ -115,5 +122,6 @@ def _convert(tree: ast.expr, names: dict[str, str]) -> Node:
             return Column(text)
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=keywords):
             options = {names[str(each.arg)]: _convert(each.value, names) for each in keywords}
+            options = {key: _spell_out(option) for key, option in options.items()}
             return Call(names[name], call("", *arguments).arguments, options)
     raise SyntaxError

@@ -97,7 +97,9 @@ def _option_tokens(terms: Any, option: str) -> list[str]:
 def _check_covariates(terms: Terms, taken: dict[str, list[str]]) -> None:
     for name, node in terms.expressions:
         if not variables(node):
-            raise SsitrError(f"The term {name} names no column. Put a column's name in `backticks`.")
+            raise SsitrError(
+                f"The term {name} names no column. Put a column's name in `backticks`."
+            )
     for role, names in taken.items():
         if clash := [name for name in names if name in terms.variables]:
             if role == "outcome" and len(clash) < len(names):

@@ -31,7 +31,9 @@ def as_frame(data: Any, argument_name: str) -> pd.DataFrame:
     if not isinstance(frame, nw.DataFrame):
         remedy = "Build one with pandas.DataFrame(...), or read a file with pandas.read_csv(...)."
         if isinstance(data, pd.Series | dict):
-            remedy = "For one row, pass pandas.DataFrame([row]); for columns, pandas.DataFrame(...)."
+            remedy = (
+                "For one row, pass pandas.DataFrame([row]); for columns, pandas.DataFrame(...)."
+            )
         raise SsitrError(
             f"`{argument_name}` must be a data frame (pandas, polars or pyarrow) with named "
             f"columns, not a {type(data).__name__}. {remedy}"
@@ -41,8 +43,10 @@ def as_frame(data: Any, argument_name: str) -> pd.DataFrame:
 
 def _column(series: Any) -> Any:
     """Convert through numpy, since polars needs pyarrow to convert to pandas itself."""
-    if nw.is_ordered_categorical(series):
-        return pd.Categorical(series.to_list(), series.cat.get_categories().to_list())
+    if isinstance(series.dtype, nw.Enum):
+        return pd.Categorical(series.to_numpy(), list(series.dtype.categories))
+    if series.implementation.is_pyarrow() and nw.is_ordered_categorical(series):
+        return series.to_native().to_pandas().array
     if series.dtype.is_numeric() or series.dtype in (nw.String, nw.Datetime):
         return series.to_numpy()
     return pd.Series(series.to_list(), dtype=object)

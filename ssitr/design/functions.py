@@ -1,5 +1,6 @@
 """The functions of one row that a formula may call and a saved rule may hold."""
 
+import math
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ssitr.arrays import Floats
-from ssitr.design.levels import Coded, locate
+from ssitr.design.levels import Coded, listing, locate
 from ssitr.design.table import as_numbers
 from ssitr.errors import SsitrError
 
@@ -41,7 +42,7 @@ def _equal(left: Any, right: Any) -> Floats:
     return _among(left, right)
 
 
-def _log(x: Floats, base: float = np.e) -> Any:
+def _log(x: Floats, base: float = math.e) -> Any:
     return np.log(x) / np.log(base)
 
 
@@ -62,7 +63,10 @@ def _binary(function: np.ufunc) -> Callable[..., Any]:
     return lambda x, y: function(x, y)
 
 
-_UNARY = "abs exp expm1 floor log10 log1p log2 negative sign sqrt sin cos tan".split()
+_UNARY = [
+    "abs", "exp", "expm1", "floor", "log10", "log1p", "log2", "negative", "sign", "sqrt",
+    "sin", "cos", "tan",
+]  # fmt: skip
 _BINARY = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power,
     "%%": np.mod, "%/%": np.floor_divide, "pmin": np.minimum, "pmax": np.maximum,
@@ -109,5 +113,5 @@ def check_compared_levels(column: Coded, options: Any, known: list[Any]) -> None
     for option, position in zip(options, locate(options, known), strict=True):
         if position < 0:
             raise SsitrError(
-                f"{column.name!r} has no level {option!r}. Use one of {sorted(known, key=str)[:12]}."
+                f"{column.name!r} has no level {option!r}. Use one of {listing(known)}."
             )

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.limits import MAX_LEVELS
@@ -22,7 +23,7 @@ class Coded:
     """
 
     name: str
-    codes: Ints
+    codes: NDArray[np.signedinteger[Any]]
     levels: tuple[Level, ...]
     declared: bool = False
 
@@ -33,7 +34,8 @@ class Coded:
 
     def recode(self, levels: Sequence[Level]) -> Ints:
         """Return each row's position in `levels`, or -1."""
-        return np.array([*locate(self.levels, levels), -1], dtype=np.intp)[self.codes]
+        positions: Ints = np.array([*locate(self.levels, levels), -1], dtype=np.intp)
+        return positions.take(self.codes)
 
 
 Values: TypeAlias = Floats | Coded

@@ -10,6 +10,7 @@ from ssitr.design.aliasing import find_aliased
 from ssitr.design.coding import learn_factors, treatment_coding
 from ssitr.design.factors import Factor
 from ssitr.design.levels import counted, listing
+from ssitr.design.limits import check_memory
 from ssitr.design.selection import having
 from ssitr.design.spec import RuleSpec
 from ssitr.design.table import Rows
@@ -18,7 +19,9 @@ from ssitr.errors import SsitrError
 
 def stack(spec: RuleSpec, blocks: Sequence[Rows], complete: bool = True) -> Floats:
     """Return the columns of all blocks; unless they are `complete`, some rows may be NaN."""
-    matrix, start = np.empty((sum(map(len, blocks)), len(spec.products))), 0
+    shape = sum(map(len, blocks)), len(spec.products)
+    check_memory(*shape)
+    matrix, start = np.empty(shape), 0
     for rows in blocks if spec.products else ():
         out = matrix[start : start + len(rows)]
         if set(spec.variables) <= set(rows.table.names):

@@ -18,7 +18,9 @@ ROUNDING = 0.021
 
 def propensity_columns(propensity: Any) -> list[str]:
     """Return the columns that `propensity` names."""
-    given = dict(propensity).values() if isinstance(propensity, Mapping | pd.Series) else [propensity]
+    given = (
+        dict(propensity).values() if isinstance(propensity, Mapping | pd.Series) else [propensity]
+    )
     return [value for value in given if isinstance(value, str)]
 
 
@@ -81,7 +83,9 @@ def _probabilities(value: Any, labeled: Rows) -> Floats:
             "`propensity` must be a probability, a column name, or a mapping from arms to those, "
             f"not a {type(value).__name__}. Put values for each row in a column, and name it."
         )
-    values = labeled.numbers(value) if isinstance(value, str) else np.full(len(labeled), value, float)
+    values = (
+        labeled.numbers(value) if isinstance(value, str) else np.full(len(labeled), value, float)
+    )
     if len(wrong := values[~((values > 0) & (values < 1))]):
         found = "missing" if np.isnan(wrong[0]) else f"{wrong[0]:g}"
         where = f" in {counted(len(wrong), 'labeled row')} of {value!r}" * isinstance(value, str)

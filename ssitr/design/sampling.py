@@ -31,7 +31,10 @@ def read_weights(name: str | None, blocks: Sequence[Rows], notes: list[str]) -> 
 
 def missing_cluster(table: Table, name: str) -> Bools:
     """Mark the rows whose cluster is missing or blank."""
-    codes, labels = pd.factorize(table.series(name))
+    series = table.series(name)
+    if series.dtype.kind in "biuf":
+        return table.missing(name)
+    codes, labels = pd.factorize(series)
     blank = [isinstance(label, str) and not label.strip() for label in labels.tolist()]
     return np.asarray(np.array([*blank, True])[codes])
 
@@ -40,21 +43,24 @@ def read_clusters(name: str | None, blocks: Sequence[Rows], notes: list[str]) ->
     """Return cluster codes; each row of a frame without the column is a cluster of its own."""
     if name is None:
         return None
-    parts = [
-        pd.factorize(rows.table.series(name).iloc[rows.positions])
-        for rows in blocks
-        if name in rows.table.names
-    ]
-    spelled = [[str(plain(label)) for label in labels.tolist()] for _, labels in parts]
-    if len(spelled[0]) < 2:
+    given = [rows for rows in blocks if name in rows.table.names]
+    series = pd.concat([rows.table.series(name).iloc[rows.positions] for rows in given])
+    codes = _cluster_codes(series, name)
+    if not np.ptp(codes[: len(blocks[0])]):
         raise SsitrError(
-            f"Every labeled row is in the cluster {spelled[0][0]!r} of {name!r}, and uncertainty "
-            "is measured between clusters. Name a column with many clusters, or omit `cluster`."
+            f"Every labeled row is in the cluster {plain(series.iloc[0])!r} of {name!r}, and "
+            "uncertainty is measured between clusters. Name a column with many, or omit `cluster`."
         )
-    labels = pd.Index(sorted(set().union(*spelled)))
-    check_spelling(name, labels.tolist())
-    codes = [labels.get_indexer(own)[part[0]] for own, part in zip(spelled, parts, strict=True)]
-    if alone := sum(map(len, blocks)) - sum(map(len, codes)):
-        codes.append(len(labels) + np.arange(alone))
+    if alone := sum(map(len, blocks)) - len(codes):
         notes.append(f"`unlabeled` has no column {name!r}, so each of its rows is its own cluster.")
-    return np.concatenate(codes).astype(np.intp)
+    return np.concatenate([codes, codes.max() + 1 + np.arange(alone)])
+
+
+def _cluster_codes(series: pd.Series, name: str) -> Ints:
+    """Number the clusters in sorted order, so that the order of the rows does not matter."""
+    if series.dtype.kind in "biuf":
+        return np.asarray(pd.factorize(series, sort=True)[0])
+    codes, labels = pd.factorize(series)
+    spelled = [str(plain(label)) for label in labels.tolist()]
+    check_spelling(name, spelled)
+    return np.asarray(pd.factorize(pd.Index(spelled), sort=True)[0][codes])

@@ -15,7 +15,7 @@ from ssitr.design.limits import check_memory
 from ssitr.design.storage import Product, read_spec, write_spec
 from ssitr.design.table import Rows, Table
 
-CHUNK_CELLS = 2**19
+CHUNK_CELLS = 2**18
 
 
 @dataclass(frozen=True)

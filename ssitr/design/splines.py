@@ -39,7 +39,7 @@ def natural(x: Floats, knots: tuple[float, ...]) -> Floats:
     """Return the cubic splines with no curvature at the end knots, continued as lines."""
     splines, ends = _splines(knots, CUBIC), [knots[0], knots[-1]]
     straight = np.linalg.qr(splines(ends, nu=2).T, mode="complete").Q[:, 2:]
-    inside = np.clip(x, *ends)
+    inside = np.clip(x, knots[0], knots[-1])
     values = splines(inside) + (x - inside)[:, None] * splines(inside, nu=1)
     return np.asarray(straight.T @ values.T)
 

@@ -64,13 +64,19 @@ class Table:
     def _hint(self, name: str) -> str:
         if any(name in other and set(other) & set(";\t|,") for other in self.names):
             return f"It has {listing(self.names, 2)}: read the file with the right sep=."
+        if padded := [other for other in self.names if other.strip() == name]:
+            return f"It has {padded[0]!r}: remove the spaces with .rename(columns=str.strip)."
         folded = {other.strip().casefold(): other for other in self.names}
         if close := difflib.get_close_matches(name.casefold(), folded, n=1, cutoff=0.75):
             return f"Did you mean {folded[close[0]]!r}? Put a name with spaces in `backticks`."
         if name in self.frame.index.names:
             return "It is in the index: call .reset_index() first."
-        top = self.frame.iloc[:10, :50].to_numpy(dtype=object)
-        if name in map(str, top.flat):
+        top = self.frame.iloc[:10, :50]  # Under a short title line, read_csv indexes by the fields.
+        cells = [
+            *top.to_numpy(dtype=object).flat,
+            *top.index.to_frame().to_numpy(dtype=object).flat,
+        ]
+        if name in map(str, cells):
             return "The name is in one of its first rows: read the file with skiprows= or header=."
         return (
             f"Its columns are {listing(self.names, 12) or 'none'}. A formula sees only columns, "

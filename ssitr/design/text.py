@@ -13,8 +13,11 @@ MISSING_MARKS = frozenset(
     {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", ".", "?", "--", "#value!", "#div/0!"}
 )
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-WRITTEN_NUMBER = re.compile(r"[\s'(]*[-+−]?[$€£]?\s?[-+−]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?[%$€£)\s]*")
+WRITTEN_NUMBER = re.compile(
+    r"[\s'(]*[-+−]?[$€£]?\s?[-+−]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?[%$€£)\s]*"
+)
 NUMBER_WITH_UNIT = re.compile(r"\s*[-+<>]?\d[\d.,]*\s*[^\d\s]{1,8}\s*")
+INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f\xad\u200b-\u200f\u2060\ufeff]")
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = re.compile(
     rf"\s*(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|\d\d?[-/ ]?{MONTH}[-/, ]*\d{{2,4}}"
@@ -25,11 +28,12 @@ DATE = re.compile(
 
 def numbers_error(column: Coded) -> SsitrError:
     """Return the error for text where numbers are needed."""
+    remedy = "Convert it with pandas.to_numeric, leaving missing values empty"
+    if len(column.levels) <= FEW_LEVELS:
+        remedy += f", or compare it with a level: I({_term(column.name)} == {column.levels[-1]!r})"
     return SsitrError(
         f"{column.name!r} must be numbers, but it holds text or categories, such as "
-        f"{listing(_offenders(column.levels)[:3])}. Convert it with pandas.to_numeric, leaving "
-        f"missing values empty, or compare it with a level: I({_term(column.name)} == "
-        f"{column.levels[-1]!r})."
+        f"{listing(_offenders(column.levels)[:3])}. {remedy}."
     )
 
 
@@ -86,16 +90,16 @@ def check_no_missing_marks(name: str, levels: Sequence[Level]) -> None:
 
 
 def check_spelling(name: str, levels: Sequence[Level]) -> None:
-    """Refuse levels that differ only in case, spaces or the encoding of an accent."""
+    """Refuse levels that differ only in case, spaces, stray punctuation or unseen characters."""
     seen: dict[str, Level] = {}
     for level in levels:
         key = "".join(unicodedata.normalize("NFKC", str(level)).casefold().split())
-        key = key.replace("\u200b", "").replace("\ufeff", "")
+        key = INVISIBLE.sub("", key).strip("'\"").rstrip(".,;")
         if seen.setdefault(key, level) != level:
             raise SsitrError(
                 f"{name!r} has the levels {seen[key]!r} and {level!r}, which differ only in case, "
-                "spaces or encoding. Spell them alike, as .str.strip().str.lower() does, or give "
-                "them distinct names if they do differ."
+                "spaces, punctuation or encoding. Spell them alike, as with .str.strip() or "
+                ".replace(), or give them distinct names if they do differ."
             )
 
 
