@@ -12,7 +12,7 @@ from ssitr.design.account import RowAccount
 from ssitr.design.arms import lost_arms, read_arms
 from ssitr.design.coding import split_coding
 from ssitr.design.expressions import Call
-from ssitr.design.factors import learn_factor, undefined_error
+from ssitr.design.factors import learn_factor, out_of_range, undefined_error
 from ssitr.design.formula import Roles, parse_roles
 from ssitr.design.frames import as_frame
 from ssitr.design.levels import Level, counted
@@ -191,8 +191,8 @@ def _read_outcome(roles: Roles, labeled: Rows) -> Floats:
     if factor.width != 1:
         raise SsitrError(f"The outcome {name!r} has {factor.width} columns. Use one.")
     outcome: Floats = factor.values(labeled)[0].copy()
-    if not np.isfinite(outcome).all():
-        raise undefined_error(name, labeled[~np.isfinite(outcome)])
+    if out_of_range(outcome).any():
+        raise undefined_error(name, labeled[out_of_range(outcome)])
     return outcome
 
 

@@ -59,7 +59,7 @@ def learn(node: Node, blocks: Sequence[Rows]) -> Node:
     if name == "c":
         return Constant(tuple(np.hstack([np.array(_fixed(a), object) for a in arguments])))
     if name in REFERENCES:
-        return [*arguments, *keywords.values()][0]
+        return Constant(_fixed([*arguments, *keywords.values()][0]))
     if name in TRANSFORMS or name in STATISTICS:
         return _learn_from_rows(name, arguments, keywords, blocks)
     if name == "C":

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ssitr.arrays import Bools, Floats
 from ssitr.design.evaluation import computing, evaluate, learn
 from ssitr.design.expressions import Call, Column, Constant, Node, variables
 from ssitr.design.levels import Coded, Level, categorize, counted, listing, locate, merge_levels
+from ssitr.design.limits import MAX_MAGNITUDE
 from ssitr.design.table import Rows, as_numbers
 from ssitr.design.text import check_category, check_not_values, check_spelling
 from ssitr.errors import SsitrError
@@ -46,10 +48,15 @@ class Factor:
         )
 
 
+def out_of_range(values: Floats) -> Bools:
+    """Mark the values that are NaN, infinite or too large to compute with."""
+    return ~(np.abs(values) < MAX_MAGNITUDE)
+
+
 def undefined_error(term: str, rows: Rows) -> SsitrError:
     """Return the error for a term that has no finite value in these rows."""
     return SsitrError(
-        f"{term!r} is infinite or undefined in {counted(len(rows), 'row')} of "
+        f"{term!r} is huge, infinite or undefined in {counted(len(rows), 'row')} of "
         f"`{rows.table.name}`, first at position {rows.positions[0]}. Correct those values, make "
         "them missing, or choose a transform that covers them, such as log1p(x) for log(x)."
     )

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ssitr.arrays import Floats
 from ssitr.design.expressions import variables
-from ssitr.design.factors import Factor, undefined_error
+from ssitr.design.factors import Factor, out_of_range, undefined_error
 from ssitr.design.levels import Level
 from ssitr.design.limits import check_memory
 from ssitr.design.storage import Product, read_spec, write_spec
@@ -87,12 +87,12 @@ class RuleSpec:
         return cls(*read_spec(stored))
 
     def _checked(self, chunk: Rows, rows: Rows, present: Any) -> Floats:
-        """Compute a chunk; if a value is not finite, count such values in all of `rows`."""
+        """Compute a chunk; if a value is out of range, count such values in all of `rows`."""
         block = self._compute(chunk)
-        if not np.isfinite(block).all():
-            broken = self.select(np.flatnonzero(~np.isfinite(block).all(axis=1))[:1])
+        if out_of_range(np.array([block.min(initial=0), block.max(initial=0)])).any():
+            broken = self.select(np.flatnonzero(out_of_range(block).any(axis=1))[:1])
             rows = rows if present is None else rows[present]
-            raise undefined_error(broken.columns[0], rows[~np.isfinite(broken._compute(rows)[0])])
+            raise undefined_error(broken.columns[0], rows[out_of_range(broken._compute(rows)[0])])
         return block
 
     def _compute(self, rows: Rows) -> Floats:

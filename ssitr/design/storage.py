@@ -1,5 +1,6 @@
 """The stored form of a rule's columns: plain JSON data that names functions from a fixed list."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -47,7 +48,10 @@ def _write_node(node: Node, term: str) -> dict[str, Any]:
     if isinstance(node, Column):
         return {"column": node.name}
     if isinstance(node, Constant):
-        return {"value": list(node.value) if isinstance(node.value, tuple) else node.value}
+        items = node.value if isinstance(node.value, tuple) else (node.value,)
+        if any(isinstance(item, float) and not math.isfinite(item) for item in items):
+            raise SsitrError(f"A constant in {term!r} is not finite. Write a number or Inf.")
+        return {"value": list(items) if items is node.value else node.value}
     if node.function not in DOCUMENTED:
         raise SsitrError(
             f"The term {term!r} calls {node.function}(), and a saved rule may use only the "

@@ -92,6 +92,7 @@ def test_text_among_numbers_is_named(data, slip, dtype):
         (["f", "m", "N/A"] * 40, "'N/A'.*missing"),
         ([[1], [2]] * 60, "lists"),
         ([1j, 2j] * 60, "complex"),
+        ([8.988e307, *range(119)], "huge"),
         ([np.inf, *range(119)], "infinite or undefined in 1 row"),
     ],
 )

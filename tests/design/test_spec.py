@@ -54,7 +54,7 @@ def test_each_row_stands_alone_and_missing_stays_missing(data):
         ({"g": "top"}, "'g' has the level 'top'"),
         ({"k": 7}, r"'C\(k\)' has the level 7"),
         ({"x": "1,5"}, "'x' must be numbers.*'1,5'"),
-        ({"x": 0}, r"'log\(x\)' is infinite or undefined in 120 rows"),
+        ({"x": 0}, r"'log\(x\)' is huge, infinite or undefined in 120 rows"),
     ],
 )
 def test_bad_new_rows(data, change, message):

@@ -133,7 +133,7 @@ def test_the_dot_refuses_a_saved_index(data):
         ("y ~ a | . - zz", "no column 'zz'"),
         ("y ~ a | I(x * formula)", "no column 'formula'.*Python variables"),
         ("y ~ a | 0", "no columns"),
-        ("y ~ a | log(k - 1)", r"'log\(k - 1\)' is infinite or undefined in \d+ rows"),
+        ("y ~ a | log(k - 1)", r"'log\(k - 1\)' is huge, infinite or undefined in \d+ rows"),
         ("y ~ a | I(log(z) > 0)", "undefined"),
         ("y ~ a | scale(log(z))", r"scale\(log\(z\)\).*undefined"),
         ("y ~ a | cut(x, c(2, 4, 6))", "undefined"),
@@ -149,7 +149,7 @@ def test_the_dot_refuses_a_saved_index(data):
         ("y ~ a | (x + z + k)^40", "expand"),
         ("y ~ a | C(x):C(z)", "limit is 1,000"),
         ("g ~ a | x", "'g' must be numbers"),
-        ("log(z) ~ a | x", r"'log\(z\)' is infinite or undefined"),
+        ("log(z) ~ a | x", r"'log\(z\)' is huge, infinite or undefined"),
     ],
 )
 def test_a_bad_formula_is_explained(data, formula, message):
