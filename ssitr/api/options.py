@@ -1,50 +1,15 @@
-"""Checks of the arguments that entry points share."""
+"""Checks of the nuisance arguments that entry points share."""
 
-from collections.abc import Collection
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ssitr.arrays import Seed
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.nuisance.learners import Models
+from ssitr.options import generator, one_of, whole_number, worker_count
 
-
-def whole_number(value: Any, name: str, least: int, most: int) -> int:
-    """Return a whole number within bounds; 2.0 counts as 2, since R sends it so."""
-    if isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value)
-        if least <= number <= most and number.is_integer():
-            return int(number)
-    raise SsitrError(f"`{name}` is {value!r}. Give a whole number from {least} to {most:,}.")
-
-
-def one_of(value: Any, name: str, choices: Collection[str]) -> str:
-    """Return one of the named choices."""
-    if not isinstance(value, str) or value not in choices:
-        raise SsitrError(f"`{name}` is {value!r}. Choose from {', '.join(map(repr, choices))}.")
-    return value
-
-
-def worker_count(n_jobs: Any) -> int | None:
-    """Return `n_jobs` as joblib takes it: None for all cores, or a non-zero whole number."""
-    if n_jobs is None:
-        return None
-    if n_jobs == 0:
-        raise SsitrError("`n_jobs` is 0. Give a number of cores, or None for all of them.")
-    return whole_number(n_jobs, "n_jobs", -4096, 4096)
-
-
-def generator(rng: Seed) -> np.random.Generator:
-    """Return a random generator from a seed, a generator or None."""
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError) as error:
-        raise SsitrError(
-            f"`rng` is {rng!r}. Give a non-negative integer, a NumPy Generator, or None."
-        ) from error
+__all__ = ["generator", "is_learner", "nuisance_models", "one_of", "whole_number", "worker_count"]
 
 
 def is_learner(value: Any) -> bool:

@@ -80,6 +80,10 @@ class Sample:
         cluster = self.cluster[: values.shape[-1]]
         return np.apply_along_axis(lambda row: np.bincount(cluster, row), -1, values)
 
+    def labeled_only(self) -> "Sample":
+        """Return the sample without its unlabeled rows."""
+        return self.take(np.arange(self.n_labeled))
+
     def take(self, rows: Ints) -> "Sample":
         """Return the sample of these rows, whose positions must not decrease."""
         labeled = rows[: np.searchsorted(rows, self.n_labeled)]

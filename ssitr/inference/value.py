@@ -1,7 +1,7 @@
 """The doubly robust value of a rule, paired with its alternatives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,6 +39,8 @@ class Values:
         The rule against each, positive where the rule is better.
     freedom : float
         Degrees of freedom for intervals.
+    se_without_unlabeled : float
+        What the first of `se` would have been from the same scores on labeled rows alone.
     """
 
     value: Floats
@@ -46,6 +48,7 @@ class Values:
     gain: Floats
     gain_se: Floats
     freedom: float
+    se_without_unlabeled: float
 
 
 def estimate_values(sample: Sample, scores: Scores, rule: Policy, shake: float = 0.0) -> Values:
@@ -59,8 +62,18 @@ def estimate_values(sample: Sample, scores: Scores, rule: Policy, shake: float =
     gain, gain_variance = np.array([policy_mean(sample, scores, rule - p) for p in policies]).T
     variance[0] += shake
     gain_variance[1:] += shake
-    freedom = sample.n_units - 1.0
-    return Values(sample.sign * value, np.sqrt(variance), gain, np.sqrt(gain_variance), freedom)
+    imputed = rule.imputed[: sample.n_labeled]
+    own = sample.weights[: sample.n_labeled]
+    alone = replace(scores, label_weights=own / own.sum())
+    without = policy_mean(sample.labeled_only(), alone, Policy(rule.labeled, imputed))[1] + shake
+    return Values(
+        value=sample.sign * value,
+        se=np.sqrt(variance),
+        gain=gain,
+        gain_se=np.sqrt(gain_variance),
+        freedom=sample.n_units - 1.0,
+        se_without_unlabeled=float(np.sqrt(without)),
+    )
 
 
 def policy_mean(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, float]:

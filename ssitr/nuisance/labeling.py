@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtrc
 
 from ssitr.arrays import Floats
-from ssitr.nuisance.features import Features
+from ssitr.nuisance.features import Features, row_blocks
 from ssitr.nuisance.logistic import fit_logistic, probability
+
+RANDOM_LABELING_LEVEL = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,3 +70,21 @@ def label_weights(chance: Floats, weights: Floats) -> Floats:
 def _with_arms(features: Features, block: Floats, rows: slice) -> Floats:
     sample = features.sample
     return np.vstack([block, sample.arm[rows] == np.arange(1, sample.n_arms)[:, None]])
+
+
+def random_labeling_p_value(features: Features) -> float:
+    """Return the p-value of the score test that labeling is unrelated to all that rows have."""
+    sample = features.sample
+    n, total = sample.n_labeled, sample.n_rows
+    if n == total:
+        return 1.0
+    moments, labeled = 0.0, 0.0
+    for rows in row_blocks(total):
+        block = features.shared(rows)
+        if (sample.arm >= 0).all():
+            block = _with_arms(features, block, rows)
+        moments = moments + block @ block.T
+        labeled = labeled + block[:, : max(n - rows.start, 0)].sum(axis=1)
+    fit, _, rank, _ = np.linalg.lstsq(moments, labeled, rcond=1e-10)
+    explained = (fit @ labeled - n * n / total) / (n * (1 - n / total))
+    return float(chdtrc(rank - 1, total * explained)) if rank > 1 else 1.0

@@ -17,10 +17,19 @@ def gram(columns: Floats, weights: Floats) -> Floats:
 def solve(matrix: Floats, right: Floats) -> Floats:
     """Solve normal equations; a trace of ridge settles directions that the data leave open."""
     ridged = matrix.copy()
-    ridged.flat[:: len(matrix) + 1] += _RIDGE * (matrix.diagonal() + matrix[0, 0])
+    ridged.flat[len(matrix) + 1 :: len(matrix) + 1] += _RIDGE * (
+        matrix.diagonal()[1:] + matrix[0, 0]
+    )
     return np.asarray(lapack.dposv(ridged, right, overwrite_a=True)[1])
 
 
 def least_squares(columns: Floats, target: Floats, weights: Floats) -> Floats:
-    """Return the coefficients that minimise the weighted sum of squared residuals."""
-    return solve(gram(columns, weights), columns @ (weights * target).T)
+    """Return the coefficients that minimise the weighted sum of squared residuals.
+
+    The first column is the constant. The target's origin is moved to its first value, so a
+    constant target has slopes of exactly zero.
+    """
+    origin = target[..., :1]
+    coefficients = solve(gram(columns, weights), columns @ (weights * (target - origin)).T)
+    coefficients[:1] += origin.T
+    return coefficients

@@ -1,0 +1,58 @@
+"""Intervals and p-values for coefficients of unit norm, from their resamples."""
+
+import numpy as np
+from scipy.special import ndtri, stdtr, stdtrit
+
+from ssitr.arrays import Floats
+
+INTERVALS = ("skew", "percentile", "normal")
+
+_STRETCH = 1.5
+_LEAST_AGREEMENT = 0.5
+
+
+def interval(
+    estimate: Floats, resamples: Floats, alpha: float, method: str, freedom: float
+) -> tuple[Floats, Floats]:
+    """Return the lower and upper limits by one of the `INTERVALS`."""
+    if method == "percentile":
+        lower, upper = np.quantile(resamples, [alpha / 2, 1 - alpha / 2], axis=0)
+        return lower, upper
+    if method == "normal":
+        reach = ndtri(1 - alpha / 2) * resamples.std(axis=0, ddof=1)
+        return estimate - reach, estimate + reach
+    reach = stdtrit(freedom, 1 - alpha / 2) * _inflation(freedom)
+    scores, quantiles = _adjusted_quantiles(estimate, resamples)
+    lower, upper = np.array([np.interp([-reach, reach], scores, q) for q in quantiles]).T
+    return np.clip(lower, -1, estimate), np.clip(upper, estimate, 1)
+
+
+def p_values(estimate: Floats, resamples: Floats, freedom: float) -> Floats:
+    """Return the least alpha at which each skewness-adjusted interval leaves out zero."""
+    scores, quantiles = _adjusted_quantiles(estimate, resamples)
+    zero = np.array([np.interp(0, q, scores) if q.any() else 0 for q in quantiles])
+    reach = np.maximum(-np.sign(estimate) * zero, 0)
+    return np.asarray(2 * stdtr(freedom, -reach / _inflation(freedom)))
+
+
+def _adjusted_quantiles(estimate: Floats, resamples: Floats) -> tuple[Floats, Floats]:
+    """Return normal scores, and each coefficient's adjusted resamples in order.
+
+    Scaling to unit norm pulls noisy coefficients toward zero, once in the estimate and again in
+    the resamples, and skews them. The length r of the mean resample measures one such pull. The
+    resamples keep their shape, are moved to have mean ``r * estimate``, and are divided by
+    ``r ** 1.5``. Beyond the extreme resamples, the tails are normal.
+    """
+    mean, count = resamples.mean(axis=0), len(resamples)
+    agreement = float(np.linalg.norm(mean))
+    moved = np.sort(resamples - mean + agreement * estimate, axis=0)
+    moved /= max(agreement, _LEAST_AGREEMENT) ** _STRETCH
+    scores, far = ndtri(np.arange(1, count + 1) / (count + 1)), 40
+    tail = far * moved.std(axis=0, ddof=1)
+    quantiles = np.vstack([moved[0] - tail, moved, moved[-1] + tail]).T
+    return np.r_[scores[0] - far, scores, scores[-1] + far], quantiles
+
+
+def _inflation(freedom: float) -> float:
+    """Resampling m units understates a variance by the factor (m - 1) / m."""
+    return float(np.sqrt(1 + 1 / freedom))

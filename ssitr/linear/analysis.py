@@ -1,0 +1,123 @@
+"""A whole analysis of a linear rule: the estimate, its resamples and its held-out value."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+from ssitr.design.sample import Sample
+from ssitr.inference.diagnostics import Checks, run_checks
+from ssitr.inference.resampling import resample
+from ssitr.inference.value import Policy, Values, estimate_values, refitting_variance
+from ssitr.linear.contrast import Nuisances
+from ssitr.linear.estimator import Estimator, Settings
+from ssitr.nuisance.folds import fit_by_fold, make_folds, thin
+from ssitr.nuisance.scores import Nuisance, fit_nuisance, held_out_scores
+from ssitr.parallel import single_threaded_blas
+
+_COMPARISON_RESAMPLES = 200
+_FITTING, _RESAMPLING, _VALUING = range(3)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearAnalysis:
+    """Each part has its own random stream, so the order in which they are run changes nothing."""
+
+    sample: Sample
+    settings: Settings
+    perturbation: str
+    seed: int
+    n_jobs: int | None
+
+    @cached_property
+    def estimator(self) -> Estimator:
+        """The method, fitted to all rows."""
+        return _estimator(self.settings, self.sample, self._stream(_FITTING))
+
+    def resamples(self, count: int) -> Floats:
+        """Return perturbed estimates, one in each row.
+
+        A large unlabeled pool is thinned, and its multipliers are damped so that it varies as
+        the whole pool would. The resamples are then moved onto the estimate from all rows.
+        """
+        whole = part = self.estimator
+        if count == 0:
+            return np.empty((0, len(whole.params)))
+        rng = self._stream(_RESAMPLING)
+        seed, sample, n = int(rng.integers(2**63)), thin(self.sample, rng), self.sample.n_labeled
+        redraw = whole.redraw
+        if sample is not self.sample:
+            part = _estimator(self.settings, sample, self._stream(_FITTING))
+            kept = (sample.n_rows - n) / (self.sample.n_rows - n) if sample.cluster is None else 1
+            redraw = partial(_redraw_damped, part, np.sqrt(kept))
+        directions = resample(
+            redraw,
+            sample,
+            count,
+            seed=seed,
+            n_jobs=self.n_jobs,
+            perturbation=self.perturbation,
+            prefer=self.settings.models.prefer,
+        )
+        return whole.geometry.params(np.array(directions) + whole.direction - part.direction)
+
+    def errors_without_unlabeled(self, resamples: Floats) -> Floats:
+        """Return the standard errors that the labeled rows alone would have given.
+
+        The first resamples are repeated on those rows under the same multipliers, and the ratio
+        of the two spreads scales the standard errors.
+        """
+        settings = replace(self.settings, labeled_share=1.0)
+        alone = replace(self, sample=self.sample.labeled_only(), settings=settings)
+        paired = resamples[:_COMPARISON_RESAMPLES]
+        ratio = alone.resamples(len(paired)).std(axis=0) / np.maximum(paired.std(axis=0), 1e-300)
+        return np.asarray(resamples.std(axis=0, ddof=1) * ratio)
+
+    def values(self) -> Values:
+        """Refit the rule and its models without each fold in turn, and score that fold."""
+        sample, rng, n = self.sample, self._stream(_VALUING), self.sample.n_labeled
+        folds, prefer = make_folds(sample, rng), self.settings.models.prefer
+        learn = partial(_learn_fold, self.settings)
+        fits = fit_by_fold(sample, folds, learn, rng=rng, n_jobs=self.n_jobs, prefer=prefer)
+        with single_threaded_blas():
+            scores = held_out_scores(sample, folds, [nuisance for _, nuisance in fits])
+            choice = np.empty(sample.n_rows, np.intp)
+            for fold, (params, _) in enumerate(fits):
+                choice[folds == fold] = _choose(sample.rule, params)[folds == fold]
+            choices = [_choose(sample.rule[:n], params) for params, _ in fits]
+            shake = refitting_variance(sample, scores, choices)
+            return estimate_values(sample, scores, Policy.following(scores, choice), shake)
+
+    def checks(self) -> Checks:
+        """Return the diagnostics of the weights that the estimate used."""
+        fitted = self.estimator.nuisances.fitted
+        return run_checks(self.sample, fitted.propensities, fitted.label_weights)
+
+    def _stream(self, part: int) -> np.random.Generator:
+        return np.random.default_rng((self.seed, part))
+
+
+def _estimator(settings: Settings, sample: Sample, rng: np.random.Generator) -> Estimator:
+    with single_threaded_blas():
+        return Estimator(Nuisances(sample, settings.models, rng), settings)
+
+
+def _redraw_damped(
+    estimator: Estimator, damping: float, multipliers: Floats, rng: np.random.Generator
+) -> Floats:
+    pool = multipliers[estimator.sample.n_labeled :]
+    pool[:] = 1 + damping * (pool - 1)
+    return estimator.redraw(multipliers, rng)
+
+
+def _learn_fold(
+    settings: Settings, sample: Sample, rng: np.random.Generator
+) -> tuple[Floats, Nuisance]:
+    estimator = Estimator(Nuisances(sample, settings.models, rng), settings)
+    outcome = estimator.nuisances.fitted.outcome.model
+    return estimator.params, fit_nuisance(settings.models, sample, rng, outcome)
+
+
+def _choose(rule: Floats, params: Floats) -> Ints:
+    return (rule @ params >= 0).astype(np.intp)

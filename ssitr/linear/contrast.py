@@ -1,0 +1,168 @@
+"""The nuisance models of a linear rule, and the scores that they give under any row weights."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+from ssitr.design.sample import Sample
+from ssitr.linear.effect import choose_effect_model
+from ssitr.linear.geometry import Geometry
+from ssitr.linear.outcomes import (
+    BuiltInOutcome,
+    LearnedOutcome,
+    LinearOutcome,
+    OutcomeFit,
+    overlap_weights,
+)
+from ssitr.nuisance.features import Features
+from ssitr.nuisance.folds import fit_by_fold, make_folds
+from ssitr.nuisance.labeling import (
+    RANDOM_LABELING_LEVEL,
+    Labeling,
+    label_weights,
+    random_labeling_p_value,
+)
+from ssitr.nuisance.learners import Models
+from ssitr.nuisance.propensity import (
+    LogisticPropensity,
+    Propensity,
+    clip_propensity,
+    fit_propensity,
+    propensity_floor,
+)
+
+
+class Nuisances:
+    """The form of every nuisance model, chosen once; each `Contrast` refits their coefficients.
+
+    Attributes
+    ----------
+    labeling_is_random : bool
+        True unless a test at `RANDOM_LABELING_LEVEL` finds that labeling depends on the data.
+    fitted : Contrast
+        The fit under the sample's own weights.
+    """
+
+    def __init__(self, sample: Sample, models: Models, rng: np.random.Generator) -> None:
+        self.sample, self.models = sample, models
+        self.features = features = Features.of(sample)
+        self.geometry = Geometry.of(features)
+        self.labeling_is_random = random_labeling_p_value(features) >= RANDOM_LABELING_LEVEL
+        self._folds = make_folds(sample, rng) if models.prefer == "processes" else None
+        self._floor = propensity_floor(sample)
+        self._labeling = None if self.labeling_is_random else Labeling.fit(features, sample.weights)
+        self._logistic = None
+        if sample.propensity is None and models.propensity is None:
+            self._logistic = LogisticPropensity.fit(features, sample.weights).coefficients
+        propensities = self._assign(sample.weights, rng)
+        self.outcome = self._choose_outcome(propensities[:, 1])
+        self.fitted = self._contrast(sample.weights, sample.reward, propensities, rng)
+
+    def perturbed(self, multipliers: Floats, rng: np.random.Generator) -> "Contrast":
+        """Refit every model under multiplied weights.
+
+        Residuals understate the noise at rows of high leverage. The hidden part is added back in
+        proportion to ``multiplier - 1``, which leaves the resamples centred on the estimate.
+        """
+        weights = self.sample.weights * multipliers
+        restored = (1 - 1 / multipliers[: self.sample.n_labeled]) * self.hidden_noise
+        return self._contrast(
+            weights, self.sample.reward + restored, self._assign(weights, rng), rng
+        )
+
+    def label_weights(self, weights: Floats) -> Floats:
+        """Return the labeled rows' weights, which sum to 1."""
+        own = weights[: self.sample.n_labeled]
+        if self._labeling is None:
+            return np.asarray(own / own.sum())
+        labeling = Labeling.fit(self.features, weights, self._labeling)
+        return label_weights(labeling(self.features), own)
+
+    @property
+    def folds(self) -> Ints:
+        """The folds over which learners are cross-fitted."""
+        return np.asarray(self._folds)
+
+    @cached_property
+    def hidden_noise(self) -> Floats:
+        """Each labeled row's leave-one-out residual, less its residual."""
+        return self.outcome.hidden_noise(self.fitted.propensity)
+
+    def _assign(self, weights: Floats, rng: np.random.Generator) -> Floats:
+        """Return each labeled row's chance of each arm."""
+        if self.sample.propensity is not None:
+            return self.sample.propensity
+        if self._logistic is None:
+            both = _learned_propensity(replace(self.sample, weights=weights), self, rng)
+        else:
+            both = LogisticPropensity.fit(self.features, weights, self._logistic)(self.features)
+        return clip_propensity(both, self._floor)
+
+    def _contrast(
+        self, weights: Floats, reward: Floats, propensities: Floats, rng: np.random.Generator
+    ) -> "Contrast":
+        outcome = self.outcome.fit(reward, propensities[:, 1], weights, rng)
+        return Contrast(self, weights, reward, propensities, outcome)
+
+    def _choose_outcome(
+        self, propensity: Floats
+    ) -> BuiltInOutcome | LinearOutcome | LearnedOutcome:
+        if self.models.learns_outcome:
+            return LearnedOutcome(self.features, self.models.outcome, self.folds)
+        if self.models.outcome == "linear":
+            return LinearOutcome(self.features)
+        overlap = overlap_weights(self.features, propensity, self.sample.weights)
+        model = choose_effect_model(self.features, self.geometry, overlap)
+        return BuiltInOutcome(self.features, model)
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """Treatment against control, row by row, under one set of row weights."""
+
+    nuisances: Nuisances
+    weights: Floats
+    reward: Floats
+    propensities: Floats
+    outcome: OutcomeFit
+
+    @property
+    def propensity(self) -> Floats:
+        """Each labeled row's chance of treatment."""
+        return self.propensities[:, 1]
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The paper's ``V = (Y - baseline) (A - propensity) / (propensity (1 - propensity))``."""
+        arm, propensity = self.nuisances.sample.arm[: len(self.reward)], self.propensity
+        residual = self.reward - self.outcome.baseline
+        return residual * (arm - propensity) / (propensity * (1 - propensity))
+
+    @cached_property
+    def label_weights(self) -> Floats:
+        """The labeled rows' weights, which sum to 1."""
+        return self.nuisances.label_weights(self.weights)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """All rows' weights, which sum to 1."""
+        return np.asarray(self.weights / self.weights.sum())
+
+
+def _learned_propensity(sample: Sample, nuisances: Nuisances, rng: np.random.Generator) -> Floats:
+    """Predict each fold's labeled rows by the classifier fitted on the other folds."""
+    folds, n = nuisances.folds, sample.n_labeled
+    fit = partial(_fit_classifier, nuisances.features, nuisances.models.propensity)
+    both = np.empty((n, 2))
+    for fold, model in enumerate(fit_by_fold(sample, folds, fit, rng=rng, n_jobs=1)):
+        rows = np.flatnonzero(folds[:n] == fold)
+        both[rows] = model(nuisances.features.on(sample.take(rows)))
+    return both
+
+
+def _fit_classifier(
+    features: Features, learner: object, sample: Sample, rng: np.random.Generator
+) -> Propensity:
+    return fit_propensity(features.on(sample), learner, rng)

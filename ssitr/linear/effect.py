@@ -1,0 +1,189 @@
+"""The built-in model of two arms: a main effect, and the effect of treatment that it imputes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+from ssitr.linear.geometry import Geometry, unit_direction
+from ssitr.linear.index import N_POWERS, Index
+from ssitr.nuisance.features import Features
+from ssitr.nuisance.least_squares import least_squares
+from ssitr.nuisance.outcome import MAIN_EFFECT_PRICE
+from ssitr.nuisance.stepwise import Family, choose_terms
+from ssitr.nuisance.terms import Terms
+
+_POWER_PRICE = 8.0
+_HINGE_PRICE = 7.0
+_SLOPE_SURCHARGE = 4.0
+_PRICE_OF_LEAVING_THE_INDEX = 5.0
+_CURVE_PRICE = 2.0
+_MOST_ROUNDS = 4
+_MOST_STEPS = 8
+_SETTLED = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class EffectModel:
+    """The regression ``reward = main(x) + (A - 1/2) effect(x)``.
+
+    The effect is an `index` of the rule's columns, plus any `slopes` on features and `curves`.
+    The main effect has every feature, `main_curves`, and all that the effect has. Under weights
+    ``|A - propensity|``, the effect is then right if either the main effect or the propensity is.
+    """
+
+    geometry: Geometry
+    index: Index
+    terms: Terms
+    main_curves: Ints
+    slopes: Ints
+    curves: Ints
+
+    @property
+    def is_single_index(self) -> bool:
+        """Whether the effect depends on the index alone."""
+        return not len(self.slopes) and not len(self.curves)
+
+    @property
+    def size(self) -> int:
+        """The number of the effect's columns, which come last in `design`."""
+        return self.index.size + len(self.slopes) + len(self.curves)
+
+    def effect_columns(self, features: Floats) -> Floats:
+        """Return the columns that the effect is a combination of."""
+        index = self.index.columns(self.geometry.axes @ features)
+        return np.vstack([index, features[self.slopes], self.terms[self.curves](features)])
+
+    def design(self, features: Floats, side: Floats | float) -> Floats:
+        """Return all columns, for rows whose ``A - 1/2`` is `side`."""
+        effect, index = self.effect_columns(features), self.index
+        bent = effect[index.intercept + 1 : index.size if len(index.bends) else 0]
+        curves = self.terms[np.union1d(self.main_curves, self.curves)](features)
+        return np.vstack([features, curves, bent, side * effect])
+
+
+@dataclass(frozen=True, eq=False)
+class FittedEffect:
+    """An `EffectModel` with its coefficients, as an outcome model."""
+
+    model: EffectModel
+    coefficients: Floats
+
+    @property
+    def rule(self) -> Floats:
+        """The direction of the best threshold on the index."""
+        return unit_direction(self.model.index.rule(self.coefficients[-self.model.size :]))
+
+    def __call__(self, features: Floats) -> Floats:
+        """Predict both arms' mean rewards."""
+        parts = self.model.design(features, 1.0) * self.coefficients[:, None]
+        main, effect = (part.sum(axis=0) for part in np.split(parts, [-self.model.size]))
+        return np.column_stack([main - effect / 2, main + effect / 2])
+
+
+def choose_effect_model(features: Features, geometry: Geometry, weights: Floats) -> EffectModel:
+    """Fit a single index, then add what else the effect needs, with a bent link or without."""
+    chooser = _Chooser(features, geometry, weights)
+    straight = chooser.straighten(chooser.start())
+    single = chooser.settle(straight, curve_price=np.inf)
+    extended = chooser.choose(single, curve_price=_PRICE_OF_LEAVING_THE_INDEX)
+    if extended.is_single_index:
+        return single
+    models = [chooser.choose(straight, curve_price=_CURVE_PRICE, bend=False)]
+    if len(extended.index.bends):
+        models.append(chooser.settle(extended, curve_price=_CURVE_PRICE))
+    return min(models, key=chooser.criterion)
+
+
+@dataclass(frozen=True, eq=False)
+class _Chooser:
+    features: Features
+    geometry: Geometry
+    weights: Floats
+
+    @cached_property
+    def side(self) -> Floats:
+        sample = self.features.sample
+        return sample.arm[: sample.n_labeled] - 0.5
+
+    @cached_property
+    def coordinates(self) -> Floats:
+        return self.geometry.axes @ self.features.labeled
+
+    @cached_property
+    def terms(self) -> Terms:
+        return Terms.candidates(self.features.labeled, self.features.sample.reward)
+
+    @cached_property
+    def curves(self) -> Floats:
+        return self.terms(self.features.labeled)
+
+    def start(self) -> EffectModel:
+        none, ones = np.empty(0, np.intp), np.ones(len(self.coordinates))
+        index = Index.along(ones, self.coordinates, self.features.sample.intercept)
+        return EffectModel(self.geometry, index, self.terms, none, none, none)
+
+    def straighten(self, model: EffectModel) -> EffectModel:
+        """Point a straight index along the least-squares effect."""
+        index = replace(model.index, bends=np.empty(0, np.intp))
+        direction = index.rule(self.fit(replace(model, index=index)))
+        return replace(model, index=Index.along(direction, self.coordinates, index.intercept))
+
+    def fit(self, model: EffectModel) -> Floats:
+        """Return the coefficients of the effect."""
+        design = model.design(self.features.labeled, self.side)
+        return least_squares(design, self.features.sample.reward, self.weights)[-model.size :]
+
+    def criterion(self, model: EffectModel) -> float:
+        design, reward = model.design(self.features.labeled, self.side), self.features.sample.reward
+        residual = reward - least_squares(design, reward, self.weights) @ design
+        n = len(reward)
+        return float(n * np.log(self.weights @ residual**2 + 1e-300) + np.log(n) * len(design))
+
+    def settle(self, model: EffectModel, *, curve_price: float) -> EffectModel:
+        """Alternate between choosing terms and turning the index, until the link repeats."""
+        for _ in range(_MOST_ROUNDS):
+            previous, model = model, self.turn(self.choose(model, curve_price=curve_price))
+            if np.array_equal(previous.index.bends, model.index.bends):
+                break
+        return model
+
+    def turn(self, model: EffectModel) -> EffectModel:
+        """Take Gauss-Newton steps."""
+        if not len(model.index.bends):
+            return self.straighten(model)
+        for _ in range(_MOST_STEPS):
+            before = model.index
+            model = replace(model, index=before.stepped(self.fit(model), self.coordinates))
+            if before.direction @ model.index.direction > 1 - _SETTLED:
+                break
+        return model
+
+    def choose(self, model: EffectModel, *, curve_price: float, bend: bool = True) -> EffectModel:
+        """Choose every term afresh, around the present index."""
+        x, index, side = self.features.labeled, model.index, self.side
+        columns = index.columns(self.coordinates)
+        first = index.intercept + 1
+        straight, across = columns[:first], columns[first + len(index.bends) :]
+        fixed = np.vstack(
+            [x, across[: len(across) * bool(len(index.bends))], side * straight, side * across]
+        )
+        bends = index.all_bends(self.coordinates)[: None if bend else 0]
+        every = None if np.isfinite(curve_price) else 0
+        families = [
+            Family(self.curves, MAIN_EFFECT_PRICE),
+            Family(bends, MAIN_EFFECT_PRICE),
+            Family(bends[:N_POWERS], _POWER_PRICE, side),
+            Family(bends[N_POWERS:], _HINGE_PRICE, side),
+            Family(x[:every], curve_price + _SLOPE_SURCHARGE, side),
+            Family(self.curves[:every], curve_price, side),
+        ]
+        main, _, powers, hinges, slopes, curves = choose_terms(
+            fixed, families, self.features.sample.reward, self.weights
+        )
+        chosen = np.r_[powers, N_POWERS + hinges]
+        link = np.zeros(1 + N_POWERS + len(index.knots))
+        link[np.r_[0, 1 + index.bends]] = index.link
+        index = replace(index, bends=chosen, link=link[np.r_[0, 1 + chosen]])
+        return replace(model, index=index, main_curves=main, slopes=slopes, curves=curves)

@@ -1,0 +1,97 @@
+"""Whether the data identify a rule at all, and how the effect runs along its index."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from ssitr.arrays import Floats
+from ssitr.linear.estimator import Estimator
+from ssitr.linear.outcomes import BuiltInOutcome
+from ssitr.nuisance.least_squares import gram, solve
+
+_HETEROGENEITY_LEVEL = 0.01
+_CLEAR = 1.96
+_MOST_BANDS = 10
+_LEAST_BAND_ROWS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What the scores say of the fitted rule, on the rows that it was fitted to.
+
+    Attributes
+    ----------
+    verdict : str
+        "rule" where the effect varies and each arm is clearly better on its side of the rule;
+        "treated" or "control" where only that arm is clearly better for anyone; "none" where
+        neither is; and "constant" where the outcome is.
+    heterogeneity_p_value : float
+        Tests that the effect has no slope in any of the rule's columns.
+    index, effect, effect_se : ndarray
+        The mean index and mean score within bands of the index, in rewards.
+    """
+
+    verdict: str
+    heterogeneity_p_value: float
+    index: Floats
+    effect: Floats
+    effect_se: Floats
+
+
+def weigh_evidence(estimator: Estimator) -> Evidence:
+    """Test the rule against giving one arm to all."""
+    sample, outcome = estimator.sample, estimator.nuisances.outcome
+    index = sample.rule[: sample.n_labeled] @ estimator.params
+    p_value = _heterogeneity(estimator)
+    curved = isinstance(outcome, BuiltInOutcome) and not outcome.model.is_single_index
+    varies = p_value < _HETEROGENEITY_LEVEL or curved
+    sides = np.array([index >= 0, index < 0]) if varies else np.ones((2, len(index)), bool)
+    mean, se = _means(estimator, sides)
+    treated, control = mean[0] > _CLEAR * se[0], mean[1] < -_CLEAR * se[1]
+    verdict = [["none", "control"], ["treated", "rule"]][int(treated)][int(control)]
+    bands = _bands(index)
+    centers = bands @ index / bands.sum(axis=1)
+    constant = np.ptp(sample.reward) == 0
+    return Evidence(
+        "constant" if constant else verdict, p_value, centers, *_means(estimator, bands)
+    )
+
+
+def _scores(estimator: Estimator) -> tuple[Floats, Floats]:
+    """Return the scores, and the scores with the noise that fitting hid, for variances."""
+    nuisances = estimator.nuisances
+    fitted, arm = nuisances.fitted, estimator.sample.arm[: estimator.sample.n_labeled]
+    return fitted.scores, fitted.scores + nuisances.hidden_noise / (arm + fitted.propensity - 1)
+
+
+def _means(estimator: Estimator, groups: Floats) -> tuple[Floats, Floats]:
+    """Return each group's mean score and its standard error, which is infinite for one row."""
+    scores, noisy = _scores(estimator)
+    weights = groups * estimator.nuisances.fitted.label_weights
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    mean = weights @ scores
+    totals = estimator.sample.cluster_totals(weights * (noisy - mean[:, None]))
+    units = (estimator.sample.cluster_totals(weights) > 0).sum(axis=1)
+    variance = (totals**2).sum(axis=1) * units / np.maximum(units - 2, 1)
+    return mean, np.where(units > 2, np.sqrt(variance), np.inf)
+
+
+def _heterogeneity(estimator: Estimator) -> float:
+    """Return the p-value of the robust score test for slopes of the scores on the rule."""
+    sample, weights = estimator.sample, estimator.nuisances.fitted.label_weights
+    scores, noisy = _scores(estimator)
+    slopes = estimator.coordinates[int(sample.intercept) :]
+    slopes = slopes - (slopes @ weights)[:, None]
+    moments = slopes @ (weights * scores)
+    totals = sample.cluster_totals(slopes * weights * (noisy - weights @ scores))
+    if not totals.any():
+        return 1.0
+    return float(chdtrc(len(slopes), moments @ solve(gram(totals, np.ones(1)), moments)))
+
+
+def _bands(index: Floats) -> Floats:
+    """Return indicators of bands that hold about equal numbers of rows, and keep ties together."""
+    count = int(np.clip(len(index) // _LEAST_BAND_ROWS, 1, _MOST_BANDS))
+    band = np.searchsorted(np.quantile(index, np.arange(1, count) / count), index)
+    return np.asarray(band == np.unique(band)[:, None], float)

@@ -1,0 +1,154 @@
+"""An effect that depends on the rule's columns through one index, and a link that may curve."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+from ssitr.linear.geometry import unit
+
+N_POWERS = 2
+_KNOT_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_GRID_POINTS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """The model ``effect = link(u)``, with ``u = direction @ coordinates``, made linear.
+
+    The link is a constant (if the rule has one), u, and the `bends` chosen from u**2, u**3 and
+    cubic hinges that point away from 0. The last columns, the link's slope times the coordinates
+    across the direction, are those of a Gauss-Newton step. With no bends, the model is linear.
+
+    Attributes
+    ----------
+    grid : ndarray
+        Quantiles of u on the labeled rows, from least to greatest.
+    link : ndarray
+        The coefficients of u and of the bends.
+    """
+
+    intercept: bool
+    direction: Floats
+    grid: Floats
+    knots: Floats
+    bends: Ints
+    link: Floats
+
+    @classmethod
+    def along(cls, direction: Floats, coordinates: Floats, intercept: bool) -> "Index":
+        """Return the straight index in a direction."""
+        direction = np.r_[0, direction[1:]] if intercept else direction
+        direction = unit(direction) if direction.any() else np.eye(len(direction))[-1]
+        grid = _grid(direction @ coordinates)
+        knots = grid[(np.array(_KNOT_QUANTILES) * len(grid)).astype(int)]
+        return cls(intercept, direction, grid, knots, np.empty(0, np.intp), np.ones(1))
+
+    @cached_property
+    def across(self) -> Floats:
+        """Orthonormal rows that span the slopes orthogonal to the direction."""
+        first = int(self.intercept)
+        basis = np.linalg.svd(self.direction[None, first:])[2][1:]
+        return np.hstack([np.zeros((len(basis), first)), basis])
+
+    @property
+    def size(self) -> int:
+        """The number of columns."""
+        return len(self.direction) + len(self.bends)
+
+    def all_bends(self, coordinates: Floats) -> Floats:
+        """Return every candidate bend, the powers first."""
+        return self._bends(self.direction @ coordinates)[0]
+
+    def columns(self, coordinates: Floats) -> Floats:
+        """Return the constant, u, the bends and the Gauss-Newton columns."""
+        u = self.direction @ coordinates
+        first = [np.ones_like(u), u][not self.intercept :]
+        if not len(self.bends):
+            return np.vstack([*first, self.across @ coordinates])
+        # Past the labeled rows' range, the link goes on in a straight line.
+        inside = np.clip(u, self.grid[0], self.grid[-1])
+        bends, slopes = (part[self.bends] for part in self._bends(inside))
+        slope = (self.link[0] + self.link[1:] @ slopes) / self._typical_slope
+        return np.vstack(
+            [*first, bends + slopes * (u - inside), slope * (self.across @ coordinates)]
+        )
+
+    def stepped(self, coefficients: Floats, coordinates: Floats) -> "Index":
+        """Return the index after the Gauss-Newton step that a fit of `columns` gives."""
+        _, link, turn = self._split(coefficients)
+        step = turn @ self.across / max(abs(self._agreement(link)), 1e-300)
+        step *= np.sign(self._agreement(link)) / max(1, 2 * np.linalg.norm(step))
+        direction = unit(self.direction + step)
+        return replace(self, direction=direction, grid=_grid(direction @ coordinates), link=link)
+
+    def rule(self, coefficients: Floats) -> Floats:
+        """Return the direction of the rule that a fit of `columns` implies."""
+        constant, link, turn = self._split(coefficients)
+        if not len(self.bends):
+            direction = link[0] * self.direction + turn @ self.across
+            direction[0] += constant
+            return direction
+        effect = constant + link @ self._on_grid[0]
+        agreement = self._agreement(link)
+        direction = agreement * self.direction + turn @ self.across
+        side = 1 if agreement * self._trend >= 0 else -1
+        if self.intercept:
+            direction[0] -= agreement * side * _threshold(side * self.grid[::side], effect[::side])
+        return direction * np.sign(self._trend or 1)
+
+    def shortfall(self, coefficients: Floats) -> float:
+        """Return the mean effect that `rule` forgoes, because the link changes sign again."""
+        constant, link, _ = self._split(coefficients)
+        effect, rule = constant + link @ self._on_grid[0], self.rule(coefficients)
+        treats = (rule @ self.direction) * self.grid + rule[0] * self.intercept >= 0
+        return float(np.abs(effect) @ (treats != (effect >= 0))) / len(effect)
+
+    def _split(self, coefficients: Floats) -> tuple[float, Floats, Floats]:
+        first, last = int(self.intercept), self.intercept + 1 + len(self.bends)
+        return coefficients[0] * first, coefficients[first:last], coefficients[last : self.size]
+
+    def _bends(self, u: Floats) -> tuple[Floats, Floats]:
+        """Return every candidate bend, and its derivative."""
+        side = np.where(self.knots >= 0, 1.0, -1.0)[:, None]
+        past = np.maximum(side * (u - self.knots[:, None]), 0)
+        square, past_square = u * u, past * past
+        bends = np.vstack([square, square * u, past_square * past])
+        return bends, np.vstack([2 * u, 3 * square, 3 * side * past_square])
+
+    @cached_property
+    def _on_grid(self) -> tuple[Floats, Floats]:
+        bends, slopes = (part[self.bends] for part in self._bends(self.grid))
+        return np.vstack([self.grid, bends]), np.vstack([np.ones_like(self.grid), slopes])
+
+    @cached_property
+    def _typical_slope(self) -> float:
+        return float(np.sqrt(np.mean((self.link @ self._on_grid[1]) ** 2))) or 1.0
+
+    @cached_property
+    def _slope_moments(self) -> Floats:
+        slopes = self._on_grid[1]
+        return np.asarray(slopes @ (self.link @ slopes) / (len(self.grid) * self._typical_slope))
+
+    def _agreement(self, link: Floats) -> float:
+        """Regress another link's slope on this one's, which has mean square 1 in `columns`."""
+        return float(link @ self._slope_moments)
+
+    @cached_property
+    def _trend(self) -> float:
+        return float(self.link @ self._on_grid[0] @ self.grid)
+
+
+def _grid(u: Floats) -> Floats:
+    return np.sort(u)[np.linspace(0, len(u) - 1, _GRID_POINTS).round().astype(int)]
+
+
+def _threshold(grid: Floats, effect: Floats) -> float:
+    """Return the point above which the total effect is greatest."""
+    first = int(np.concatenate([[0], effect.cumsum()]).argmin())
+    if first in (0, len(grid)):
+        reach = grid[-1] - grid[0]
+        return float(grid[0] - reach if first == 0 else grid[-1] + reach)
+    below, above = effect[first - 1], effect[first]
+    return float(grid[first] - (grid[first] - grid[first - 1]) * above / (above - below))

@@ -1,0 +1,80 @@
+"""What results share: parts computed on first use, and the table of values."""
+
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any, Generic, TypeVar, cast
+
+import pandas as pd
+from scipy.special import stdtrit
+
+from ssitr.errors import SsitrError
+from ssitr.inference.value import Values
+from ssitr.results.summary import Section
+
+Part = TypeVar("Part")
+
+
+class Deferred(Generic[Part]):
+    """A costly part of a result, computed once, when it is first called for.
+
+    `compute` must pickle, as a `functools.partial` of a module's function does.
+
+    Examples
+    --------
+    >>> Deferred(list)(), Deferred.of(3)()
+    ([], 3)
+    """
+
+    def __init__(self, compute: Callable[[], Part] | None, part: Part | None = None) -> None:
+        self._compute, self._part = compute, part
+
+    @classmethod
+    def of(cls, part: Part) -> "Deferred[Part]":
+        """Return a part that is known already."""
+        return cls(None, part)
+
+    def __call__(self) -> Part:
+        """Return the part."""
+        if self._compute is not None:
+            self._part, self._compute = self._compute(), None
+        return cast(Part, self._part)
+
+
+def check_alpha(alpha: Any) -> float:
+    """Return a significance level, or refuse it."""
+    if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
+        raise SsitrError(f"`alpha` is {alpha!r}. Give a level between 0 and 1, such as 0.05.")
+    return float(alpha)
+
+
+def value_frame(values: Values, labels: Sequence[object], alpha: float = 0.05) -> pd.DataFrame:
+    """Return the frame of `value()`, whose last rows give each of `labels` to all."""
+    reach = stdtrit(values.freedom, 1 - check_alpha(alpha) / 2)
+    columns = {
+        "value": values.value,
+        "se": values.se,
+        "lower": values.value - reach * values.se,
+        "upper": values.value + reach * values.se,
+        "gain": values.gain,
+        "gain_se": values.gain_se,
+        "gain_lower": values.gain - reach * values.gain_se,
+        "gain_upper": values.gain + reach * values.gain_se,
+    }
+    return pd.DataFrame(columns, ["rule", "observed", *(f"all {label}" for label in labels)])
+
+
+def value_section(frame: pd.DataFrame, alpha: float = 0.05) -> Section:
+    """Return a summary's part on a `value_frame`; it claims only gains over every single arm."""
+    arms, level = frame.iloc[2:], f"{100 * (1 - alpha):g}%"
+    if (arms["gain_lower"] > 0).all():
+        verdict = "The rule does better than giving any one treatment to all."
+    else:
+        rival = arms["gain_lower"].idxmin()
+        verdict = f'The data do not show that the rule does better than "{rival}".'
+    table = frame[["value", "se", "gain", "gain_lower", "gain_upper"]].copy()
+    table.iloc[0, 2:] = float("nan")
+    text = (
+        f"{verdict} Each row was scored by a rule and models fitted without it. "
+        f"A gain is the rule's advantage, with its {level} interval."
+    )
+    return Section("Value", text, table)

@@ -1,0 +1,96 @@
+"""The diagnostics of a fitted rule, as tables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ssitr.inference.diagnostics import Checks
+from ssitr.nuisance.labeling import RANDOM_LABELING_LEVEL
+from ssitr.results.summary import Section, Summary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnostics:
+    """Overlap, balance, effective sample size, and labeled against unlabeled rows."""
+
+    checks: Checks
+    arms: tuple[str, ...]
+    covariates: tuple[str, ...]
+
+    @property
+    def overlap(self) -> pd.DataFrame:
+        """By arm: its labeled rows, their effective number, and its propensity on all of them."""
+        checks = self.checks
+        columns = {"rows": checks.rows, "effective_rows": checks.effective_rows}
+        columns |= dict(zip(("least", "median", "greatest"), checks.quantiles.T, strict=True))
+        return pd.DataFrame(columns | {"clipped": checks.clipped}, pd.Index(self.arms, name="arm"))
+
+    @property
+    def balance(self) -> pd.DataFrame:
+        """By arm and covariate: the difference from all rows in SDs, before and after weighting."""
+        index = pd.MultiIndex.from_product([self.arms, self.covariates], names=["arm", "covariate"])
+        return pd.DataFrame(
+            {"before": self.checks.before.ravel(), "after": self.checks.after.ravel()}, index
+        )
+
+    @property
+    def labeling(self) -> pd.DataFrame:
+        """By covariate: the mean of labeled and of unlabeled rows, and their difference in SDs."""
+        columns = {
+            "labeled": self.checks.labeled_mean,
+            "unlabeled": self.checks.unlabeled_mean,
+            "difference": self.checks.labeled_difference,
+        }
+        return pd.DataFrame(columns, pd.Index(self.covariates, name="covariate"))
+
+    def summary(self) -> Summary:
+        """Return the three tables, with each covariate's balance in its worst arm."""
+        checks = self.checks
+        worst = self.balance.abs().groupby("covariate", sort=False).max()
+        facts = {
+            "Labeled rows": f"{checks.rows.sum():,}",
+            "Effective rows": f"{checks.effective_rows.sum():,.0f}",
+        }
+        sections = [
+            Section("Overlap", self.describe_overlap(), self.overlap),
+            Section("Balance", "The largest difference of an arm from all rows, in SDs.", worst),
+        ]
+        if not np.isnan(checks.unlabeled_mean).all():
+            title = "Labeled against unlabeled rows"
+            sections.append(Section(title, self.describe_labeling(), self.labeling))
+        return Summary("Diagnostics", facts, sections)
+
+    def describe_overlap(self) -> str:
+        """Return the overlap in a sentence or two."""
+        checks = self.checks
+        text = (
+            f"Propensities run from {checks.quantiles.min():.3g} to {checks.quantiles.max():.3g}, "
+            f"and the weights leave {checks.effective_rows.sum():,.0f} effective rows of "
+            f"{checks.rows.sum():,}."
+        )
+        if checks.clipped.any():
+            text += f" Propensities clipped for being near 0: {checks.clipped.sum():,}."
+        return text
+
+    def describe_labeling(self) -> str:
+        """Return the comparison of labeled and unlabeled rows in a sentence or two."""
+        differences, p_value = self.labeling["difference"].dropna(), self.checks.labeling_p_value
+        shown = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+        if p_value < RANDOM_LABELING_LEVEL:
+            text = (
+                f"Labeled and unlabeled rows differ ({shown}), so labeled rows are weighted to "
+                "stand for all rows."
+            )
+        else:
+            text = f"Labeled and unlabeled rows do not clearly differ ({shown})."
+        if differences.empty:
+            return text
+        most = differences.abs().idxmax()
+        return f"{text} The largest difference is {differences[most]:.2f} SD, in {most}."
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()
+
+    def __repr__(self) -> str:
+        return self.summary().as_text()

@@ -1,0 +1,221 @@
+"""A fitted linear treatment rule."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ssitr.arrays import Floats
+from ssitr.design.account import RowAccount
+from ssitr.design.levels import Level
+from ssitr.design.spec import RuleSpec
+from ssitr.errors import SsitrError
+from ssitr.inference.diagnostics import Checks
+from ssitr.inference.intervals import INTERVALS, interval, p_values
+from ssitr.inference.value import Values
+from ssitr.linear.evidence import Evidence
+from ssitr.options import one_of
+from ssitr.results.base import Deferred, check_alpha, value_frame
+from ssitr.results.diagnostics import Diagnostics
+from ssitr.results.linear_summary import summarise
+from ssitr.results.summary import Summary
+
+_VOTES_AT_ONCE = 1 << 20
+
+
+class ModelNames(NamedTuple):
+    """The names that statsmodels' `summary_col` and maketables look for."""
+
+    endog_names: str
+    exog_names: list[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearRule:
+    """The rule that treats when ``params @ x >= 0``, as returned by `ssitr.fit`.
+
+    Attributes
+    ----------
+    formula, outcome, treatment, method : str
+        As given.
+    arms : tuple
+        The control level, then the treated level.
+    maximize : bool
+        Whether a higher outcome is better.
+    account : RowAccount
+        What became of each row.
+    description : dict
+        The models and options, in the summary's words.
+    recommended : tuple of int
+        How many of the rows used the rule sends to each of `arms`.
+    """
+
+    formula: str
+    outcome: str
+    treatment: str
+    method: str
+    arms: tuple[Level, ...]
+    maximize: bool
+    account: RowAccount
+    description: dict[str, str]
+    recommended: tuple[int, ...]
+    spec: RuleSpec
+    adjust_columns: tuple[str, ...]
+    estimate: Floats
+    draws: Floats
+    freedom: float
+    evidence: Deferred[Evidence]
+    values: Deferred[Values]
+    checks: Deferred[Checks]
+    errors_without_unlabeled: Deferred[Floats]
+    evaluate: Callable[[Floats], float] | None = field(default=None)
+    """The objective, which needs the patients' rows and is therefore never saved."""
+
+    @property
+    def params(self) -> pd.Series:
+        """The coefficients, at unit norm."""
+        return self._series(self.estimate)
+
+    @property
+    def resamples(self) -> pd.DataFrame:
+        """The perturbed coefficients, one resample in each row."""
+        return pd.DataFrame(self.draws, columns=list(self.spec.columns), copy=True)
+
+    @property
+    def bse(self) -> pd.Series:
+        """The standard errors: the resamples' standard deviations."""
+        return self._series(self._resampled().std(axis=0, ddof=1))
+
+    @property
+    def tvalues(self) -> pd.Series:
+        """The coefficients over their standard errors."""
+        return self.params / self.bse
+
+    @property
+    def pvalues(self) -> pd.Series:
+        """For each coefficient, the least alpha at which `conf_int` leaves out zero."""
+        return self._series(p_values(self.estimate, self._resampled(), self.freedom))
+
+    @property
+    def nobs(self) -> int:
+        """The number of labeled rows."""
+        return self.account.labeled
+
+    @property
+    def model(self) -> ModelNames:
+        """The outcome's and the columns' names."""
+        return ModelNames(self.outcome, list(self.spec.columns))
+
+    @property
+    def identified(self) -> bool:
+        """Whether the data show that each arm is the better one for some patients."""
+        return self.evidence().verdict == "rule"
+
+    def cov_params(self) -> pd.DataFrame:
+        """Return the resamples' covariance matrix."""
+        return pd.DataFrame(self._resampled(), columns=list(self.spec.columns)).cov()
+
+    def conf_int(self, alpha: float = 0.05, method: str = "skew") -> pd.DataFrame:
+        """Return intervals for the coefficients, in the columns ``lower`` and ``upper``.
+
+        Parameters
+        ----------
+        alpha : float
+            One less the coverage.
+        method : {"skew", "percentile", "normal"}
+            The default adjusts the resamples' quantiles for the skew of a unit-norm estimate.
+        """
+        alpha, method = check_alpha(alpha), one_of(method, "method", INTERVALS)
+        lower, upper = interval(self.estimate, self._resampled(), alpha, method, self.freedom)
+        return pd.DataFrame({"lower": lower, "upper": upper}, list(self.spec.columns))
+
+    def decision_function(self, new: Any) -> pd.Series:
+        """Return ``params @ x`` for each row of a frame; it is missing where a covariate is."""
+        matrix, index = self.spec.matrix(new)
+        return pd.Series(matrix @ self.estimate, index, name="index", copy=False)
+
+    def predict(self, new: Any) -> pd.Series:
+        """Return the recommended level for each row of a frame; missing where a covariate is."""
+        return self._levels(self.decision_function(new))
+
+    def recommend(self, new: Any) -> pd.DataFrame:
+        """Return each row's ``treatment``, ``index``, and the ``agreement`` of the resamples.
+
+        An agreement near one half marks a close call.
+        """
+        draws, (matrix, index) = self._resampled(), self.spec.matrix(new)
+        score = pd.Series(matrix @ self.estimate, index)
+        blocks = np.array_split(matrix, 1 + len(matrix) * len(draws) // _VOTES_AT_ONCE)
+        treat = np.concatenate([(block @ draws.T >= 0).mean(axis=1) for block in blocks])
+        agreement = np.select([score >= 0, score < 0], [treat, 1 - treat], np.nan)
+        columns = {"treatment": self._levels(score).array, "index": score.array}
+        return pd.DataFrame(columns | {"agreement": agreement}, index)
+
+    def objective(self, beta: Any) -> float:
+        """Return the method's estimate of the gain of the rule `beta` over treating nobody."""
+        if self.evaluate is None:
+            raise SsitrError("A saved rule holds no patient rows. Refit it to use `objective`.")
+        columns = list(self.spec.columns)
+        named = isinstance(beta, dict | pd.Series) and set(columns) & set(beta.keys())
+        values = pd.Series(beta).reindex(columns) if named else pd.Series(np.ravel(beta))
+        values = pd.to_numeric(values, errors="coerce").to_numpy(float)
+        if len(values) != len(columns) or not np.isfinite(values).all() or not values.any():
+            raise SsitrError(
+                f"`beta` must hold {len(columns)} finite numbers, not all zero, one for each of: "
+                f"{', '.join(columns)}."
+            )
+        return self.evaluate(values)
+
+    def value(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the held-out value of the rule, of observed care and of each arm for all.
+
+        The columns ``value, se, lower, upper`` are in the outcome's units, net of any cost. The
+        ``gain`` columns pair the rule with each row, and are positive where the rule is better.
+        """
+        return value_frame(self.values(), self.arms, alpha)
+
+    def unlabeled_gain(self) -> pd.DataFrame:
+        """Return the standard errors of the value and coefficients, with and without unlabeled rows.
+
+        The last column, ``efficiency``, is the ratio of the variances; 1 means no gain.
+        """
+        values, names = self.values(), ["value of the rule"]
+        errors = [[values.se[0], values.se_without_unlabeled]]
+        if len(self.draws):
+            names += self.spec.columns
+            errors += np.column_stack([self.bse, self.errors_without_unlabeled()]).tolist()
+        frame = pd.DataFrame(errors, names, ["se", "se_without"])
+        return frame.assign(efficiency=((frame["se_without"] / frame["se"]) ** 2).fillna(1.0))
+
+    def diagnostics(self) -> Diagnostics:
+        """Return overlap, balance, effective sample size, and labeled against unlabeled rows."""
+        covariates = (*self.spec.columns, *self.adjust_columns)[-self.checks().before.shape[1] :]
+        return Diagnostics(self.checks(), tuple(map(str, self.arms)), covariates)
+
+    def summary(self, alpha: float = 0.05) -> Summary:
+        """Return the report, which renders as text, HTML and LaTeX."""
+        return summarise(self, check_alpha(alpha))
+
+    def __repr__(self) -> str:
+        return f"<LinearRule: {self.formula}, {self.method}, {self.nobs:,} labeled rows>"
+
+    def _series(self, values: Floats) -> pd.Series:
+        return pd.Series(values, list(self.spec.columns), copy=True)
+
+    def _resampled(self) -> Floats:
+        if not len(self.draws):
+            raise SsitrError(
+                "This rule was fitted with n_resamples=0, so it has no standard errors, intervals "
+                "or agreement. Refit it with n_resamples=500."
+            )
+        return self.draws
+
+    def _levels(self, score: pd.Series) -> pd.Series:
+        codes = (score.to_numpy() >= 0).astype(np.intp)
+        codes[score.isna().to_numpy()] = -1
+        levels = pd.Series(self.arms).array
+        if (codes < 0).any():
+            levels = pd.array(self.arms)
+        return pd.Series(levels.take(codes, allow_fill=True), score.index, name=self.treatment)

@@ -1,0 +1,104 @@
+"""The summary of a linear rule."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from ssitr.results.base import value_section
+from ssitr.results.summary import Section, Summary
+
+if TYPE_CHECKING:
+    from ssitr.results.linear import LinearRule
+
+_WORTHWHILE_EFFICIENCY = 1.05
+
+
+def summarise(rule: "LinearRule", alpha: float) -> Summary:
+    """Return the facts, the coefficients, the rule in words, its value and the row account."""
+    control, treated = (f"{rule.treatment} = {arm}" for arm in rule.arms)
+    account, diagnostics = rule.account, rule.diagnostics()
+    facts = {
+        "Outcome": rule.outcome,
+        "Better": "higher" if rule.maximize else "lower",
+        "Treated": treated,
+        "Control": control,
+        "Labeled rows": f"{account.labeled:,}",
+        "Unlabeled rows": f"{account.unlabeled:,}",
+        "Dropped rows": f"{account.dropped:,}",
+        "Method": rule.method,
+        **rule.description,
+    }
+    sections = [
+        *([] if rule.identified else [Section("No rule is identified", _doubt(rule))]),
+        _coefficients(rule, alpha),
+        Section("Rule", _in_words(rule, control, treated)),
+        value_section(rule.value(alpha), alpha),
+        *([_unlabeled(rule)] if account.unlabeled else []),
+        Section("Rows", f"{account.describe()}\n{diagnostics.describe_overlap()}"),
+    ]
+    return Summary("Linear treatment rule", facts, sections)
+
+
+def _doubt(rule: "LinearRule") -> str:
+    evidence = rule.evidence()
+    if evidence.verdict == "constant":
+        return "The outcome is constant, so no treatment or rule is better than another."
+    if evidence.verdict == "none":
+        finding = "The data do not show that either arm is better for anyone"
+    else:
+        best = rule.arms[evidence.verdict == "treated"]
+        finding = (
+            f"One arm may be best for everyone: the data favour {rule.treatment} = {best}, and do "
+            "not show that anyone does better on the other arm"
+        )
+    p_value = evidence.heterogeneity_p_value
+    shown = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+    return (
+        f"{finding} (test that the effect is the same for all: {shown}). The data therefore do "
+        "not identify a rule. The coefficients below are only a best guess, and are no evidence "
+        "of who benefits."
+    )
+
+
+def _coefficients(rule: "LinearRule", alpha: float) -> Section:
+    table = pd.DataFrame({"coef": rule.params})
+    if not len(rule.draws) or 0 in rule.recommended:
+        return Section("Coefficients", "Scaled to unit norm.", table)
+    table["std err"] = rule.bse
+    if rule.identified:
+        table["P>|z|"] = [f"{p:.3f}" if p >= 0.001 else "<0.001" for p in rule.pvalues]
+    table[[f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]] = rule.conf_int(alpha)
+    return Section("Coefficients", "Scaled to unit norm, with skewness-adjusted intervals.", table)
+
+
+def _in_words(rule: "LinearRule", control: str, treated: str) -> str:
+    terms = [
+        f"{'-' if value < 0 else '+'} {abs(value):.4g}" + f" * {name}" * (name != "Intercept")
+        for name, value in rule.params.items()
+    ]
+    index = " ".join(terms).removeprefix("+ ")
+    to_control, to_treated = rule.recommended
+    total = to_control + to_treated
+    return (
+        f"Give {treated} when {index} >= 0, and otherwise {control}.\n"
+        f"Of {total:,} patients, this sends {to_treated:,} ({to_treated / total:.1%}) to {treated} "
+        f"and {to_control:,} ({to_control / total:.1%}) to {control}."
+    )
+
+
+def _unlabeled(rule: "LinearRule") -> Section:
+    diagnostics, table = rule.diagnostics(), rule.unlabeled_gain()
+    gains = {"the value": table["efficiency"].iloc[0]}
+    if len(table) > 1:
+        gains["the coefficients"] = table["efficiency"].iloc[1:].median()
+    findings = [
+        f"For {name}, the unlabeled rows "
+        + (
+            f"were worth {gain - 1:.0%} more labeled rows."
+            if gain >= _WORTHWHILE_EFFICIENCY
+            else "bought nothing in precision."
+        )
+        for name, gain in gains.items()
+    ]
+    text = f"{' '.join(findings)}\n{diagnostics.describe_labeling()}"
+    return Section("What the unlabeled rows bought", text, table)
