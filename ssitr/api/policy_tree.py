@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+import pandas as pd
+
 from ssitr.errors import SsitrError
 from ssitr.results.numeric_table import as_frame, as_numbers
 from ssitr.results.policy_tree import PolicyTree
@@ -69,6 +71,8 @@ def policy_tree(
     covariates = as_numbers(X if x_frame is None else x_frame, "X")
     payoffs = as_numbers(rewards if reward_frame is None else reward_frame, "rewards")
     _check_shapes(len(covariates), *payoffs.shape)
+    if x_frame is not None and reward_frame is not None:
+        _check_row_order(x_frame.index, reward_frame.index)
     tree = search_tree(
         covariates,
         payoffs,
@@ -84,6 +88,14 @@ def policy_tree(
         actions=None if reward_frame is None else tuple(reward_frame.columns),
         n_columns=covariates.shape[1],
     )
+
+
+def _check_row_order(rows: pd.Index, reward_rows: pd.Index) -> None:
+    if not rows.equals(reward_rows) and rows.isin(reward_rows).all():
+        raise SsitrError(
+            "X and rewards have the same row labels in different orders. Use rewards.loc[X.index] "
+            "to match them by label, or reset both indexes to match them by position."
+        )
 
 
 def _check_shapes(n_rows: int, n_reward_rows: int, n_actions: int) -> None:

@@ -1,10 +1,12 @@
 """Threads, a clock and a progress bar for one search."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -30,6 +32,7 @@ class Crew:
     stop: Bools = field(default_factory=lambda: np.zeros(1, np.bool_))
     deadline: float = np.inf
     pool: ThreadPoolExecutor | None = None
+    n_threads: int = 1
     bar: Any = None
 
     def alone(self) -> "Crew":
@@ -42,18 +45,38 @@ class Crew:
             self.stop[0] = True
         return bool(self.stop[0])
 
-    def run(self, tasks: Sequence[Callable[[], Result]]) -> list[Result]:
-        """Return the results of the tasks, in their order."""
+    def run(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+        """Start the tasks in order, and yield their results as they come."""
+        return self.serve(partial(next, iter(tasks), None))
+
+    def serve(self, next_task: Callable[[], Callable[[], Result] | None]) -> Iterator[Result]:
+        """Ask for a task whenever there is room, and yield results until none is left or due."""
         if self.pool is None:
-            return [task() for task in tasks]
-        futures = [self.pool.submit(task) for task in tasks]
-        self.bar.total += len(futures)
-        waiting = set(futures)
-        while waiting:
-            done, waiting = wait(waiting, timeout=_WAKE_SECONDS)
-            self.bar.update(len(done))
+            while task := next_task():
+                self.stopped()
+                yield task()
+            return
+        finished: SimpleQueue[Future[Result]] = SimpleQueue()
+        n_due = 0
+        while True:
+            while n_due <= self.n_threads and (task := next_task()):
+                self.pool.submit(task).add_done_callback(finished.put)
+                n_due += 1
+            if n_due == 0:
+                return
+            yield self._wait(finished)
+            n_due -= 1
+
+    def _wait(self, finished: SimpleQueue[Future[Result]]) -> Result:
+        while True:
             self.stopped()
-        return [future.result() for future in futures]
+            try:
+                future = finished.get(timeout=_WAKE_SECONDS)
+            except Empty:
+                self.bar.update(0)
+            else:
+                self.bar.update()
+                return future.result()
 
 
 @contextmanager
@@ -62,9 +85,13 @@ def hire(n_jobs: int | None, deadline: float, *, brief: bool) -> Iterator[Crew]:
     if brief:
         yield Crew(deadline=deadline)
         return
-    pool = ThreadPoolExecutor(effective_n_jobs(-1 if n_jobs is None else n_jobs))
-    with tqdm(total=0, desc="Tree search", delay=PROGRESS_AFTER_SECONDS, leave=False) as bar:
-        crew = Crew(deadline=deadline, pool=pool, bar=bar)
+    n_threads = effective_n_jobs(-1 if n_jobs is None else n_jobs)
+    pool = ThreadPoolExecutor(n_threads)
+    bar = tqdm(
+        desc="Tree search", unit=" steps", miniters=0, delay=PROGRESS_AFTER_SECONDS, leave=False
+    )
+    with bar:
+        crew = Crew(deadline=deadline, pool=pool, n_threads=n_threads, bar=bar)
         try:
             yield crew
         finally:

@@ -1,17 +1,44 @@
-"""A rough forecast of how long an exact search takes, from the shape of the data alone."""
+"""Forecast how long an exact search takes on one core, from the shape of the data alone.
+
+The constants are rough timings. They choose between methods that find the same tree, and tell
+seconds from hours.
+"""
+
+from math import comb, inf
 
 from ssitr.arrays import Ints
 
-_SECONDS_PER_STEP = 2e-9
-_SECONDS_PER_CALL = 2e-5
+_TABLE_DEPTHS = (3, 4)
+_MOST_TABLE_CELLS = 2**20
 
 
 def forecast_seconds(n_values: Ints, n_rows: float, n_groups: int, depth: int) -> float:
-    """Return the seconds that one core needs, to an order of magnitude."""
+    """Return the seconds that the faster method needs, to an order of magnitude."""
+    shape = n_values, n_rows, n_groups, depth
+    return min(_bounding_seconds(*shape), _table_seconds(*shape))
+
+
+def suits_tables(n_values: Ints, n_rows: int, n_groups: int, depth: int) -> bool:
+    """Return whether the columns have so few values that tables beat branch and bound."""
+    shape = n_values, n_rows, n_groups, depth
+    return _table_seconds(*shape) < _bounding_seconds(*shape)
+
+
+def _bounding_seconds(n_values: Ints, n_rows: float, n_groups: int, depth: int) -> float:
     n_features = len(n_values)
-    if depth <= 2:
-        return _SECONDS_PER_CALL + _SECONDS_PER_STEP * n_rows * n_features**depth * n_groups
-    if n_rows < 2:
-        return _SECONDS_PER_CALL
-    n_marks = float((n_values - 1).clip(max=n_rows**0.5).sum())
+    if depth <= 2 or n_rows < 2:
+        return 6e-5 + 3e-9 * n_rows * n_features * n_groups * (5 + (depth > 1) * n_features)
+    n_marks = float((n_values - 1).clip(max=2 * n_rows**0.5).sum())
     return 2 * n_marks * forecast_seconds(n_values, n_rows / 2, n_groups, depth - 1)
+
+
+def _table_seconds(n_values: Ints, n_rows: float, n_groups: int, depth: int) -> float:
+    if depth not in _TABLE_DEPTHS:
+        return inf
+    n_items = float((n_values - 1).clip(max=n_rows).sum()) + 1
+    cells = n_groups * (2 * n_items) ** (depth - 1)
+    if cells > _MOST_TABLE_CELLS:
+        return inf
+    held = float((1 - 1 / n_values).sum())
+    tallying = n_rows * n_groups * held * comb(int(held) + depth - 1, depth - 1)
+    return 5e-4 + 1e-9 * tallying + n_items * (3e-5 + 2e-9 * cells)

@@ -7,7 +7,7 @@ spelled out in LLVM's portable vector instructions.
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic, models, register_model
 

@@ -1,5 +1,6 @@
 """The rows that reach a node, sorted by each feature and summed in blocks."""
 
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -7,19 +8,23 @@ from numpy.typing import NDArray
 
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.jit import kernel
+from ssitr.tree.crew import Crew
+from ssitr.tree.inner import as_int, inner_kernel
 from ssitr.tree.lanes import LANES, load, plus, store
 
 Index: TypeAlias = NDArray[np.uint32]
+Counts: TypeAlias = NDArray[np.int32]
 
 LEFT, RIGHT = 0, 1
-_BLOCK_ROWS_PER_ROOT_N = 0.5
+_BLOCK_ROWS_PER_ROOT_N = 0.45
 
 
 class Node(NamedTuple):
     """A set of rows. A *cut* k of a feature sends its k lowest distinct values to the left.
 
     A *block* is a run of a feature's distinct values. A common value is a block by itself, so
-    a few-valued column is a plain histogram. Blocks are numbered through all features.
+    a few-valued column is a plain histogram. Blocks are numbered through all features, and
+    each feature starts with an empty one.
     """
 
     costs: Ints  # (groups, rows, lanes)
@@ -28,7 +33,7 @@ class Node(NamedTuple):
     order: Index  # (features, rows): the rows by increasing value
     rank: Index  # (features, rows): the number of distinct values below the row's
     n_values: Ints  # (features,)
-    rows_below: Index  # (features, cuts): the rows to the left of each cut
+    rows_below: Counts  # (features, cuts): the rows to the left of each cut
     block: Index  # (rows, features)
     first_block: Ints  # (features + 1,)
     block_cuts: Ints  # (blocks, 2): the cuts before and after each block
@@ -36,21 +41,29 @@ class Node(NamedTuple):
     block_sizes: Ints  # (blocks,): counted rows
 
 
-def root_node(X: Floats, costs: Ints, counted: Bools) -> Node:
+def root_node(X: Floats, costs: Ints, counted: Bools, crew: Crew) -> Node:
     """Sort the data, once for the whole search."""
-    order, rank = np.empty((2, *X.T.shape), np.uint32)
-    for feature, column in enumerate(X.T):
-        values = np.ascontiguousarray(column)
-        _rank_values(values, values.argsort(), order[feature], rank[feature])
-    return _index(costs, counted, np.arange(len(X), dtype=np.uint32), order, rank)
+    n_rows, n_features = X.shape
+    order, rank = np.empty((2, n_features, n_rows), np.uint32)
+    rows_below = np.empty((n_features, n_rows + 1), np.int32)
+
+    def sort(feature: int) -> None:
+        values = np.ascontiguousarray(X[:, feature])
+        by_value = values.argsort()
+        order[feature] = by_value
+        _rank_sorted(values.take(by_value), order[feature], rank[feature], rows_below[feature])
+
+    list(crew.run(partial(sort, feature) for feature in range(n_features)))
+    origin = np.arange(n_rows, dtype=np.uint32)
+    return _with_blocks(costs, counted, origin, order, rank, rows_below)
 
 
 @kernel
 def child_node(node: Node, feature: int, cut: int, side: int) -> Node:
     """Return the rows on one side of a cut, without sorting again."""
     n_features, n_parent = node.order.shape
-    start, stop = span(node, feature, cut, side)
-    n_rows = stop - start
+    n_left = as_int(node.rows_below[feature, cut])
+    start, n_rows = (0, n_left) if side == LEFT else (n_left, n_parent - n_left)
     costs = np.empty((len(node.costs), n_rows, LANES), np.int64)
     counted, origin = np.empty(n_rows, np.bool_), np.empty(n_rows, np.uint32)
     renamed = np.empty(n_parent, np.uint32)
@@ -63,71 +76,71 @@ def child_node(node: Node, feature: int, cut: int, side: int) -> Node:
                 store(costs, group, new, load(node.costs, group, row))
     order = np.empty((n_features, n_rows), np.uint32)
     rank = np.empty((n_features, n_rows), np.uint32)
-    kept = np.empty(n_rows + 1, np.uint32)
+    rows_below = np.empty((n_features, n_rows + 1), np.int32)
+    kept, values = np.empty(n_rows + 1, np.uint32), np.empty(n_rows, np.float64)
     for other in range(n_features):
         n_kept = 0
-        for position in range(n_parent):
-            kept[n_kept] = row = node.order[other, position]
+        for row in node.order[other]:
+            kept[np.uint32(n_kept)] = row
             n_kept += renamed[row] < n_rows
-        below, previous = -1, -1
         for position in range(n_rows):
             row = kept[position]
-            below += node.rank[other, row] != previous
-            previous = node.rank[other, row]
-            order[other, position], rank[other, renamed[row]] = renamed[row], below
-    return _index(costs, counted, origin, order, rank)
+            order[other, position], values[position] = renamed[row], node.rank[other, row]
+        _rank_sorted(values, order[other], rank[other], rows_below[other])
+    return _with_blocks(costs, counted, origin, order, rank, rows_below)
 
 
-@kernel
-def span(node: Node, feature: int, cut: int, side: int) -> tuple[int, int]:
-    """Return where one side of a cut starts and stops in the feature's order."""
-    below = int(node.rows_below[feature, cut])
-    return (0, below) if side == LEFT else (below, len(node.origin))
-
-
-@kernel
 def last_row_below(node: Node, feature: int, cut: int) -> int:
     """Return the position in the data of a row with the greatest value left of the cut."""
     return int(node.origin[node.order[feature, node.rows_below[feature, cut] - 1]])
 
 
+@inner_kernel
+def rows_per_block(costs: Ints) -> int:
+    """Return the most rows in a block of several values, balancing scans against openings."""
+    n_groups, n_rows, _ = costs.shape
+    return int(_BLOCK_ROWS_PER_ROOT_N * n_rows**0.5 / n_groups**0.3) + 1
+
+
 @kernel
-def _rank_values(values: Floats, by_value: Ints, order: Index, rank: Index) -> None:
-    below, previous = 0, values[by_value[0]]
+def _rank_sorted(values: Floats, order: Index, rank: Index, rows_below: Counts) -> None:
+    """Fill one feature's `rank` and `rows_below`, given its values in `order`."""
+    rows_below[0] = below = 0
+    previous = values[0]
     for position in range(len(values)):
-        row = by_value[position]
-        below += values[row] != previous
-        order[position], rank[row], previous = row, below, values[row]
+        below += values[position] != previous
+        rank[order[position]], previous = below, values[position]
+        rows_below[np.uint32(below + 1)] = position + 1
 
 
 @kernel
-def _index(costs: Ints, counted: Bools, origin: Index, order: Index, rank: Index) -> Node:
+def _with_blocks(
+    costs: Ints, counted: Bools, origin: Index, order: Index, rank: Index, rows_below: Counts
+) -> Node:
     n_features, n_rows = order.shape
     n_values = np.empty(n_features, np.int64)
-    rows_below = np.empty((n_features, n_rows + 1), np.uint32)
     for feature in range(n_features):
         n_values[feature] = rank[feature, order[feature, n_rows - 1]] + 1
-        rows_below[feature, 0] = 0
-        for position in range(n_rows):
-            rows_below[feature, rank[feature, order[feature, position]] + 1] = position + 1
-    first_block, block_cuts = _draw_blocks(n_values, rows_below, n_rows)
-    block = np.empty((n_rows, n_features), np.uint32)
-    block_costs = np.empty((len(costs), len(block_cuts), LANES), np.int64)
-    block_sizes = np.empty(len(block_cuts), np.int64)
+    first_block, block_cuts = _draw_blocks(n_values, rows_below, costs)
+    block, block_of = np.empty((n_rows, n_features), np.uint32), np.empty(n_rows, np.uint32)
+    block_sizes = np.zeros(len(block_cuts), np.int64)
     for feature in range(n_features):
         for this in range(first_block[feature], first_block[feature + 1]):
-            start = rows_below[feature, block_cuts[this, 0]]
-            stop = rows_below[feature, block_cuts[this, 1]]
-            size = 0
-            for position in range(start, stop):
-                block[order[feature, position], feature] = this
-                size += counted[order[feature, position]]
-            block_sizes[this] = size
-            for group in range(len(costs)):
-                total = load(costs, group, order[feature, start])
-                for position in range(start + 1, stop):
-                    total = plus(total, load(costs, group, order[feature, position]))
-                store(block_costs, group, this, total)
+            low, high = block_cuts[this, 0], block_cuts[this, 1]
+            block_sizes[this] = rows_below[feature, high] - rows_below[feature, low]
+            for value in range(np.uint32(low), np.uint32(high)):
+                block_of[value] = this
+        for row in range(n_rows):
+            block[row, feature] = block_of[rank[feature, row]]
+    block_costs = np.zeros((len(costs), len(block_cuts), LANES), np.int64)
+    for group in range(len(costs)):
+        for row in range(n_rows):
+            lanes = load(costs, group, row)
+            for this in block[row]:
+                store(block_costs, group, this, plus(load(block_costs, group, this), lanes))
+    for row in range(n_rows):
+        for feature in range(0 if counted[row] else n_features):
+            block_sizes[block[row, feature]] -= 1
     return Node(
         costs, counted, origin, order, rank, n_values, rows_below,
         block, first_block, block_cuts, block_costs, block_sizes,
@@ -135,13 +148,14 @@ def _index(costs: Ints, counted: Bools, origin: Index, order: Index, rank: Index
 
 
 @kernel
-def _draw_blocks(n_values: Ints, rows_below: Index, n_rows: int) -> tuple[Ints, Ints]:
-    most_rows = int(_BLOCK_ROWS_PER_ROOT_N * n_rows**0.5) + 1
+def _draw_blocks(n_values: Ints, rows_below: Counts, costs: Ints) -> tuple[Ints, Ints]:
+    n_rows, most_rows = costs.shape[1], rows_per_block(costs)
     first_block = np.empty(len(n_values) + 1, np.int64)
-    block_cuts = np.empty((len(n_values) * (2 * n_rows // most_rows + 2), 2), np.int64)
+    block_cuts = np.empty((len(n_values) * (2 * n_rows // most_rows + 3), 2), np.int64)
     first_block[0] = n_blocks = 0
     for feature in range(len(n_values)):
-        start = 0
+        start = block_cuts[n_blocks, 0] = block_cuts[n_blocks, 1] = 0
+        n_blocks += 1
         for cut in range(1, n_values[feature] + 1):
             full = rows_below[feature, start] + most_rows
             if cut == n_values[feature] or rows_below[feature, cut + 1] > full:

@@ -42,9 +42,9 @@ def joined(
     return Plan(cost, feature, cut, Split(feature, last_row_below(node, feature, cut), left, right))
 
 
-def stump_split(feature: int, row: int) -> Split | None:
+def stump_split(node: Node, feature: int, cut: int) -> Split | None:
     """Return a split with two leaves, or a leaf."""
-    return None if feature == NO_SPLIT else Split(feature, row)
+    return None if feature == NO_SPLIT else Split(feature, last_row_below(node, feature, cut))
 
 
 def recorded(node: Node, record: Ints) -> Plan:
@@ -52,4 +52,6 @@ def recorded(node: Node, record: Ints) -> Plan:
     cost, feature, cut, *children = record.tolist()
     if feature == NO_SPLIT:
         return Plan(cost)
-    return joined(node, cost, feature, cut, stump_split(*children[:2]), stump_split(*children[2:]))
+    return joined(
+        node, cost, feature, cut, stump_split(node, *children[:2]), stump_split(node, *children[2:])
+    )

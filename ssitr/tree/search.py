@@ -1,12 +1,14 @@
 """Search for the policy tree with the greatest total reward."""
 
+import math
 import time
 from numbers import Integral, Real
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Bools, Floats, Ints
 from ssitr.errors import SsitrError
 from ssitr.tree.costs import SPLIT_COST, as_costs, regrets_of
 from ssitr.tree.crew import hire
@@ -19,9 +21,27 @@ from ssitr.tree.plan import Plan, better
 from ssitr.tree.tree import Tree
 
 MAX_DEPTH = 30
-_BRIEF_SECONDS = 0.02
-_REFUSED_SECONDS = 3600.0
+_BRIEF_SORT = 200_000
+_BRIEF_SECONDS = 0.01
+_REFUSED_SECONDS = 7200.0
 _TOLERATED_RANGE = 2.0**12
+
+
+class _Settings(NamedTuple):
+    depth: int
+    min_leaf: int  # 0 is no constraint
+    n_jobs: int | None
+    deadline: float
+    lookahead: bool
+
+
+class _Attempt(NamedTuple):
+    nodes: dict[str, Any]
+    actions: Ints
+    regret: float
+    floor: float
+    proven: bool
+    too_coarse: bool
 
 
 def search_tree(
@@ -64,53 +84,80 @@ def search_tree(
     counted = np.ones(len(X), np.bool_) if counts is None else np.asarray(counts) != 0
     min_leaf = 0 if min_leaf == 1 and counted.all() else min(int(min_leaf), len(X))
     X = X if X.shape[1] else np.zeros((len(X), 1))
-    regrets, regret_exponent = regrets_of(rewards)
-    every_row = np.arange(len(X))
-    while True:
-        costs, cost_exponent = as_costs(regrets)
-        node = root_node(X, costs, counted)
-        plan, floor = _search(node, int(depth), min_leaf, n_jobs, deadline, lookahead)
-        del node
-        nodes, actions = lay_out(plan.split, X, costs, counted)
-        # No better tree pays a regret above this tree's total. If such regrets set the unit of
-        # cost, they may have hidden the differences that matter, so cap them and search again.
-        cap, worst = 2 * regrets[actions, every_row].sum(), regrets.max(axis=0)
-        coarse = cap > 0 and worst.sum() > _TOLERATED_RANGE * worst.clip(max=cap).sum()
-        if not coarse or time.monotonic() >= deadline:
-            break
-        regrets = regrets.clip(max=cap)
-    optimal = bool(cap == 0 or (floor == plan.cost and not coarse))
-    slack = plan.cost - floor + len(X) + SPLIT_COST * min(2 ** int(depth), len(X))
-    with np.errstate(over="ignore"):
-        gap = np.ldexp(min(np.ldexp(float(slack), cost_exponent), cap / 2), regret_exponent)
-        total = float(rewards[every_row, actions].sum())
-    return Tree(**nodes, total_reward=total, optimal=optimal, gap=0.0 if optimal else float(gap))
-
-
-def _search(
-    node: Node, depth: int, min_leaf: int, n_jobs: int | None, deadline: float, lookahead: bool
-) -> tuple[Plan, int]:
-    """Return the best plan found, and a cost that no tree goes below."""
-    n_rows, limited = len(node.origin), deadline < np.inf
-    n_leaves = int(node.block_sizes[: node.first_block[1]].sum()) // max(min_leaf, 1)
-    depth = max(min(depth, n_leaves - 1, int((node.n_values - 1).sum())), 0)
-    lookahead = lookahead and depth > HORIZON
-    levels = HORIZON if lookahead else depth
-    seconds = forecast_seconds(node.n_values, n_rows, len(node.costs), levels)
-    if seconds > _REFUSED_SECONDS and not (limited or lookahead):
-        raise SsitrError(
-            f"An exact search of depth {depth} over {n_rows:,} rows and {len(node.n_values)} "
-            'columns would take hours or more. Use search="lookahead", which is quick but not '
-            "proven optimal; or lower the depth, round the columns, or set time_limit."
+    settings = _Settings(int(depth), min_leaf, n_jobs, deadline, lookahead)
+    regrets, exponent = regrets_of(rewards)
+    found = _attempt(X, regrets, regrets, counted, settings)
+    # No better tree pays a regret above this tree's total. Where such regrets set the unit of
+    # cost they may have hidden the differences that matter, so cap them and search again.
+    while found.too_coarse and time.monotonic() < deadline:
+        finer = _attempt(X, regrets, regrets.clip(max=2 * found.regret), counted, settings)
+        found = (
+            finer
+            if finer.proven or finer.regret < found.regret
+            else found._replace(too_coarse=False, proven=False)
         )
+    optimal = found.regret == 0 or (found.proven and not found.too_coarse)
+    with np.errstate(over="ignore"):
+        gap = 0.0 if optimal else float(np.ldexp(found.regret - found.floor, exponent))
+        total = float(rewards[np.arange(len(X)), found.actions].sum())
+    return Tree(**found.nodes, total_reward=total, optimal=optimal, gap=gap)
+
+
+def _attempt(
+    X: Floats, regrets: Floats, capped: Floats, counted: Bools, settings: _Settings
+) -> _Attempt:
+    """Search on the capped regrets, and judge the tree on the true ones."""
+    costs, exponent = as_costs(capped)
+    with hire(settings.n_jobs, np.inf, brief=X.size < _BRIEF_SORT) as crew:
+        node = root_node(X, costs, counted, crew)
+    plan, floor = _search(node, settings)
+    del node
+    nodes, actions = lay_out(plan.split, X, costs, counted)
+    regret, worst = float(regrets[actions, np.arange(len(X))].sum()), capped.max(axis=0)
+    rounding = len(X) + SPLIT_COST * min(2**settings.depth, len(X))
+    return _Attempt(
+        nodes,
+        actions,
+        regret,
+        floor=min(math.ldexp(max(floor - rounding, 0), exponent), regret),
+        proven=floor == plan.cost,
+        too_coarse=regret > 0 and worst.sum() > _TOLERATED_RANGE * worst.clip(max=2 * regret).sum(),
+    )
+
+
+def _search(node: Node, settings: _Settings) -> tuple[Plan, int]:
+    """Return the best plan found, and a cost that no tree goes below."""
+    depth, min_leaf, n_jobs, deadline, lookahead = settings
+    n_leaves = np.count_nonzero(node.counted) // max(min_leaf, 1)
+    depth = max(min(depth, int(n_leaves) - 1, int((node.n_values - 1).sum())), 0)
+    lookahead = lookahead and depth > HORIZON
+    shape = node.n_values, len(node.origin), len(node.costs)
+    seconds = (
+        depth * forecast_seconds(*shape, HORIZON) if lookahead else forecast_seconds(*shape, depth)
+    )
+    if seconds > _REFUSED_SECONDS and deadline == np.inf:
+        _refuse(node, settings)
     with hire(n_jobs, deadline, brief=seconds < _BRIEF_SECONDS) as crew:
         if lookahead:
             return lookahead_plan(node, depth, min_leaf, crew), 0
-        if not limited:
+        if deadline == np.inf:
             return best_plan(node, depth, min_leaf, crew)
         fallback = lookahead_plan(node, depth, min_leaf, crew, HORIZON if depth > HORIZON else 1)
         plan, floor = best_plan(node, depth, min_leaf, crew)
         return better(plan, fallback), floor
+
+
+def _refuse(node: Node, settings: _Settings) -> NoReturn:
+    remedy = "Use fewer columns, or set time_limit."
+    if settings.depth > HORIZON and not settings.lookahead:
+        remedy = (
+            'Use search="lookahead", which is quick but not proven optimal; or lower the depth, '
+            "round the columns, or set time_limit."
+        )
+    raise SsitrError(
+        f"A search of depth {settings.depth} over {len(node.origin):,} rows and "
+        f"{len(node.n_values):,} columns would take hours or more. {remedy}"
+    )
 
 
 def _check_settings(depth: object, min_leaf: object, n_jobs: object, time_limit: object) -> None:

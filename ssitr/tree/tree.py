@@ -74,4 +74,5 @@ class Tree:
     def from_dict(cls, parts: dict[str, Any]) -> "Tree":
         """Rebuild a tree from `to_dict`."""
         arrays = {name: np.array(part) for name, part in parts.items() if isinstance(part, list)}
-        return cls(**(parts | arrays))
+        parts = parts | arrays
+        return cls(**parts)

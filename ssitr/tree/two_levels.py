@@ -5,24 +5,29 @@ import numpy as np
 from ssitr.arrays import Bools, Ints
 from ssitr.jit import kernel
 from ssitr.tree.costs import NEVER, SPLIT_COST
+from ssitr.tree.cursor import Cursor, move, new_cursor
+from ssitr.tree.inner import as_int, inner_kernel
 from ssitr.tree.marks import (
     CUT,
     LEFT_FLOOR,
-    RIGHT_FLOOR,
     UNTRIED,
     end_marks,
+    floor_columns,
+    outlook,
     relaxed_sizes,
     subdivide,
 )
-from ssitr.tree.node import LEFT, RIGHT, Node
-from ssitr.tree.stump import NO_SPLIT, Cursor, best_stump, move, new_cursor
+from ssitr.tree.node import LEFT, Node
+from ssitr.tree.pricing import lowest
+from ssitr.tree.stump import NO_SPLIT, best_stump
 
-FIRST_PARTS, MOST_PARTS = 8, 16
+_FIRST_PARTS, _MOST_PARTS = 8, 16
+_FINISHED = 2 * NEVER
 
 
 @kernel
 def new_record(cost: int, feature: int, cut: int) -> Ints:
-    """Return a record of a tree: its cost, feature and cut, then each child's feature and row."""
+    """Return a record of a tree: its cost, feature and cut, then each child's feature and cut."""
     record = np.empty(7, np.int64)
     record[0], record[1], record[2] = cost, feature, cut
     record[3] = record[4] = record[5] = record[6] = NO_SPLIT
@@ -43,53 +48,72 @@ def leaf_cost(node: Node) -> int:
 
 
 @kernel
-def sweep(
-    node: Node, cursor: Cursor, feature: int, marks: Ints, min_leaf: int, record: Ints, stop: Bools
-) -> int:
-    """Try a feature's untried marks, update `record`, and return the least sum of floors."""
-    lowest = NEVER
-    backward = cursor.place[0] == feature and cursor.place[1] > marks[len(marks) // 2, CUT]
-    for step in range(len(marks)):
-        mark = len(marks) - 1 - step if backward else step
-        if marks[mark, LEFT_FLOOR] != UNTRIED or stop[0]:
-            continue
-        cut = marks[mark, CUT]
-        move(node, cursor, feature, cut, min_leaf)
-        left_size, right_size = relaxed_sizes(node, feature, marks, mark, min_leaf)
-        left = best_stump(node, cursor, np.int64(LEFT), left_size)
-        right = best_stump(node, cursor, np.int64(RIGHT), right_size)
-        marks[mark, LEFT_FLOOR], marks[mark, RIGHT_FLOOR] = left[0], right[0]
-        lowest = min(lowest, left[0] + right[0])
-        if left_size < min_leaf and left[0] + right[0] < record[0]:
-            left = best_stump(node, cursor, np.int64(LEFT), min_leaf)
-        if right_size < min_leaf and left[0] + right[0] < record[0]:
-            right = best_stump(node, cursor, np.int64(RIGHT), min_leaf)
-        cost = left[0] + right[0] + SPLIT_COST
-        if (cost, feature, cut) < (record[0], record[1], record[2]):
-            record[0], record[1], record[2] = cost, feature, cut
-            record[3], record[4], record[5], record[6] = left[1], left[2], right[1], right[2]
-    return lowest
+def best_two_levels(node: Node, min_leaf: int, floors: Ints, stop: Bools) -> Ints:
+    """Return the record of the best tree: by always refining the most promising feature.
+
+    `floors` holds for each feature a cost that no tree with that first split goes below. They
+    are used to skip features, and are raised so that they hold for any superset of the rows.
+    """
+    record = new_record(leaf_cost(node), as_int(NO_SPLIT), as_int(0))
+    cursor, n_features = new_cursor(node), len(floors)
+    marks = [end_marks(node, feature, min_leaf) for feature in range(n_features)]
+    promise = np.empty(n_features, np.int64)
+    for feature in range(n_features):
+        promise[feature] = floors[feature] + floors[feature] // _FIRST_PARTS
+    while not stop[0]:
+        feature = lowest(promise)
+        if promise[feature] == _FINISHED:
+            break
+        promise[feature], before = _FINISHED, marks[feature]
+        if floors[feature] <= record[0]:
+            marks[feature] = after = refine(node, cursor, feature, before, min_leaf, record, stop)
+            if len(after) > len(before):
+                floor, promise[feature] = outlook(after)
+                # A cut of a superset may leave all these rows on one side, and so save a split.
+                floors[feature] = max(floors[feature], floor - SPLIT_COST)
+    return record
 
 
 @kernel
-def best_two_levels(node: Node, min_leaf: int, stop: Bools) -> Ints:
-    """Return the record of the best tree: glance at each feature, then finish the best first."""
-    record = new_record(leaf_cost(node), np.int64(NO_SPLIT), np.int64(0))
-    cursor, n_features = new_cursor(node), len(node.n_values)
-    marks = [end_marks(node, feature, min_leaf) for feature in range(n_features)]
-    promise = np.empty(n_features, np.int64)
-    for turn in range(2 * n_features):
-        glancing = turn < n_features
-        feature = turn if glancing else np.argmin(promise)
-        while not stop[0]:
-            best = (record[0], record[1], record[2])
-            finer = subdivide(
-                marks[feature], feature, best, FIRST_PARTS if glancing else MOST_PARTS
-            )
-            done = glancing or len(finer) == len(marks[feature])
-            marks[feature] = finer
-            lowest = sweep(node, cursor, feature, finer, min_leaf, record, stop)
-            promise[feature] = lowest if glancing else NEVER + 1
-            if done:
-                break
-    return record
+def refine(
+    node: Node, cursor: Cursor, feature: int, marks: Ints, min_leaf: int, record: Ints, stop: Bools
+) -> Ints:
+    """Subdivide the gaps that could beat `record`, try the new marks, and return all marks."""
+    best, parts = (
+        (record[0], record[1], record[2]),
+        _FIRST_PARTS if len(marks) == 2 else _MOST_PARTS,
+    )
+    marks = subdivide(marks, feature, len(node.n_values), best, parts)
+    backward = cursor.place[0] == feature and cursor.place[1] > marks[len(marks) // 2, CUT]
+    for step in range(len(marks)):
+        mark = len(marks) - 1 - step if backward else step
+        if marks[mark, LEFT_FLOOR] == UNTRIED and not stop[0]:
+            _try_mark(node, cursor, feature, marks, mark, min_leaf, record)
+    return marks
+
+
+@inner_kernel
+def _try_mark(
+    node: Node, cursor: Cursor, feature: int, marks: Ints, mark: int, min_leaf: int, record: Ints
+) -> None:
+    """Find both sides' floors, and then their legal stumps if those could beat `record`."""
+    cut, spare = marks[mark, CUT], cursor.by_feature
+    move(node, cursor, feature, cut, min_leaf)
+    sizes = relaxed_sizes(node, feature, marks, mark, min_leaf)
+    left = right = (0, 0, 0)
+    for turn in range(4):
+        side, relaxed = turn % 2, turn < 2
+        if relaxed or (sizes[side] < min_leaf and left[0] + right[0] < record[0]):
+            floors = marks[mark, floor_columns(marks, side)]
+            for other in range(len(floors)):
+                spare[other] = floors[other]
+            stump = best_stump(node, cursor, side, sizes[side] if relaxed else min_leaf, spare)
+            left, right = (stump, right) if side == LEFT else (left, stump)
+            if relaxed:
+                marks[mark, LEFT_FLOOR + side] = stump[0]
+                for other in range(len(floors)):
+                    floors[other] = spare[other]
+    cost = left[0] + right[0] + SPLIT_COST
+    if (cost, feature, cut) < (record[0], record[1], record[2]):
+        record[0], record[1], record[2] = cost, feature, cut
+        record[3], record[4], record[5], record[6] = left[1], left[2], right[1], right[2]
