@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from numbers import Real
+from os import PathLike
 from typing import Any, Generic, TypeVar, cast
 
 import pandas as pd
@@ -33,11 +34,26 @@ class Deferred(Generic[Part]):
         """Return a part that is known already."""
         return cls(None, part)
 
+    @property
+    def known(self) -> bool:
+        """Whether the part has been computed."""
+        return self._compute is None
+
     def __call__(self) -> Part:
         """Return the part."""
         if self._compute is not None:
             self._part, self._compute = self._compute(), None
         return cast(Part, self._part)
+
+
+class Savable:
+    """Gives a result its `save` method."""
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the result to a JSON file that holds no patient rows; `ssitr.load` reads it."""
+        from ssitr.results.storage import save
+
+        save(self, path)
 
 
 def check_alpha(alpha: Any) -> float:

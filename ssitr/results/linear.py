@@ -17,7 +17,7 @@ from ssitr.inference.intervals import INTERVALS, interval, p_values
 from ssitr.inference.value import Values
 from ssitr.linear.evidence import Evidence
 from ssitr.options import one_of
-from ssitr.results.base import Deferred, check_alpha, value_frame
+from ssitr.results.base import Deferred, Savable, check_alpha, value_frame
 from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.linear_summary import summarise
 from ssitr.results.summary import Summary
@@ -33,7 +33,7 @@ class ModelNames(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LinearRule:
+class LinearRule(Savable):
     """The rule that treats when ``params @ x >= 0``, as returned by `ssitr.fit`.
 
     Attributes

@@ -1,0 +1,68 @@
+"""Results in files."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+from ssitr.errors import SsitrError
+from ssitr.results.storage.document import dumps, loads
+
+
+def save(result: Any, path: str | os.PathLike[str]) -> None:
+    """Write a result to a JSON file, which holds no patient rows.
+
+    The parts that wait for first use, such as the held-out value, are computed first. A file
+    that is already at `path` is replaced in one step, and stays whole if saving fails.
+    """
+    target = _as_path(path).resolve()
+    if os.path.exists(target) and not os.path.isfile(target):
+        raise SsitrError(f"{str(path)!r} is not a file. Give a name such as 'rule.json'.")
+    draft = target.parent / f".ssitr-{secrets.token_hex(8)}.tmp"
+    text = dumps(result)
+    try:
+        with draft.open("x", encoding="ascii") as file:
+            try:
+                if target.is_file():
+                    draft.chmod(target.stat().st_mode)
+                file.write(text + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+                file.close()
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise SsitrError(
+            f"Cannot write {str(path)!r}: {error.strerror}. Name a file in a folder that exists, "
+            "has room and may be written to."
+        ) from error
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a result that `save` wrote. Nothing in the file is run or imported.
+
+    Returns
+    -------
+    LinearRule, Fusion, TreeRule or PolicyTree
+        It predicts and summarises as the saved one did.
+
+    Raises
+    ------
+    SsitrError
+        If the file is absent, damaged, edited, or of a newer format.
+    """
+    try:
+        content = _as_path(path).read_bytes()
+    except OSError as error:
+        raise SsitrError(f"Cannot read {str(path)!r}: {error.strerror}. Check the path.") from error
+    try:
+        return loads(content)
+    except SsitrError as error:
+        raise SsitrError(f"Cannot load {str(path)!r}. {error}") from None
+
+
+def _as_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise SsitrError(f"`path` is a {type(path).__name__}. Give a name such as 'rule.json'.")
+    return Path(path).expanduser()
