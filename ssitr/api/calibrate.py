@@ -66,7 +66,11 @@ def read_gamma(value: Any, option: str = "gamma") -> float:
     """Return the Cressie-Read parameter that a name or a number stands for."""
     if isinstance(value, str) and value in GAMMAS:
         return GAMMAS[value]
-    if isinstance(value, Real) and not isinstance(value, bool) and abs(value) <= _LARGEST_GAMMA:
+    if (
+        isinstance(value, Real)
+        and not isinstance(value, bool)
+        and abs(float(value)) <= _LARGEST_GAMMA
+    ):
         return float(value)
     raise SsitrError(
         f"`{option}` is {value!r}. Give 'entropy', 'empirical_likelihood', or a Cressie-Read "

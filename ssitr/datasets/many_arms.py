@@ -135,12 +135,12 @@ def many_arm(name: str, n_arms: int = 16) -> ManyArmDesign:
 
 
 def _linear(x: Floats) -> Floats:
-    return _LINEAR[:, 0] + x @ _LINEAR[:, 1:].T
+    return np.asarray(_LINEAR[:, 0] + x @ _LINEAR[:, 1:].T)
 
 
 def _interacting(x: Floats) -> Floats:
-    return _linear(x) + np.outer(1.5 * (2 * x[:, 0] - 1) * x[:, 1], _SIGNS)
+    return np.asarray(_linear(x) + np.outer(1.5 * (2 * x[:, 0] - 1) * x[:, 1], _SIGNS))
 
 
 def _corners(x: Floats) -> Floats:
-    return 2 + _CORNERS[:, 0] + (x - [0.5, 0, 0]) @ _CORNERS[:, 1:].T
+    return np.asarray(2 + _CORNERS[:, 0] + (x - [0.5, 0, 0]) @ _CORNERS[:, 1:].T)

@@ -51,7 +51,7 @@ def count_prior(n_arms: int) -> Floats:
     probability ``c^M Gamma(c) / Gamma(c + K) prod (n_g - 1)!``. It is averaged over c, with
     weights 1 / c on a geometric grid, so that many groups found make one more cheaper.
     """
-    concentrations = np.geomspace(_LEAST_CONCENTRATION, n_arms**2, 30)[:, None]
+    concentrations = np.geomspace(_LEAST_CONCENTRATION, max(n_arms / 4, 1), 30)[:, None]
     normaliser = gammaln(concentrations) - gammaln(concentrations + n_arms)
     return np.asarray(np.logaddexp.reduce(np.arange(n_arms) * np.log(concentrations) + normaliser))
 
@@ -93,4 +93,4 @@ def _integrate(evidence: Evidence, variances: Floats) -> tuple[Floats, Floats, F
     fit = (shift * means).sum(axis=(1, 2, 3)) + (total * commons).sum(axis=(1, 2))
     volume = np.linalg.slogdet(posterior)[1].sum(axis=1) + np.linalg.slogdet(joint)[1]
     volume += len(precision) * np.log(variances).sum(axis=1)
-    return (fit - volume) / 2, commons[..., 0], covariances
+    return (fit - volume) / 2, commons[..., 0], np.asarray(covariances)

@@ -30,7 +30,7 @@ class Point(NamedTuple):
     theta: Floats
     value: float
     gradient: Floats
-    index: Floats
+    scores: Floats
     weights: Floats
 
 
@@ -55,7 +55,7 @@ class Dual:
         with np.errstate(all="ignore"):
             weights, total = _link(index, self.base, self.gamma)
             moments = self.basis.T @ _moments(self.X, self.center, weights)
-        value = total + (self.ridge * theta / 2 - self.goal) @ theta
+        value = total + float((self.ridge * theta / 2 - self.goal) @ theta)
         return Point(theta, value, moments + self.ridge * theta - self.goal, index, weights)
 
     def hessian(self, point: Point) -> Floats:
@@ -80,10 +80,10 @@ class Dual:
 
     def is_separated(self, point: Point) -> bool:
         """Whether `theta` proves that the goal lies outside the convex hull of the rows."""
-        return not self.ridge.any() and point.index.max() < self.goal @ point.theta - 1e-6
+        return not self.ridge.any() and point.scores.max() < self.goal @ point.theta - 1e-6
 
     def _curvature(self, point: Point) -> Floats:
-        return point.weights / np.maximum(1 + self.gamma * point.index, 1e-12)
+        return point.weights / np.maximum(1 + self.gamma * point.scores, 1e-12)
 
 
 def minimise(dual: Dual, start: Floats) -> tuple[Point, bool]:
@@ -97,7 +97,7 @@ def minimise(dual: Dual, start: Floats) -> tuple[Point, bool]:
         size = np.abs(point.gradient).max()
         if size < _TOLERANCE or dual.is_separated(point):
             break
-        moved = _line_search(dual, point, -np.linalg.solve(hessian, point.gradient))
+        moved = _line_search(dual, point, np.asarray(-np.linalg.solve(hessian, point.gradient)))
         if moved is None:
             break
         quick = np.abs(moved.gradient).max() < size / 2

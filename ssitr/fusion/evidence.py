@@ -77,7 +77,7 @@ def pseudo_inverse(matrices: Floats, power: float = 1.0) -> Floats:
     values, axes = np.linalg.eigh(matrices)
     kept = values > _RANK_TOLERANCE * values[..., -1:]
     inverted = np.where(kept, values, np.inf) ** -power
-    return (axes * inverted[..., None, :]) @ np.swapaxes(axes, -1, -2)
+    return np.asarray((axes * inverted[..., None, :]) @ np.swapaxes(axes, -1, -2))
 
 
 def _residual_variances(
@@ -88,7 +88,7 @@ def _residual_variances(
     degrees = np.array([weights[r] @ (1 - leverage[r]) for r in rows])
     common = squares.sum() / degrees.sum() if degrees.sum() >= 1 else response.var()
     common = max(common, 1e-10 * response.var(), 1e-20)
-    kurtosis = np.mean(residuals**4) / max(np.mean(residuals**2), 1e-20) ** 2
+    kurtosis = np.mean(residuals**4) / max(float(np.mean(residuals**2)), 1e-20) ** 2
     prior = _PRIOR_DEGREES * max((kurtosis - 1) / 2, 1)
     shrunk: Floats = (squares + prior * common) / (degrees + prior)
     return shrunk

@@ -6,12 +6,16 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
+from ssitr.errors import SsitrError
 from ssitr.fusion.balance import Balance, arm_rows, balance_arms
 from ssitr.fusion.evidence import fit_arms, pseudo_inverse
 from ssitr.fusion.groups import FusionSettings, Grouping, choose_groups
 from ssitr.fusion.working_model import working_model
 from ssitr.nuisance.features import Features
 from ssitr.nuisance.least_squares import least_squares
+from ssitr.parallel import single_threaded_blas
+
+_LARGEST_PROBLEM = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +62,20 @@ def fit_fusion(problem: FusionProblem) -> FusionFit:
     Every arm needs a labeled row. Arms are compared on the confounders too, but these are
     averaged out of the coefficients that are returned, which a rule may therefore use.
     """
+    n_arms, width = (
+        problem.sample.n_arms,
+        problem.sample.rule.shape[1] + problem.sample.adjust.shape[1],
+    )
+    if n_arms * width**2 > _LARGEST_PROBLEM:
+        raise SsitrError(
+            f"Fusing {n_arms} arms on {width} columns is past the limit of {_LARGEST_PROBLEM:,} for "
+            "arms x columns squared. Use fewer terms, or give fit_tree `fuse=False`."
+        )
+    with single_threaded_blas():
+        return _fit(problem)
+
+
+def _fit(problem: FusionProblem) -> FusionFit:
     sample, settings = problem.sample, problem.settings
     n, rows, features = sample.n_labeled, arm_rows(sample), Features.of(sample)
     shares, balance = balance_arms(sample, problem.columns, settings.gamma)

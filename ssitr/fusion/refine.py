@@ -23,7 +23,7 @@ def refine(evidence: Evidence, groups: Ints, variances: Floats, n_groups: int | 
         if n_groups is None:
             proposals.append(changes.best_join())
         scores = [criterion(evidence, proposal, variances) for proposal in proposals]
-        if min(scores) > best - 1e-6:
+        if not min(scores) < best - 1e-6:
             return groups
         groups, best = proposals[int(np.argmin(scores))], min(scores)
 

@@ -22,7 +22,7 @@ def fusion_frequency(
     draws = resample(
         task, problem.sample, n_resamples, seed=seed, n_jobs=n_jobs, prefer="processes"
     )
-    return np.asarray(sum(groups[:, None] == groups for groups in draws)) / n_resamples
+    return np.asarray(sum(groups[:, None] == groups for groups in draws) / n_resamples)
 
 
 def _reweighted_groups(problem: FusionProblem, multipliers: Floats, _: np.random.Generator) -> Ints:

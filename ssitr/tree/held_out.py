@@ -7,40 +7,13 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
+from ssitr.errors import SsitrError
 from ssitr.fusion.fit import FusionProblem, fit_fusion
 from ssitr.inference.value import Policy, Values, estimate_values, refitting_variance
 from ssitr.nuisance.folds import thin
 from ssitr.nuisance.scores import Scores, fit_nuisance, held_out_scores
 from ssitr.parallel import run_tasks
-from ssitr.tree.learn import TreeSettings, grouped, learn_tree
-from ssitr.tree.tree import Tree
-
-
-@dataclass(frozen=True, eq=False)
-class TreeAnalysis:
-    """All that is needed to repeat an analysis without each of its folds.
-
-    Attributes
-    ----------
-    sample : Sample
-        With the arms as they were given.
-    X : ndarray of shape (rows, columns)
-        What the tree may split on.
-    fusion : FusionProblem or None
-        How the groups are found from these rows; None where they were fixed in advance.
-    groups, scores, tree
-        What all rows gave; the scores are cross-fitted over `folds`.
-    """
-
-    sample: Sample
-    X: Floats
-    folds: Ints
-    fusion: FusionProblem | None
-    settings: TreeSettings
-    groups: Ints
-    scores: Scores
-    tree: Tree
-    seed: int
+from ssitr.tree.learn import TreeAnalysis, TreeSettings, grouped, learn_tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +32,18 @@ class TreeValues:
     leaf_freedom: Floats
 
 
-def held_out_values(analysis: TreeAnalysis) -> TreeValues:
-    """Repeat the fusion, the scores and the search without each fold, and score that fold."""
+def held_out_values(analysis: TreeAnalysis, fusion: FusionProblem | None) -> TreeValues:
+    """Repeat the fusion, the scores and the search without each fold, and score that fold.
+
+    `fusion` is None where the groups were fixed in advance.
+    """
     sample, folds, settings = (
         grouped(analysis.sample, analysis.groups),
         analysis.folds,
         analysis.settings,
     )
     results = run_tasks(
-        partial(_repeat_without, analysis),
+        partial(_repeat_without, analysis, fusion),
         range(folds.max() + 1),
         n_jobs=settings.n_jobs,
         label="Valuing the tree",
@@ -79,23 +55,26 @@ def held_out_values(analysis: TreeAnalysis) -> TreeValues:
         rule.labeled[test[: sample.n_labeled]], rule.imputed[test] = part.labeled, part.imputed
     choices = np.array([choice for _, choice in results])
     within = partial(_values_within, sample, analysis.scores, rule, choices)
-    reached = analysis.tree.apply(analysis.X)
+    reached = analysis.fit.tree.apply(analysis.X)
     leaves = [
-        _gain(sample, within, np.flatnonzero(reached == leaf)) for leaf in analysis.tree.leaves
+        _gain(sample, within, np.flatnonzero(reached == leaf)) for leaf in analysis.fit.tree.leaves
     ]
     return TreeValues(within(np.arange(sample.n_rows)), *np.transpose(leaves))
 
 
-def _repeat_without(analysis: TreeAnalysis, fold: int) -> tuple[Policy, Ints]:
+def _repeat_without(
+    analysis: TreeAnalysis, fusion: FusionProblem | None, fold: int
+) -> tuple[Policy, Ints]:
     """Return the refitted rule's scores on the fold, and its choice for every labeled row.
 
     Each of its choices is named by the final group that holds most of the chosen group's rows.
     """
-    rng = np.random.default_rng((analysis.seed, fold))
+    rng = np.random.default_rng((analysis.seed, fold + 1))
     train, test = np.flatnonzero(analysis.folds != fold), np.flatnonzero(analysis.folds == fold)
     groups, settings = analysis.groups, replace(analysis.settings, n_jobs=1)
-    if analysis.fusion is not None:
-        groups = fit_fusion(analysis.fusion.take(train)).grouping.groups
+    if fusion is not None:
+        _require_every_arm(analysis.sample, train)
+        groups = fit_fusion(fusion.take(train)).grouping.groups
     sample, n = grouped(analysis.sample, groups), analysis.sample.n_labeled
     choice = np.zeros(sample.n_rows, dtype=np.intp)
     if sample.n_arms > 1:
@@ -112,6 +91,14 @@ def _repeat_without(analysis: TreeAnalysis, fold: int) -> tuple[Policy, Ints]:
     overlap = np.zeros((sample.n_arms, analysis.groups.max() + 1))
     np.add.at(overlap, (groups, analysis.groups), np.bincount(analysis.sample.arm[:n]))
     return Policy.following(scores, choice[test]), overlap.argmax(axis=1)[choice[:n]]
+
+
+def _require_every_arm(sample: Sample, rows: Ints) -> None:
+    if len(np.unique(sample.arm[rows[rows < sample.n_labeled]])) < sample.n_arms:
+        raise SsitrError(
+            "All labeled rows of an arm lie in the clusters of one fold, so the fusion cannot be "
+            "repeated without them. Drop that arm, or use a finer `cluster`."
+        )
 
 
 def _inner_scores(

@@ -8,9 +8,10 @@ import numpy as np
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.inference.value import Policy, policy_mean
+from ssitr.nuisance.folds import make_folds
 from ssitr.nuisance.learners import Models
-from ssitr.nuisance.scores import Scores
-from ssitr.parallel import run_tasks
+from ssitr.nuisance.scores import Scores, cross_fit
+from ssitr.parallel import run_tasks, single_threaded_blas
 from ssitr.tree.effort import forecast_seconds
 from ssitr.tree.search import search_tree
 from ssitr.tree.tree import Tree
@@ -45,6 +46,43 @@ class TreeFit:
     by_depth: Floats | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class TreeAnalysis:
+    """A fitted tree, with all that is needed to fit it again without each of its folds.
+
+    Attributes
+    ----------
+    sample : Sample
+        With the arms as they were given.
+    X : ndarray of shape (rows, columns)
+        What the tree may split on.
+    groups : ndarray of shape (arms,)
+    scores : Scores
+        Of the groups, cross-fitted over `folds`.
+    """
+
+    sample: Sample
+    X: Floats
+    groups: Ints
+    settings: TreeSettings
+    seed: int
+    folds: Ints
+    scores: Scores
+    fit: TreeFit
+
+
+def analyse(
+    sample: Sample, X: Floats, groups: Ints, settings: TreeSettings, seed: int
+) -> TreeAnalysis:
+    """Score the `groups` of a sample's arms, and search for the best tree among them."""
+    rng, merged = np.random.default_rng(seed), grouped(sample, groups)
+    folds = make_folds(sample, rng)
+    with single_threaded_blas():
+        scores = cross_fit(merged, settings.models, folds, rng=rng, n_jobs=settings.n_jobs)
+        fit = learn_tree(merged, X, scores, folds, settings)
+    return TreeAnalysis(sample, X, groups, settings, seed, folds, scores, fit)
+
+
 def default_min_leaf(n_labeled: int, n_groups: int) -> int:
     """Return the largest of 20 rows, 5 for each group, and twice the root of the sample size."""
     return max(20, 5 * n_groups, round(2 * n_labeled**0.5))
@@ -70,7 +108,9 @@ def learn_tree(
     """Search the columns `X` for the tree whose estimated value is greatest."""
     rewards, labeled = scores.rewards(sample), np.arange(sample.n_rows) < sample.n_labeled
     depth, by_depth, lookahead = settings.depth, None, settings.lookahead
-    if depth is None:
+    if sample.n_arms == 1 or np.ptp(sample.reward) == 0:
+        depth = 0
+    elif depth is None:
         by_depth = _compare_depths(sample, X, scores, folds, settings)
         depth = int(np.argmax(by_depth[:, 0] + by_depth[:, 1] >= 0))
         n_values = np.array([len(np.unique(column)) for column in X.T], dtype=np.intp)

@@ -1,0 +1,166 @@
+"""The many-arm simulation study: the groups found, the trees' regret, and coverage.
+
+Run ``python -m benchmarks.study.many_arms [runs]``.
+"""
+
+import sys
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn.metrics import adjusted_rand_score
+
+from ssitr.api.fit_tree import fit_tree
+from ssitr.api.fuse import fuse
+from ssitr.api.policy_tree import policy_tree
+from ssitr.datasets.many_arms import many_arm
+
+FIRST_SEED = 10_000
+F1, F2, ALIKE = many_arm("F1"), many_arm("F2"), many_arm("all alike")
+PRICES = np.array([0.5, 0, 1, 0.25])
+NET_OF_COST = replace(F1, means=lambda x: F1.means(x) - PRICES)
+RISKS = replace(F2, means=lambda x: expit(F2.means(x) - 2), noise=0.0, balance=None)
+
+
+def plain(design, rng):
+    return design.sample(rng=rng), {}
+
+
+def clustered(design, rng):
+    """Each five rows of an arm share a random effect as large as the noise."""
+    data = design.sample(rng=rng)
+    site = np.arange(len(data)) // 5
+    shared = rng.normal(size=len(data))[site]
+    return data.assign(y=data["y"] + shared, site=site), {"cluster": "site"}
+
+
+def surveyed(design, rng):
+    """Rows are kept with a chance that rises with x2 and with the outcome itself."""
+    data = pd.concat([design.sample(rng=rng), design.sample(rng=rng)], ignore_index=True)
+    chance = 0.2 + 0.6 * expit(data["x2"] + data["y"] - 2)
+    return data.assign(w=1 / chance)[rng.random(len(data)) < chance], {"weights": "w"}
+
+
+def priced(design, rng):
+    return F1.sample(rng=rng), {"cost": dict(enumerate(np.repeat(PRICES, 4), 1))}
+
+
+def binary(design, rng):
+    data = design.sample(rng=rng)
+    return data.assign(y=rng.random(len(data)) < data["y"]), {}
+
+
+def with_pool(design, rng):
+    return design.sample(18_000, rng), {}
+
+
+def fused_with(**options):
+    return lambda design, rng: (design.sample(rng=rng), options)
+
+
+def grouping_run(design, draw, rng):
+    data, options = draw(design, rng)
+    fusion = fuse(design.formula, data, balance=design.balance, **options)
+    index = adjusted_rand_score(design.groups, fusion.codes)
+    return {"ARI": index, "groups": fusion.n_groups, "all correct": index == 1}
+
+
+def tree_run(design, draw, rng):
+    """Return the tree's true value, and whether each interval covers its truth."""
+    data, options = draw(design, rng)
+    fusion = fuse(design.formula, data, balance=design.balance, **options)
+    result = fit_tree(design.formula, data, fuse=fusion, rng=rng, n_jobs=1, **options)
+    rewards = design.rewards(result.groups)
+    chosen = rewards.columns.get_indexer(result.predict(design.population))
+    earned = rewards.to_numpy()[np.arange(len(rewards)), chosen]
+    observed = design.rewards(design.groups * 0).iloc[:, 0]
+    truth = pd.Series([earned.mean(), observed.mean(), *rewards.mean()]).to_numpy()
+    table, leaves = result.value(), result.leaves()
+    covered = (table["lower"] <= truth) & (truth <= table["upper"])
+    gain = earned.mean() - observed.mean()
+    by_leaf = (earned - observed).groupby(result.tree.apply(design.population)).mean()
+    rounding = 1e-9
+    return {
+        "value": earned.mean(),
+        "rule": covered["rule"],
+        "gain": table["gain_lower"].iloc[1] - rounding
+        <= gain
+        <= table["gain_upper"].iloc[1] + rounding,
+        "each group": covered.iloc[2:].mean(),
+        "each leaf": by_leaf.between(leaves["lower"] - rounding, leaves["upper"] + rounding).mean(),
+    }
+
+
+def rivals_run(design, rng):
+    """Return the true values of the slides' other three methods."""
+    data, population = design.sample(rng=rng), design.population
+    linear = fuse(design.formula, data, calibration=None)
+    tree = partial(fit_tree, design.formula, data, rng=rng, n_jobs=1)
+    rules = {"Tree": tree(fuse=False), "Fusion + tree": tree(fuse=linear), "Linear fusion": linear}
+    return {name: design.value(r.groups, r.predict(population)) for name, r in rules.items()}
+
+
+def repeat(run, runs):
+    return pd.DataFrame(
+        [run(np.random.default_rng(FIRST_SEED + k)) for k in range(runs)], dtype=float
+    )
+
+
+def groups_table(runs):
+    cases = {
+        "F1": (F1, plain),
+        "F1, 48 arms": (many_arm("F1", 48), plain),
+        "F2": (F2, plain),
+        "All different": (many_arm("all different"), plain),
+        "All alike": (ALIKE, plain),
+        "F1, clusters": (F1, clustered),
+        "F1, sampling weights": (F1, surveyed),
+        "Binary outcome": (RISKS, binary),
+        "F1, curves=False": (F1, fused_with(curves=False)),
+        "F1, calibration=None": (F1, fused_with(calibration=None)),
+        "F1, calibration=None, curves=True": (F1, fused_with(calibration=None, curves=True)),
+    }
+    means = {
+        name: repeat(partial(grouping_run, *case), runs).mean() for name, case in cases.items()
+    }
+    return pd.DataFrame(means).T
+
+
+def regret_table(design, ours, runs):
+    rewards = design.rewards()
+    best = policy_tree(design.population, rewards, n_jobs=1).total_reward / len(rewards)
+    values = repeat(partial(rivals_run, design), runs).assign(**ours)
+    return pd.DataFrame(
+        {"value": values.mean(), "se": values.sem(), "regret": best - values.mean()}
+    )
+
+
+def main(runs=200):
+    show("Groups", groups_table(runs))
+    cases = {
+        "F1": (F1, plain),
+        "F2": (F2, plain),
+        "All alike": (ALIKE, plain),
+        "F1, N = 10 n": (F1, with_pool),
+        "F1, clusters": (F1, clustered),
+        "F1, sampling weights": (F1, surveyed),
+        "F1, costs": (NET_OF_COST, priced),
+        "Binary outcome": (RISKS, binary),
+    }
+    trees = {name: repeat(partial(tree_run, *case), runs) for name, case in cases.items()}
+    coverage = pd.DataFrame({name: table.mean() for name, table in trees.items()}).T
+    show("Coverage of 95% intervals", coverage.drop(columns="value"))
+    ours = "Calibration + fusion + tree"
+    pooled = {ours: trees["F1"]["value"], f"{ours}, N = 10 n": trees["F1, N = 10 n"]["value"]}
+    show("Value in F1", regret_table(F1, pooled, runs))
+    show("Value in F2", regret_table(F2, {ours: trees["F2"]["value"]}, runs))
+
+
+def show(title, table):
+    print(f"\n{title}\n{table.round(3).to_string()}", flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,172 @@
+"""The entry point for trees over two or more arms."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ssitr.api.grouping import Groups, read_groups
+from ssitr.api.options import is_learner, nuisance_models
+from ssitr.arrays import Seed
+from ssitr.design.build import Design, build_design
+from ssitr.inference.diagnostics import run_checks
+from ssitr.options import generator, one_of, whole_number, worker_count
+from ssitr.results.base import Deferred
+from ssitr.results.policy_tree import PolicyTree
+from ssitr.results.tree_rule import TreeRule
+from ssitr.tree.held_out import held_out_values
+from ssitr.tree.learn import TreeAnalysis, TreeSettings, analyse, default_min_leaf, grouped
+from ssitr.tree.search import MAX_DEPTH
+
+
+def fit_tree(
+    formula: str,
+    data: Any,
+    *,
+    unlabeled: Any = None,
+    adjust: str | Sequence[str] | None = None,
+    depth: int | Literal["cv"] = 2,
+    min_leaf: int | None = None,
+    search: Literal["exact", "lookahead"] = "exact",
+    fuse: Any = None,
+    propensity: Any = None,
+    outcome_model: Any = None,
+    maximize: bool = True,
+    weights: str | None = None,
+    cluster: str | None = None,
+    cost: float | Mapping[Any, float] | None = None,
+    rng: Seed = None,
+    n_jobs: int | None = None,
+) -> TreeRule:
+    """Fit the decision tree that best chooses among two or more treatments.
+
+    Arms that the data do not tell apart are fused first. The tree then maximises the
+    cross-fitted, doubly robust estimate of its value.
+
+    Parameters
+    ----------
+    formula : str
+        ``"outcome ~ treatment | covariates"``. The tree splits on the covariates.
+    data : DataFrame
+        Any pandas, polars or Arrow frame. Rows whose outcome is missing are unlabeled.
+    unlabeled : DataFrame, optional
+        More rows with no outcome. They need only the tree's covariates.
+    adjust : str or list of str, optional
+        Confounders, used by the fusion and every nuisance model, and never by the tree.
+    depth : int or "cv"
+        The most splits on a path; "cv" chooses from 0 to 3 by cross-validation.
+    min_leaf : int, optional
+        The fewest labeled rows in a leaf. By default the largest of 20, 5 for each group, and
+        twice the square root of the number of labeled rows.
+    search : {"exact", "lookahead"}
+        The look-ahead search is quick at any depth, but not proven optimal beyond depth 2.
+    fuse : bool, Fusion or mapping, optional
+        Whether to fuse; by default, when there are more than two arms. A result of `fuse` gives
+        its groups, and a mapping from arms to labels gives groups that were fixed in advance.
+    propensity : mapping, float, str or scikit-learn classifier, optional
+        Each arm's known chance or its column (of two arms, the second's will do), or a model to
+        cross-fit. By default, multinomial logistic regression on all rows with a treatment.
+    outcome_model : "linear" or scikit-learn estimator, optional
+        A model to cross-fit in each group. The default is flexible and needs no tuning.
+    maximize : bool
+        False where a lower outcome is better.
+    weights, cluster : str, optional
+        The columns of sampling weights and of clusters.
+    cost : mapping or float, optional
+        Each arm's price (of two arms, the second's will do), in the outcome's units.
+    rng : int or Generator, optional
+        Seeds the folds and any estimators.
+    n_jobs : int, optional
+        The number of cores; by default, all. It never changes a number.
+
+    Returns
+    -------
+    TreeRule
+
+    Examples
+    --------
+    >>> from ssitr.datasets.many_arms import many_arm
+    >>> data = many_arm("F1").sample(rng=0)
+    >>> res = fit_tree("y ~ arm | x1 + x2", data, adjust="x3", rng=0)
+    >>> res.groups.nunique(), res.tree.depth
+    (4, 2)
+    >>> bool(res.value().loc["observed", "gain_lower"] > 0)
+    True
+    """
+    rng, n_jobs = generator(rng), worker_count(n_jobs)
+    lookahead = one_of(search, "search", ("exact", "lookahead")) == "lookahead"
+    if isinstance(depth, str):
+        one_of(depth, "depth", ["cv"])
+    levels = None if isinstance(depth, str) else whole_number(depth, "depth", 0, MAX_DEPTH)
+    least = None if min_leaf is None else whole_number(min_leaf, "min_leaf", 1, 10**12)
+    design = build_design(
+        formula,
+        data,
+        unlabeled=unlabeled,
+        adjust=adjust,
+        propensity=None if is_learner(propensity) else propensity,
+        weights=weights,
+        cluster=cluster,
+        cost=cost,
+        maximize=maximize,
+        kind="tree",
+    )
+    seed, models = (
+        int(rng.integers(2**63)),
+        nuisance_models(propensity, outcome_model, design.sample),
+    )
+    groups = read_groups(fuse, design, rng, n_jobs)
+    least = least or default_min_leaf(design.sample.n_labeled, len(groups.labels))
+    settings = TreeSettings(levels, least, lookahead, models, n_jobs)
+    analysis = analyse(design.sample, np.asarray(design.splits), groups.codes, settings, seed)
+    return _wrap(design, groups, analysis)
+
+
+def _wrap(design: Design, groups: Groups, analysis: TreeAnalysis) -> TreeRule:
+    sample, scores, fit = grouped(design.sample, groups.codes), analysis.scores, analysis.fit
+    n, reached = sample.n_labeled, fit.tree.apply(analysis.X[: sample.n_labeled])
+    followed = reached[fit.tree.action[reached] == sample.arm[:n]]
+    return TreeRule(
+        formula=design.formula,
+        outcome=design.outcome,
+        treatment=design.treatment,
+        arms=design.arms,
+        labels=groups.labels,
+        codes=groups.codes,
+        arm_rows=np.bincount(design.sample.arm[:n]),
+        maximize=sample.sign > 0,
+        account=design.account,
+        description=_describe(analysis),
+        spec=design.spec,
+        covariates=(*design.model_spec.columns[1:], *design.adjust_columns),
+        tree=PolicyTree(fit.tree, design.spec.columns, groups.labels, design.spec.indicators),
+        fusion=groups.fusion,
+        depth=fit.depth,
+        by_depth=fit.by_depth,
+        followed=np.bincount(followed, minlength=len(fit.tree.action))[fit.tree.leaves],
+        values=Deferred(partial(held_out_values, analysis, groups.problem)),
+        checks=Deferred(partial(run_checks, sample, scores.propensity, scores.label_weights)),
+        scores=pd.DataFrame(
+            sample.sign * scores.labeled, design.labeled_index, list(groups.labels)
+        ),
+    )
+
+
+def _describe(analysis: TreeAnalysis) -> dict[str, str]:
+    sample, settings = analysis.sample, analysis.settings
+    propensity, outcome = settings.models.propensity, settings.models.outcome
+    fitted = "logistic" if propensity is None else type(propensity).__name__
+    learner = type(outcome).__name__ if settings.models.learns_outcome else outcome
+    facts = {
+        "Depth allowed": f"{analysis.fit.depth}" + " (cross-validated)" * (settings.depth is None),
+        "Smallest leaf allowed": f"{settings.min_leaf:,}",
+        "Propensity": fitted if sample.propensity is None else "known",
+        "Outcome model": learner or "built in",
+        "Confounders": str(sample.adjust.shape[1] or ""),
+        "Clusters": f"{sample.n_units:,}" * (sample.cluster is not None),
+        "Sampling weights": "yes" * bool(np.ptp(sample.weights)),
+        "Net of cost": "yes" * bool(sample.cost.any()),
+    }
+    return {name: text for name, text in facts.items() if text}

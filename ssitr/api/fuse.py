@@ -1,0 +1,161 @@
+"""Which of many arms act alike?"""
+
+from collections.abc import Sequence
+from functools import partial
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ssitr.api.calibrate import read_gamma
+from ssitr.arrays import Seed
+from ssitr.design.build import Design, build_design
+from ssitr.errors import SsitrError
+from ssitr.fusion.fit import FusionProblem, fit_fusion
+from ssitr.fusion.groups import FusionSettings
+from ssitr.fusion.stability import fusion_frequency
+from ssitr.options import generator, one_of, whole_number, worker_count
+from ssitr.results.base import Deferred
+from ssitr.results.fusion import Fusion
+
+N_RESAMPLES = 100
+
+
+def fuse(
+    formula: str,
+    data: Any,
+    *,
+    unlabeled: Any = None,
+    adjust: str | Sequence[str] | None = None,
+    calibration: str | float | None = "entropy",
+    balance: str | Sequence[str] | None = None,
+    penalty: Literal["adaptive", "l1"] = "adaptive",
+    strength: float | None = None,
+    n_groups: int | None = None,
+    curves: bool | None = None,
+    maximize: bool = True,
+    cost: Any = None,
+    weights: str | None = None,
+    cluster: str | None = None,
+    n_resamples: int = N_RESAMPLES,
+    rng: Seed = None,
+    n_jobs: int | None = None,
+) -> Fusion:
+    """Group the arms whose mean outcomes, given the covariates, the data do not tell apart.
+
+    Each arm is weighted to the covariate means of all rows, and a fused lasso then pulls the
+    arms' regressions together. The groups involve no randomness.
+
+    Parameters
+    ----------
+    formula : str
+        ``"outcome ~ treatment | covariates"``.
+    data : DataFrame
+        Rows whose outcome is missing count as unlabeled.
+    unlabeled : DataFrame, optional
+        More rows with no outcome, which help to define the population.
+    adjust : str or list of str, optional
+        Confounders. Arms are balanced and compared on them, but `predict` never uses them.
+    calibration : {"entropy", "empirical_likelihood"}, float or None
+        The divergence that the weights minimise, or its Cressie-Read parameter. None gives
+        unweighted linear fusion.
+    balance : str or list of str, optional
+        The terms to balance; by default all covariates and confounders.
+    penalty : {"adaptive", "l1"}
+        The adaptive penalty pulls hardest on the pairs of arms that look most alike.
+    strength, n_groups : optional
+        The strength of the penalty, as in `Fusion.path`, or the number of groups. By default
+        the data choose.
+    curves : bool, optional
+        Whether to compare arms also in the curves and products of covariates that clearly differ
+        among them. By default this is done unless `calibration` is None.
+    maximize : bool
+        Whether a higher outcome is better.
+    cost : mapping, optional
+        Each arm's price, in the outcome's units. Arms are compared net of it.
+    weights, cluster : str, optional
+        The columns of sampling weights, and of clusters of dependent rows.
+    n_resamples, rng, n_jobs : optional
+        The resamples of `Fusion.stability`, their seed, and the cores to use (by default all).
+
+    Returns
+    -------
+    Fusion
+
+    Examples
+    --------
+    >>> from ssitr.datasets.many_arms import many_arm
+    >>> data = many_arm("F1").sample(rng=0)
+    >>> fuse("y ~ arm | x1 + x2 + x3", data).labels
+    ('1 / 2 / 3 / 4', '5 / 6 / 7 / 8', '9 / 10 / 11 / 12', '13 / 14 / 15 / 16')
+    """
+    design = build_design(
+        formula,
+        data,
+        unlabeled=unlabeled,
+        adjust=adjust,
+        weights=weights,
+        cluster=cluster,
+        cost=cost,
+        maximize=maximize,
+        kind="fusion",
+        balance=balance,
+    )
+    if strength is not None and n_groups is not None:
+        raise SsitrError("Both `strength` and `n_groups` are set. Give one of them.")
+    if not isinstance(curves, bool | np.bool_ | None):
+        raise SsitrError(f"`curves` is {curves!r}. Give True, False or None.")
+    n_arms = len(design.arms)
+    settings = FusionSettings(
+        gamma=None if calibration is None else read_gamma(calibration, "calibration"),
+        adaptive=one_of(penalty, "penalty", ("adaptive", "l1")) == "adaptive",
+        curves=calibration is not None if curves is None else bool(curves),
+        strength=None if strength is None else _read_strength(strength),
+        n_groups=None if n_groups is None else whole_number(n_groups, "n_groups", 1, n_arms),
+    )
+    n_resamples = whole_number(n_resamples, "n_resamples", 1, 100_000)
+    return fuse_design(design, settings, generator(rng), worker_count(n_jobs), n_resamples)
+
+
+def fusion_problem(design: Design, settings: FusionSettings) -> FusionProblem:
+    """Return the arrays that a design's arms are fused from."""
+    return FusionProblem(design.sample, np.asarray(design.balance), settings)
+
+
+def fuse_design(
+    design: Design,
+    settings: FusionSettings,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    n_resamples: int = N_RESAMPLES,
+) -> Fusion:
+    """Fuse the arms of a design."""
+    problem = fusion_problem(design, settings)
+    fit, seed = fit_fusion(problem), int(rng.integers(2**63))
+    return Fusion(
+        formula=design.formula,
+        outcome=design.outcome,
+        treatment=design.treatment,
+        arms=design.arms,
+        maximize=design.sample.sign > 0,
+        costs=design.sample.cost,
+        spec=design.model_spec,
+        account=design.account,
+        settings=settings,
+        grouping=fit.grouping,
+        coefficients=fit.coefficients,
+        n_curves=fit.n_curves,
+        calibration=fit.balance,
+        balance_columns=design.balance_columns,
+        n_resamples=n_resamples,
+        frequency=Deferred(partial(fusion_frequency, problem, n_resamples, seed, n_jobs)),
+        weights=pd.Series(fit.weights, design.labeled_index, name="weight"),
+        problem=problem,
+    )
+
+
+def _read_strength(value: Any) -> float:
+    if isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < np.inf:
+        return float(value)
+    raise SsitrError(f"`strength` is {value!r}. Give a finite number that is 0 or more.")

@@ -1,0 +1,67 @@
+"""Read the `fuse` argument of `fit_tree`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ssitr.api.fuse import fuse_design, fusion_problem
+from ssitr.arrays import Ints
+from ssitr.design.build import Design
+from ssitr.design.levels import Level, listing, locate
+from ssitr.errors import SsitrError
+from ssitr.fusion.fit import FusionProblem
+from ssitr.fusion.groups import FusionSettings
+from ssitr.results.fusion import Fusion
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Each arm's code among the `labels` and, if the data chose them, how to choose again."""
+
+    codes: Ints
+    labels: tuple[Level, ...]
+    fusion: Fusion | None = None
+    problem: FusionProblem | None = None
+
+
+def read_groups(fuse: Any, design: Design, rng: np.random.Generator, n_jobs: int | None) -> Groups:
+    """Return the groups that `fuse` gives or asks for."""
+    if isinstance(fuse, bool | np.bool_ | None):
+        if not (len(design.arms) > 2 if fuse is None else fuse):
+            return Groups(np.arange(len(design.arms)), design.arms)
+        fuse = fuse_design(design, FusionSettings(), rng, n_jobs)
+    if isinstance(fuse, Fusion):
+        return Groups(*_by_arm(fuse.groups, design), fuse, _repeatable(fuse, design))
+    if isinstance(fuse, Mapping | pd.Series):
+        return Groups(*_by_arm(pd.Series(fuse), design))
+    raise SsitrError(
+        f"`fuse` is a {type(fuse).__name__}. Give None, True, False, a result of fuse(), or a "
+        "mapping from each arm to its group."
+    )
+
+
+def _by_arm(groups: pd.Series, design: Design) -> tuple[Ints, tuple[Level, ...]]:
+    groups = groups.dropna()
+    positions = np.array(locate(groups.index.tolist(), design.arms), dtype=np.intp)
+    if sorted(positions) != list(range(len(design.arms))):
+        raise SsitrError(
+            f"`fuse` groups the arms {listing(groups.index.tolist(), 40)}, but "
+            f"{design.treatment!r} has {listing(design.arms, 40)}. Give each arm one group."
+        )
+    codes, labels = pd.factorize(groups.iloc[np.argsort(positions)])
+    return codes, tuple(labels.tolist())
+
+
+def _repeatable(fusion: Fusion, design: Design) -> FusionProblem:
+    """Return the fusion's own problem if it has these rows, and else its settings on them."""
+    own, sample = fusion.problem, design.sample
+    if (
+        own is not None
+        and np.array_equal(own.sample.arm, sample.arm)
+        and np.array_equal(own.sample.outcome, sample.outcome)
+    ):
+        return own
+    return fusion_problem(design, fusion.settings)

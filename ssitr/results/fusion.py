@@ -1,0 +1,178 @@
+"""Groups of arms that the data do not tell apart."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ssitr.arrays import Floats, Ints
+from ssitr.design.account import RowAccount
+from ssitr.design.levels import Level
+from ssitr.design.spec import RuleSpec
+from ssitr.fusion.balance import Balance
+from ssitr.fusion.fit import FusionProblem
+from ssitr.fusion.groups import FusionSettings, Grouping
+from ssitr.results.base import Deferred, Savable
+from ssitr.results.fusion_summary import summarise_fusion
+from ssitr.results.groups import group_labels, label_series
+from ssitr.results.summary import Summary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fusion(Savable):
+    """The result of `fuse`.
+
+    Attributes
+    ----------
+    formula, outcome, treatment : str
+        As the user wrote them.
+    arms : tuple
+        The treatment's levels.
+    maximize : bool
+    costs : ndarray of shape (arms,)
+    spec : RuleSpec
+        The columns of `params`.
+    account : RowAccount
+        What became of each row.
+    settings : FusionSettings
+    grouping : Grouping
+        The arrays behind `groups`, `path` and `path_params`.
+    coefficients : ndarray of shape (groups, terms)
+        Each group's fit, turned so that higher is better.
+    n_curves : int
+        The number of nonlinear terms in which arms were compared, beside the covariates.
+    calibration : Balance
+        The arrays behind `balance` and `arm_sizes`, over `balance_columns`.
+    frequency : Deferred
+        The array behind `stability`.
+    weights : Series or None
+        The calibration weight of each labeled row; they sum to 1 in each arm.
+    problem : FusionProblem or None
+        The rows, from which `fit_tree` repeats the fusion. Only these last two fields hold
+        anything about single patients.
+    """
+
+    formula: str
+    outcome: str
+    treatment: str
+    arms: tuple[Level, ...]
+    maximize: bool
+    costs: Floats
+    spec: RuleSpec
+    account: RowAccount
+    settings: FusionSettings
+    grouping: Grouping
+    coefficients: Floats
+    n_curves: int
+    calibration: Balance
+    balance_columns: tuple[str, ...]
+    n_resamples: int
+    frequency: Deferred[Floats]
+    weights: pd.Series | None = None
+    problem: FusionProblem | None = None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The groups' labels, each of which names its arms."""
+        return group_labels(self.arms, self.codes)
+
+    @property
+    def codes(self) -> Ints:
+        """Each arm's group, as a position in `labels`."""
+        return self.grouping.groups
+
+    @property
+    def groups(self) -> pd.Series:
+        """Each arm's group label."""
+        return label_series(self.labels, self.codes, self._arm_index, "group")
+
+    @property
+    def n_groups(self) -> int:
+        """The number of groups."""
+        return len(self.coefficients)
+
+    @property
+    def nobs(self) -> int:
+        """The number of labeled rows."""
+        return self.account.labeled
+
+    @property
+    def params(self) -> pd.DataFrame:
+        """Each arm's linear approximation of the mean outcome, net of cost; equal in a group."""
+        values = self._sign * self.coefficients[self.codes]
+        return pd.DataFrame(values, self._arm_index, list(self.spec.columns))
+
+    @property
+    def strength(self) -> float:
+        """The strength of the penalty that the groups come from."""
+        return float(self.grouping.path.strengths[self.grouping.step])
+
+    @property
+    def path(self) -> pd.DataFrame:
+        """One row for each strength of the penalty; a lower `criterion` is better."""
+        path, steps = self.grouping.path, np.arange(len(self.grouping.criteria))
+        columns = {
+            "strength": path.strengths,
+            "n_groups": path.groups.max(axis=1) + 1,
+            "criterion": self.grouping.criteria,
+            "converged": path.converged,
+            "chosen": steps == self.grouping.step,
+        }
+        return pd.DataFrame(columns).rename_axis("step")
+
+    @property
+    def path_params(self) -> pd.DataFrame:
+        """The penalised coefficients, by step of the `path` and arm."""
+        values = self._sign * self.grouping.path.coefficients
+        index = pd.MultiIndex.from_product([self.path.index, self._arm_index])
+        return pd.DataFrame(values.reshape(len(index), -1), index, list(self.spec.columns))
+
+    @property
+    def balance(self) -> pd.DataFrame:
+        """Each arm's mean less the population's, in SDs, `before` and `after` calibration."""
+        covariates = pd.Index(self.balance_columns, name="covariate")
+        columns = {
+            "before": self.calibration.before.ravel(),
+            "after": self.calibration.after.ravel(),
+        }
+        return pd.DataFrame(columns, pd.MultiIndex.from_product([self._arm_index, covariates]))
+
+    @property
+    def arm_sizes(self) -> pd.DataFrame:
+        """Each arm's rows, effective sample size, and largest imbalance in SDs."""
+        calibration = self.calibration
+        columns = {
+            "rows": calibration.sizes,
+            "effective": calibration.effective_sizes,
+            "before": np.abs(calibration.before).max(axis=1, initial=0),
+            "after": np.abs(calibration.after).max(axis=1, initial=0),
+            "exact": calibration.exact,
+        }
+        return pd.DataFrame(columns, self._arm_index)
+
+    def stability(self) -> pd.DataFrame:
+        """Return the share of resamples that fuse each pair of arms, computed on first use."""
+        return pd.DataFrame(self.frequency(), self._arm_index, self._arm_index, copy=True)
+
+    def predict(self, new: Any) -> pd.Series:
+        """Return the label of the group whose linear fit is best, missing where a covariate is."""
+        matrix, index = self.spec.matrix(new)
+        best = (matrix @ self.coefficients.T).argmax(axis=1)
+        codes = np.where(np.isnan(matrix).any(axis=1), -1, best)
+        return label_series(self.labels, codes, index, self.treatment)
+
+    def summary(self, stability: bool = False) -> Summary:
+        """Return the groups, their coefficients, the balance and, if asked, the `stability`."""
+        return summarise_fusion(self, stability)
+
+    def __repr__(self) -> str:
+        return f"<Fusion of {len(self.arms)} arms into {self.n_groups}: {'; '.join(self.labels)}>"
+
+    @property
+    def _sign(self) -> float:
+        return 1.0 if self.maximize else -1.0
+
+    @property
+    def _arm_index(self) -> pd.Index:
+        return pd.Index(self.arms, name=self.treatment)

@@ -1,0 +1,134 @@
+"""A fitted tree that recommends an arm or a group of arms."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from ssitr.arrays import Floats, Ints
+from ssitr.design.account import RowAccount
+from ssitr.design.levels import Level
+from ssitr.design.spec import RuleSpec
+from ssitr.inference.diagnostics import Checks
+from ssitr.results.base import Deferred, Savable, check_alpha, value_frame
+from ssitr.results.diagnostics import Diagnostics
+from ssitr.results.fusion import Fusion
+from ssitr.results.groups import label_series
+from ssitr.results.policy_tree import PolicyTree
+from ssitr.results.summary import Summary
+from ssitr.results.tree_summary import summarise_tree
+from ssitr.tree.held_out import TreeValues
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TreeRule(Savable):
+    """The result of `fit_tree`.
+
+    Attributes
+    ----------
+    formula, outcome, treatment : str
+        As given.
+    arms, labels : tuple
+        The treatment's levels, and what the tree may recommend.
+    codes, arm_rows : ndarray of shape (arms,)
+        Each arm's position in `labels`, and its labeled rows.
+    account : RowAccount
+        What became of each row.
+    description : dict
+        The models and options, in the summary's words.
+    covariates : tuple of str
+        The columns of the nuisance models.
+    tree : PolicyTree
+        It splits on the columns of `spec`. Its `total_reward` is the value that the search
+        maximised, which is optimistic; `value` is not.
+    fusion : Fusion or None
+    depth : int
+        The depth that was allowed.
+    by_depth : ndarray or None
+        The array behind `depths`.
+    followed : ndarray of shape (leaves,)
+        How many of each leaf's labeled rows received what it recommends.
+    scores : DataFrame or None
+        The cross-fitted AIPW score of each labeled row under each label, in the outcome's units
+        and direction, net of cost. It is never saved.
+    """
+
+    formula: str
+    outcome: str
+    treatment: str
+    arms: tuple[Level, ...]
+    labels: tuple[Level, ...]
+    codes: Ints
+    arm_rows: Ints
+    maximize: bool
+    account: RowAccount
+    description: dict[str, str]
+    spec: RuleSpec
+    covariates: tuple[str, ...]
+    tree: PolicyTree
+    fusion: Fusion | None
+    depth: int
+    by_depth: Floats | None
+    followed: Ints
+    values: Deferred[TreeValues]
+    checks: Deferred[Checks]
+    scores: pd.DataFrame | None = None
+
+    @property
+    def groups(self) -> pd.Series:
+        """Each arm's label; without fusion, the arm itself."""
+        index = pd.Index(self.arms, name=self.treatment)
+        return label_series(self.labels, self.codes, index, "group")
+
+    @property
+    def nobs(self) -> int:
+        """The number of labeled rows."""
+        return self.account.labeled
+
+    @property
+    def depths(self) -> pd.DataFrame | None:
+        """Under ``depth="cv"``, each depth's cross-validated gain over the best, and its SE."""
+        if self.by_depth is None:
+            return None
+        return pd.DataFrame(self.by_depth, columns=["gain", "se"], copy=True).rename_axis("depth")
+
+    def predict(self, new: Any) -> pd.Series:
+        """Return the recommended label for each row of a frame; missing where a covariate is."""
+        matrix, index = self.spec.matrix(new)
+        codes = np.where(np.isnan(matrix).any(axis=1), -1, self.tree.tree.predict(matrix))
+        return label_series(self.labels, codes, index, self.treatment)
+
+    def value(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the held-out value of the rule, of observed care and of each label for all.
+
+        The columns ``value, se, lower, upper`` are in the outcome's units, net of any cost. The
+        ``gain`` columns pair the rule with each row, and are positive where the rule is better.
+        The fusion, the scores and the search are all repeated without the rows that they are
+        judged on.
+        """
+        return value_frame(self.values().overall, self.labels, alpha)
+
+    def leaves(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return each leaf's rule, size, and held-out gain over observed care among its rows."""
+        values, nodes = self.values(), self.tree.nodes
+        reach = stdtrit(values.leaf_freedom, 1 - check_alpha(alpha) / 2) * values.leaf_se
+        return nodes.loc[nodes["is_leaf"], ["rule", "action", "n"]].assign(
+            followed=self.followed,
+            gain=values.leaf_gain,
+            se=values.leaf_se,
+            lower=values.leaf_gain - reach,
+            upper=values.leaf_gain + reach,
+        )
+
+    def diagnostics(self) -> Diagnostics:
+        """Return overlap, balance, effective sample size, and labeled against unlabeled rows."""
+        return Diagnostics(self.checks(), tuple(map(str, self.labels)), self.covariates)
+
+    def summary(self, alpha: float = 0.05, stability: bool = False) -> Summary:
+        """Return the report; `stability` adds how often each pair of arms fuses in resamples."""
+        return summarise_tree(self, check_alpha(alpha), stability)
+
+    def __repr__(self) -> str:
+        return f"<TreeRule: {self.formula}, depth {self.tree.depth}, {self.nobs:,} labeled rows>"

@@ -1,0 +1,96 @@
+"""The summary of a tree rule."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ssitr.results.base import value_frame, value_section
+from ssitr.results.fusion_summary import fusion_notes, stability_section
+from ssitr.results.groups import groups_section, short_labels
+from ssitr.results.summary import Section, Summary
+
+if TYPE_CHECKING:
+    from ssitr.results.tree_rule import TreeRule
+
+
+def summarise_tree(rule: "TreeRule", alpha: float, stability: bool) -> Summary:
+    """Return the facts, the groups, the tree, its leaves, its value and the row account."""
+    names, account, fusion = short_labels(rule.labels, rule.codes), rule.account, rule.fusion
+    facts = {
+        "Outcome": rule.outcome,
+        "Better": "higher" if rule.maximize else "lower",
+        "Treatment": rule.treatment,
+        "Arms": str(len(rule.arms)),
+        "Labeled rows": f"{account.labeled:,}",
+        "Unlabeled rows": f"{account.unlabeled:,}",
+        "Dropped rows": f"{account.dropped:,}",
+        **rule.description,
+    }
+    sections = [_groups(rule)] if fusion or rule.labels != rule.arms else []
+    if stability and fusion:
+        sections.append(stability_section(fusion))
+    sections.append(_tree(rule, names))
+    if len(names) > 1:
+        sections.append(_leaves(rule, names, alpha))
+    sections.append(_value(rule, names, alpha))
+    return Summary("Treatment tree", facts, [*sections, Section("Rows", _rows(rule))])
+
+
+def _groups(rule: "TreeRule") -> Section:
+    section = groups_section(rule.arms, rule.labels, rule.codes, rule.arm_rows)
+    notes = fusion_notes(rule.fusion) if rule.fusion else ["The groups were given by the user."]
+    return replace(section, text="\n".join(filter(None, [section.text, *notes])))
+
+
+def _tree(rule: "TreeRule", names: list[str]) -> Section:
+    lines = repr(replace(rule.tree, actions=names)).splitlines()[1:]
+    notes = []
+    if len(names) == 1:
+        notes.append("One group leaves nothing to choose. Use fuse=False to keep the arms apart.")
+    elif rule.tree.n_leaves == 1:
+        notes.append(
+            f"The tree makes no split, and recommends {names[rule.tree.tree.action[0]]} to all."
+        )
+    if rule.by_depth is not None and len(names) > 1:
+        notes.append(
+            f"Depth {rule.depth} is the least whose cross-validated value is within one standard "
+            "error of the best."
+        )
+    if not rule.tree.optimal:
+        notes.append("The search looked two levels ahead, so the tree is not proven optimal.")
+    return Section("Tree", "\n".join(notes), verbatim="\n".join(lines))
+
+
+def _leaves(rule: "TreeRule", names: list[str], alpha: float) -> Section:
+    tree, leaves = rule.tree.tree, rule.leaves(alpha)
+    table = leaves.assign(action=np.array(names)[tree.action[tree.leaves]]).drop(columns="se")
+    table = table.drop(columns="rule").set_axis(pd.Index(range(1, len(table) + 1), name="leaf"))
+    notes = [
+        "Leaves are in the order printed above. Followed counts the rows that received the "
+        "leaf's action. The gain is that of trees fitted without each row over observed care, "
+        f"among the leaf's rows, with its {100 * (1 - alpha):g}% interval."
+    ]
+    notes += [
+        f"No row of leaf {leaf} received {action}, so only the outcome model supports that choice."
+        for leaf, action in table.loc[table["followed"] == 0, "action"].items()
+    ]
+    return Section("Leaves", "\n".join(notes), table)
+
+
+def _value(rule: "TreeRule", names: list[str], alpha: float) -> Section:
+    frame = value_frame(rule.values().overall, names, alpha)
+    section = value_section(frame, alpha)
+    if frame.loc["observed", "se"] <= 1e-9 * abs(frame.loc["observed", "value"]):
+        return replace(section, text="The outcome is constant, so no treatment or rule is better.")
+    return section
+
+
+def _rows(rule: "TreeRule") -> str:
+    diagnostics, lines = rule.diagnostics(), [rule.account.describe()]
+    if len(rule.labels) > 1:
+        lines.append(diagnostics.describe_overlap())
+    if rule.account.unlabeled:
+        lines.append(diagnostics.describe_labeling())
+    return "\n".join(lines)
