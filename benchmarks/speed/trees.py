@@ -2,10 +2,8 @@
 
 import argparse
 import importlib.util
-import multiprocessing
-import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
+import tracemalloc
 from functools import partial
 from pathlib import Path
 
@@ -141,19 +139,12 @@ def large():
     peer = PEERS["fastpolicytree"](X, rewards, 2, 1)
     print_row("d3 n10000 p10 a4", time_ssitr(X, rewards, 3), f"fastpolicytree at depth 2: {peer}")
     print_row("look-ahead, d5 n10000 p10 a4", time_ssitr(X, rewards, 5, search="lookahead"), "")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        timing, memory = process.submit(_million_rows).result()
-    print_row("d2 n1000000 p10 a4", timing, f"peak memory, input included: {memory:.1f} inputs")
-
-
-def _million_rows():
-    """Measure in a new process, whose peak memory before the search is that of the imports."""
-    time_ssitr(*generate(20_000, 10, 4), 2)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    tracemalloc.start()
     X, rewards = generate(1_000_000, 10, 4)
     timing = time_ssitr(X, rewards, 2)
-    kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-    return timing, 1024 * kilobytes / (X.nbytes + rewards.nbytes)
+    memory = tracemalloc.get_traced_memory()[1] / (X.nbytes + rewards.nbytes)
+    tracemalloc.stop()
+    print_row("d2 n1000000 p10 a4", timing, f"peak memory, input included: {memory:.1f} inputs")
 
 
 def threads():

@@ -5,7 +5,7 @@ from functools import partial, reduce
 import numpy as np
 
 from ssitr.arrays import Ints
-from ssitr.tree.costs import SPLIT_COST
+from ssitr.tree.costs import NEVER, SPLIT_COST
 from ssitr.tree.crew import Crew
 from ssitr.tree.effort import suits_tables
 from ssitr.tree.marks import (
@@ -28,17 +28,23 @@ from ssitr.tree.two_levels import best_two_levels, leaf_cost
 
 
 def best_plan(
-    node: Node, depth: int, min_leaf: int, crew: Crew, floors: Ints | None = None
+    node: Node,
+    depth: int,
+    min_leaf: int,
+    crew: Crew,
+    floors: Ints | None = None,
+    ceiling: int = NEVER,
 ) -> tuple[Plan, int]:
     """Return the best plan found, and a cost that no tree goes below.
 
     The two costs are equal unless the crew was stopped. `floors` are as in `best_two_levels`.
+    If no tree costs less than `ceiling`, the plan is only a placeholder with that cost.
     """
     if depth == 2 and crew.pool is None:
         floors = np.zeros_like(node.n_values) if floors is None else floors
-        plan = recorded(node, best_two_levels(node, min_leaf, floors, crew.stop))
+        plan = recorded(node, best_two_levels(node, min_leaf, floors, ceiling, crew.stop))
         return plan, 0 if crew.stop[0] else plan.cost
-    leaf = Plan(leaf_cost(node))
+    leaf = Plan(min(leaf_cost(node), ceiling))
     if depth == 0 or leaf.cost <= SPLIT_COST:
         return leaf, leaf.cost
     if depth == 1:
@@ -101,24 +107,28 @@ class _Halving:
         return self.best, min([self.best.cost, *floors])
 
     def _try_mark(self, feature: int, marks: Ints, mark: int) -> Plan:
+        """Fill in a mark's floors, and return the better of its plan and the best so far.
+
+        A side's floor need only be high enough to rule out the gap that it bounds.
+        """
         cut, crew, best = int(marks[mark, CUT]), self.crew.alone(), self.best
-        if crew.stopped():
+        known = int(marks[mark - 1, LEFT_FLOOR]), int(marks[mark + 1, RIGHT_FLOOR])
+        if crew.stopped() or sum(known) + SPLIT_COST > best.cost:
+            marks[mark, LEFT_FLOOR], marks[mark, RIGHT_FLOOR] = known
             return best
         sizes = relaxed_sizes(self.node, feature, marks, mark, self.min_leaf)
+        floors = [marks[mark, floor_columns(marks, side)] for side in (LEFT, RIGHT)]
 
-        def solve(side: int, min_leaf: int) -> Plan:
-            child = child_node(self.node, feature, cut, side)
-            floors = marks[mark, floor_columns(marks, side)]
-            floors = floors if min_leaf == sizes[side] else floors.copy()
-            return best_plan(child, self.depth - 1, min_leaf, crew, floors)[0]
+        def solve(side: int, min_leaf: int, floors: Ints, other_cost: int) -> Plan:
+            child, ceiling = child_node(self.node, feature, cut, side), best.cost - other_cost
+            return best_plan(child, self.depth - 1, min_leaf, crew, floors, ceiling)[0]
 
-        plans = [solve(side, sizes[side]) for side in (LEFT, RIGHT)]
-        relaxed_costs = plans[LEFT].cost, plans[RIGHT].cost
+        plans = [solve(side, sizes[side], floors[side], known[1 - side]) for side in (LEFT, RIGHT)]
+        if not crew.stop[0]:
+            marks[mark, LEFT_FLOOR], marks[mark, RIGHT_FLOOR] = (plan.cost for plan in plans)
         for side in (LEFT, RIGHT):
             if sizes[side] < self.min_leaf and plans[LEFT].cost + plans[RIGHT].cost < best.cost:
-                plans[side] = solve(side, self.min_leaf)
-        if not crew.stop[0]:
-            marks[mark, LEFT_FLOOR], marks[mark, RIGHT_FLOOR] = relaxed_costs
+                plans[side] = solve(side, self.min_leaf, floors[side].copy(), plans[1 - side].cost)
         left, right = plans
         cost = left.cost + right.cost + SPLIT_COST
         if cost > best.cost:

@@ -48,13 +48,14 @@ def leaf_cost(node: Node) -> int:
 
 
 @kernel
-def best_two_levels(node: Node, min_leaf: int, floors: Ints, stop: Bools) -> Ints:
+def best_two_levels(node: Node, min_leaf: int, floors: Ints, ceiling: int, stop: Bools) -> Ints:
     """Return the record of the best tree: by always refining the most promising feature.
 
     `floors` holds for each feature a cost that no tree with that first split goes below. They
     are used to skip features, and are raised so that they hold for any superset of the rows.
+    Trees that cost `ceiling` or more are ignored.
     """
-    record = new_record(leaf_cost(node), as_int(NO_SPLIT), as_int(0))
+    record = new_record(min(leaf_cost(node), ceiling), as_int(NO_SPLIT), as_int(0))
     cursor, n_features = new_cursor(node), len(floors)
     marks = [end_marks(node, feature, min_leaf) for feature in range(n_features)]
     promise = np.empty(n_features, np.int64)
