@@ -1,4 +1,4 @@
-"""Which of many arms act alike?"""
+"""The entry point for finding which of many arms act alike."""
 
 from collections.abc import Sequence
 from functools import partial

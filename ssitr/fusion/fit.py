@@ -68,8 +68,8 @@ def fit_fusion(problem: FusionProblem) -> FusionFit:
     )
     if n_arms * width**2 > _LARGEST_PROBLEM:
         raise SsitrError(
-            f"Fusing {n_arms} arms on {width} columns is past the limit of {_LARGEST_PROBLEM:,} for "
-            "arms x columns squared. Use fewer terms, or give fit_tree `fuse=False`."
+            f"Fusing {n_arms} arms on {width} columns is past the limit of {_LARGEST_PROBLEM:,} "
+            "for arms x columns squared. Use fewer terms, or give fit_tree `fuse=False`."
         )
     with single_threaded_blas():
         return _fit(problem)

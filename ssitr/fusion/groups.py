@@ -13,6 +13,7 @@ from ssitr.fusion.refine import refine
 PATH_STEPS = 50
 ADAPTIVE_POWER = 3
 _NEAREST = 0.5
+_LEAST_WEIGHT = 1e-7
 _LEAST_CURVATURE = 0.01
 
 
@@ -76,7 +77,8 @@ def _path(fits: ArmFits, variances: Floats, settings: FusionSettings) -> LassoPa
     pair_weights = 1 - np.eye(n_arms)
     if settings.adaptive:
         pair_weights /= np.hypot(distances(fits.evidence, variances), _NEAREST) ** ADAPTIVE_POWER
-        pair_weights /= pair_weights.max()
+        pair_weights = np.maximum(pair_weights / pair_weights.max(), _LEAST_WEIGHT)
+        np.fill_diagonal(pair_weights, 0)
     n_rows = fits.grams[:, 0, 0].sum()
     grams, moments = _determined(fits.grams / n_rows, fits.moments / n_rows)
     strengths = strength_grid(grams, moments, pair_weights, PATH_STEPS)

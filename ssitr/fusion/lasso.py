@@ -84,7 +84,7 @@ def strength_grid(grams: Floats, moments: Floats, pair_weights: Floats, steps: i
     a, b = np.triu_indices(n_arms, 1)
     offsets, speeds = pulls / sizes[:, None], degrees / sizes
     first = np.min(np.abs(offsets[a] - offsets[b]).max(axis=1) / (speeds[a] + speeds[b]))
-    return np.append(0, np.geomspace(np.clip(first / 2, 1e-7 * last, last / 10), last, steps - 1))
+    return np.append(0, np.geomspace(np.clip(first / 2, 1e-10 * last, last / 10), last, steps - 1))
 
 
 def _fully_fused(grams: Floats, moments: Floats) -> tuple[Floats, Floats]:

@@ -63,7 +63,8 @@ def working_model(
     family = Family(within[1:], price=np.log(spare) * len(reward) / spare)
     (shared,) = choose_terms(features[:1], [family], within[0], weights)
     if len(shared):
-        coefficients = least_squares(family.columns[shared], within[0], weights)
+        columns = np.vstack([features[:1], family.columns[shared]])
+        coefficients = least_squares(columns, within[0], weights)[1:]
         within[0] -= coefficients @ family.columns[shared]
         curve = coefficients @ raw[shared]
         reward = reward - curve + X @ least_squares(X.T, curve, weights)

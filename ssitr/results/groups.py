@@ -46,10 +46,8 @@ def short_labels(labels: Sequence[Level], groups: Ints) -> list[str]:
 
 def label_series(labels: Sequence[Level], codes: Ints, index: pd.Index, name: str) -> pd.Series:
     """Return the label of each code, missing where the code is -1."""
-    values = pd.Series(labels)
-    if (codes < 0).any():
-        values = values.convert_dtypes(convert_string=False)
-    return values.reindex(codes).set_axis(index).rename(name)
+    values = pd.array(labels) if (codes < 0).any() else pd.Series(labels).array
+    return pd.Series(values.take(codes, allow_fill=True), index, name=name)
 
 
 def groups_section(

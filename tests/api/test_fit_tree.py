@@ -1,0 +1,200 @@
+import pickle
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from ssitr.api.fit_tree import fit_tree
+from ssitr.api.fuse import fuse
+from ssitr.datasets.many_arms import many_arm
+from ssitr.errors import SsitrError
+
+DESIGN = many_arm("F1")
+DATA, SMALL = DESIGN.sample(rng=2), "y ~ arm | x + z"
+
+
+def trial(seed, n=600, arms=("a", "b"), effect=2.0):
+    """The last arm helps where x is positive, and harms elsewhere."""
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(
+        {"arm": rng.choice(arms, n), "x": rng.normal(size=n), "z": rng.normal(size=n)}
+    )
+    return data.assign(y=rng.normal(data.z + effect * (data.arm == arms[-1]) * np.sign(data.x)))
+
+
+def prose(result):
+    return " ".join(str(result.summary()).split())
+
+
+def test_many_arms_give_the_true_groups_and_a_good_honest_tree():
+    result = fit_tree(DESIGN.formula, DATA, rng=0)
+    truth = DESIGN.value(result.groups, result.predict(DESIGN.population))
+    table = result.value()
+    assert result.groups.tolist() == np.repeat(result.labels, 4).tolist()
+    assert table.index.tolist() == ["rule", "observed", *(f"all {g}" for g in result.labels)]
+    assert truth > DESIGN.rewards().mean().max() + 1
+    assert abs(table.loc["rule", "value"] - truth) < 3 * table.loc["rule", "se"]
+    assert table.loc["observed", "value"] == pytest.approx(DATA.y.mean())
+    assert result.leaves()["n"].sum() == len(result.scores) == len(DATA)
+
+
+def test_two_arms_are_not_fused_and_keep_their_type():
+    result = fit_tree(SMALL, trial(0, arms=(0, 1)), depth=1, propensity=0.5, rng=0)
+    predicted = result.predict(pd.DataFrame({"x": [-1, 1, None], "z": 0}, index=[5, 5, 2]))
+    assert result.fusion is None
+    assert result.groups.to_dict() == {0: 0, 1: 1}
+    assert predicted.index.tolist() == [5, 5, 2]
+    assert predicted.tolist() == [0, 1, pd.NA]
+
+
+def test_scores_are_the_aipw_formula_for_a_known_propensity():
+    data = trial(0, arms=("a", "b", "c"))
+    chances, groups = {"a": 0.2, "b": 0.3, "c": 0.5}, {"a": "old", "b": "old", "c": "new"}
+    result = fit_tree(SMALL, data, fuse=groups, propensity=chances, rng=0)
+    raised = fit_tree(
+        SMALL, data.assign(y=data.y + (data.index == 0)), fuse=groups, propensity=chances, rng=0
+    )
+    expected = 2.0 * (result.scores.columns == groups[data.arm[0]])
+    np.testing.assert_allclose((raised.scores - result.scores).iloc[0], expected, atol=1e-8)
+
+
+def test_confounders_stay_out_of_the_tree():
+    result = fit_tree("y ~ arm | z", trial(0), adjust="x", rng=0)
+    assert set(result.tree.nodes["column"].dropna()) <= {"z"}
+    assert result.predict(pd.DataFrame({"z": [0.0]})).notna().all()
+
+
+def test_categories_split_by_name():
+    data = trial(0).assign(site=lambda d: np.where(d.x > 0, "north", np.where(d.z > 0, "s", "w")))
+    result = fit_tree("y ~ arm | site", data, depth=1, rng=0)
+    assert "site is north -> b" in prose(result)
+    with pytest.raises(SsitrError, match="east"):
+        result.predict(pd.DataFrame({"site": ["east"]}))
+
+
+def test_lower_is_better_mirrors_the_values():
+    data = trial(1, arms=("a", "b", "c"))
+    higher = fit_tree(SMALL, data, rng=0)
+    lower = fit_tree(SMALL, data.assign(y=-data.y), maximize=False, rng=0)
+    assert lower.predict(data).equals(higher.predict(data))
+    np.testing.assert_allclose(lower.value()["value"], -higher.value()["value"])
+    np.testing.assert_allclose(lower.value()["gain"], higher.value()["gain"], atol=1e-9)
+
+
+def test_a_cost_is_the_same_as_a_lower_outcome():
+    data, prices = trial(1, arms=("a", "b", "c")), {"a": 0.0, "b": 0.05, "c": 1.0}
+    priced = fit_tree(SMALL, data, cost=prices, rng=0)
+    net = fit_tree(SMALL, data.assign(y=data.y - data.arm.map(prices)), rng=0)
+    assert priced.labels == ("a / b", "c")
+    pd.testing.assert_frame_equal(priced.value(), net.value())
+
+
+@pytest.mark.parametrize(("effect", "depth"), [(0.0, 0), (2.0, 1)])
+def test_cross_validation_finds_the_depth(effect, depth):
+    fits = [fit_tree(SMALL, trial(seed, effect=effect), depth="cv", rng=0) for seed in range(8)]
+    assert sum(fit.depth == depth for fit in fits) >= 5
+    assert "cross-validated" in prose(fits[0])
+
+
+def test_the_value_of_a_tree_fitted_to_noise_is_not_optimistic():
+    arms = tuple("abcdef")
+    fits = []
+    for seed in range(25):
+        data = trial(seed, n=300, arms=arms, effect=0)
+        fits.append(fit_tree(SMALL, data, fuse=fuse(SMALL, data, n_groups=3), rng=seed))
+    held_out = [fit.value().loc["observed", "gain"] for fit in fits]
+    searched = [fit.tree.total_reward - fit.value().loc["observed", "value"] for fit in fits]
+    assert abs(np.mean(held_out)) < 0.06
+    assert np.mean(searched) > 0.25
+
+
+def test_unlabeled_rows_move_the_tree_to_their_population():
+    data = trial(0, n=1500)
+    pools = [data[["x", "z"]][sign * data.x > 0] for sign in (-1, 1)]
+    fits = [fit_tree(SMALL, data, unlabeled=pool, depth=0, rng=0) for pool in pools]
+    assert [fit.predict(data).iloc[0] for fit in fits] == ["a", "b"]
+
+
+def test_learners_and_binary_outcomes_are_reproducible_on_any_cores():
+    data = trial(0, n=200, arms=("a", "b", "c")).assign(y=lambda d: d.y > 0)
+    forest = make_pipeline(StandardScaler(), RandomForestRegressor(3))
+    options = {"propensity": LogisticRegression(), "outcome_model": forest, "fuse": False, "rng": 3}
+    first, second = (fit_tree(SMALL, data, n_jobs=n, **options) for n in (1, 2))
+    pd.testing.assert_frame_equal(first.value(), pickle.loads(pickle.dumps(second)).value())
+    classified = fit_tree(SMALL, data, outcome_model=LogisticRegression(), rng=0)
+    assert classified.value()["value"].between(0.3, 0.8).all()
+
+
+@pytest.mark.parametrize("model", [None, "linear", RandomForestRegressor(2)])
+@pytest.mark.parametrize("fusing", [True, False])
+def test_an_arm_of_two_rows_is_handled(model, fusing):
+    data = trial(0, n=120)
+    data.loc[:1, "arm"] = "rare"
+    result = fit_tree(SMALL, data, fuse=fusing, outcome_model=model, rng=0)
+    assert np.isfinite(result.value()).all(axis=None)
+
+
+def test_a_leaf_that_nobody_followed_is_flagged():
+    data = trial(0)
+    data["arm"] = np.where(data.z > 0, "a", data.arm)
+    data["y"] = data.y / 100 + (data.arm == "b") * (1 + data.z)
+    result = fit_tree("y ~ arm | I(z > 0)", data, adjust="z", depth=1, rng=0)
+    assert result.leaves()["followed"].iloc[1] == 0
+    assert "No row of leaf 2 received b" in prose(result)
+
+
+def test_degenerate_data_get_a_plain_statement():
+    alike = fit_tree(SMALL, trial(0, arms=("a", "b", "c"), effect=0), rng=0)
+    assert alike.labels == ("a / b / c",)
+    assert "not proof that they are alike" in prose(alike)
+    assert "outcome is constant" in prose(fit_tree(SMALL, trial(0).assign(y=0.1), rng=0))
+    assert "makes no split" in prose(fit_tree(SMALL, trial(0), min_leaf=400, rng=0))
+
+
+def test_names_stay_text():
+    summary = fit_tree(SMALL, trial(0, arms=("<b>", "R&D", "50%_x")), rng=0).summary()
+    assert "<b>" not in summary.as_html()
+    assert r"R\&D" in summary.as_latex()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"depth": 2.5},
+        {"depth": "auto"},
+        {"min_leaf": 0},
+        {"search": "greedy"},
+        {"fuse": "yes"},
+        {"fuse": {"a": 1}},
+    ],
+)
+def test_bad_options_are_named(options):
+    with pytest.raises(SsitrError, match=next(iter(options))):
+        fit_tree(SMALL, trial(0), **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "apart", "options"),
+    [
+        ("actg175", (0, 1), {}),
+        ("ist", None, {}),
+        ("washb", None, {}),
+        ("dellavigna_pope", ("No Payment", "10c PieceRate"), {}),
+        ("pdx_crc", ("LJC049", "BYL719 + binimetinib"), {"cluster": "line"}),
+        ("airbnb_names", None, {}),
+        ("charitable", None, {}),
+    ],
+)
+def test_real_trials(shared, name, apart, options):
+    sources = (shared / "data" / "SOURCES.md").read_text()
+    formula = re.search(rf"## {name}\.csv.*?Formula: `(.*?)`", sources, re.DOTALL)[1]
+    result = fit_tree(formula, pd.read_csv(shared / "data" / f"{name}.csv"), rng=0, **options)
+    assert result.groups.nunique() <= 6
+    assert apart is None or result.groups[list(apart)].is_unique
+    assert np.isfinite(result.value()).all(axis=None)
+    assert all(str(arm) in prose(result) for arm in result.arms)
