@@ -9,6 +9,9 @@ from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.nuisance.scores import Scores
 
+_ROUNDING = 1e-9
+_NOISE = 1e-15
+
 
 @dataclass(frozen=True, eq=False)
 class Policy:
@@ -28,6 +31,45 @@ class Policy:
 
 
 @dataclass(frozen=True, eq=False)
+class Influence:
+    """Each independent unit's part in the error of a rule's value, by which two rules are paired.
+
+    Attributes
+    ----------
+    totals : ndarray of shape (units,)
+        Their squares sum to the variance, apart from `shake`.
+    shake : float
+        The variance that refitting the rule on each fold adds.
+    reward, weights, cluster
+        Those of the sample, which tell whether another rule was valued on the same rows.
+    """
+
+    totals: Floats
+    shake: float
+    reward: Floats
+    weights: Floats
+    cluster: Ints | None
+
+    def has_rewards(self, reward: Floats) -> bool:
+        """Say whether these are the labeled rows' rewards, in order and up to rounding."""
+        if reward.shape != self.reward.shape:
+            return False
+        return bool(np.abs(reward - self.reward).max() <= _ROUNDING * np.abs(reward).max())
+
+    def has_sampling(self, other: "Influence") -> bool:
+        """Say whether the other's rows have the same weights and clusters."""
+        if self.weights.shape != other.weights.shape:
+            return False
+        same_clusters = np.array_equal(np.asarray(self.cluster), np.asarray(other.cluster))
+        return same_clusters and np.allclose(self.weights, other.weights, rtol=_ROUNDING, atol=0)
+
+    def paired_se(self, other: "Influence") -> float:
+        """Return the standard error of the difference in value from a rule on the same rows."""
+        gaps = self.totals - other.totals
+        return float(np.sqrt(gaps @ gaps + self.shake + other.shake))
+
+
+@dataclass(frozen=True, eq=False)
 class Values:
     """The rule, observed care, then each arm for all.
 
@@ -41,6 +83,8 @@ class Values:
         Degrees of freedom for intervals.
     se_without_unlabeled : float
         What the first of `se` would have been from the same scores on labeled rows alone.
+    influence : Influence or None
+        It describes single patients, and is therefore never saved.
     """
 
     value: Floats
@@ -49,6 +93,7 @@ class Values:
     gain_se: Floats
     freedom: float
     se_without_unlabeled: float
+    influence: Influence | None = None
 
 
 def estimate_values(sample: Sample, scores: Scores, rule: Policy, shake: float = 0.0) -> Values:
@@ -60,12 +105,15 @@ def estimate_values(sample: Sample, scores: Scores, rule: Policy, shake: float =
     policies = [rule, _observed(sample, scores), *arms]
     value, variance = np.array([policy_mean(sample, scores, p) for p in policies]).T
     gain, gain_variance = np.array([policy_mean(sample, scores, rule - p) for p in policies]).T
+    same = np.hypot(gain, np.sqrt(gain_variance)) < _NOISE * np.abs(sample.reward).mean()
+    gain[same] = gain_variance[same] = 0.0
     variance[0] += shake
     gain_variance[1:] += shake
     imputed = rule.imputed[: sample.n_labeled]
     own = sample.weights[: sample.n_labeled]
     alone = replace(scores, label_weights=own / own.sum())
     without = policy_mean(sample.labeled_only(), alone, Policy(rule.labeled, imputed))[1] + shake
+    totals = _mean_and_influence(sample, scores, rule)[1]
     return Values(
         value=sample.sign * value,
         se=np.sqrt(variance),
@@ -73,6 +121,7 @@ def estimate_values(sample: Sample, scores: Scores, rule: Policy, shake: float =
         gain_se=np.sqrt(gain_variance),
         freedom=sample.n_units - 1.0,
         se_without_unlabeled=float(np.sqrt(without)),
+        influence=Influence(totals, shake, sample.reward, sample.weights, sample.cluster),
     )
 
 
@@ -82,13 +131,18 @@ def policy_mean(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, 
     The estimate is the mean of the imputations over all rows, plus the mean over labeled rows of
     the scores less the imputations, weighted by the inverse chance of being labeled.
     """
+    mean, totals = _mean_and_influence(sample, scores, policy)
+    return mean, float(totals @ totals)
+
+
+def _mean_and_influence(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, Floats]:
     share = sample.weights / sample.weights.sum()
     missed = policy.labeled - policy.imputed[: sample.n_labeled]
     imputed, correction = float(share @ policy.imputed), float(scores.label_weights @ missed)
     influence = share * (policy.imputed - imputed)
     influence[: sample.n_labeled] += scores.label_weights * (missed - correction)
     totals = sample.cluster_totals(influence)
-    return imputed + correction, float(totals @ totals) * sample.n_units / (sample.n_units - 1)
+    return imputed + correction, totals * (sample.n_units / (sample.n_units - 1)) ** 0.5
 
 
 def refitting_variance(sample: Sample, scores: Scores, choices: Sequence[Ints]) -> float:

@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ssitr.arrays import Ints
 from ssitr.design.account import RowAccount
 from ssitr.results.base import Deferred
+from ssitr.results.fusion import Fusion
 from ssitr.results.linear import LinearRule
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.storage.fields import Sizes, require
+from ssitr.results.tree_rule import TreeRule
 from ssitr.tree.tree import LEAF, Tree
 
 
@@ -24,7 +27,9 @@ def check_linear_rule(rule: LinearRule, sizes: Sizes) -> None:
     finite = np.isfinite(rule.estimate).all() and np.isfinite(rule.draws).all()
     require(finite, "has a coefficient that is not finite")
     require(sum(rule.recommended) > 0, "recommends nothing")
-    _check_parts(sizes, sizes["terms"] + len(rule.adjust_columns))
+    n_names = sizes["terms"] + len(rule.adjust_columns)
+    require(n_names - sizes.get("covariates", n_names) in (0, 1), "has the wrong diagnostics")
+    _check_values(sizes)
 
 
 def without_unusable_errors(rule: LinearRule) -> LinearRule:
@@ -50,7 +55,26 @@ def check_policy_tree(tree: PolicyTree, _: Sizes) -> None:
     require(tree.actions is None or tree.tree.action.max() < len(tree.actions), "lacks an action")
 
 
-def _check_parts(sizes: Sizes, n_names: int) -> None:
+def check_fusion(fusion: Fusion, sizes: Sizes) -> None:
+    """Require a finite fit for each group, and a chosen step that is on the path."""
+    _check_groups(fusion.codes, sizes)
+    require(np.isfinite(fusion.coefficients).all(), "has a coefficient that is not finite")
+    require(fusion.grouping.step < sizes["steps"], "has a step beyond its path")
+
+
+def check_tree_rule(rule: TreeRule, sizes: Sizes) -> None:
+    """Require the tree to fit the rule's columns, labels and leaves."""
+    _check_groups(rule.codes, sizes)
+    _check_values(sizes)
+    named = rule.tree.columns == rule.spec.columns and rule.tree.actions == rule.labels
+    require(named and rule.tree.n_leaves == sizes["leaves"], "does not match its tree")
+
+
+def _check_groups(codes: Ints, sizes: Sizes) -> None:
+    used = np.array_equal(np.unique(codes), np.arange(sizes["choices"]))
+    require(len(codes) and used, "has arms and groups that do not match")
+
+
+def _check_values(sizes: Sizes) -> None:
     n_policies = sizes["choices"] + 2
     require(sizes.get("policies", n_policies) == n_policies, "has the wrong number of values")
-    require(n_names - sizes.get("covariates", n_names) in (0, 1), "has the wrong diagnostics")

@@ -1,9 +1,13 @@
 """Every key of the saved format. Once a version is released, changing a key needs a new one."""
 
 from ssitr.design.account import RowAccount
+from ssitr.fusion.balance import Balance
+from ssitr.fusion.groups import FusionSettings, Grouping
+from ssitr.fusion.lasso import LassoPath
 from ssitr.inference.diagnostics import Checks
 from ssitr.inference.value import Values
 from ssitr.linear.evidence import Evidence
+from ssitr.results.fusion import Fusion
 from ssitr.results.linear import LinearRule
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.storage import consistency
@@ -14,6 +18,7 @@ from ssitr.results.storage.fields import (
     NUMBER,
     TEXT,
     counts,
+    flags,
     floats,
     integers,
     optional,
@@ -22,6 +27,8 @@ from ssitr.results.storage.fields import (
     word,
 )
 from ssitr.results.storage.records import Record, deferred, spec
+from ssitr.results.tree_rule import TreeRule
+from ssitr.tree.held_out import TreeValues
 from ssitr.tree.tree import Tree
 
 VERSION = 1
@@ -59,6 +66,7 @@ _VALUES = Record(
         "freedom": NUMBER,
         "se_without_unlabeled": NUMBER,
     },
+    unsaved=("influence",),
 )
 
 _CHECKS = Record(
@@ -139,4 +147,96 @@ _POLICY_TREE = Record(
     check=consistency.check_policy_tree,
 )
 
-RESULTS = {"linear_rule": _LINEAR_RULE, "policy_tree": _POLICY_TREE}
+_FUSION_SETTINGS = Record(
+    FusionSettings,
+    {
+        "gamma": optional(NUMBER),
+        "adaptive": FLAG,
+        "curves": FLAG,
+        "strength": optional(NUMBER),
+        "n_groups": optional(COUNT),
+    },
+)
+
+_PATH = Record(
+    LassoPath,
+    {
+        "strengths": floats("steps"),
+        "coefficients": floats("steps", "arms", "terms"),
+        "groups": counts("steps", "arms"),
+        "converged": flags("steps"),
+    },
+)
+
+_GROUPING = Record(
+    Grouping, {"groups": counts("arms"), "path": _PATH, "criteria": floats("steps"), "step": COUNT}
+)
+
+_BALANCE = Record(
+    Balance,
+    {
+        "before": floats("arms", "balanced"),
+        "after": floats("arms", "balanced"),
+        "sizes": counts("arms"),
+        "effective_sizes": floats("arms"),
+        "exact": flags("arms"),
+    },
+)
+
+_FUSION = Record(
+    Fusion,
+    {
+        **_STUDY,
+        "costs": floats("arms"),
+        "spec": spec("terms"),
+        "settings": _FUSION_SETTINGS,
+        "grouping": _GROUPING,
+        "coefficients": floats("choices", "terms"),
+        "n_curves": COUNT,
+        "calibration": _BALANCE,
+        "balance_columns": sequence(TEXT, "balanced"),
+        "n_resamples": COUNT,
+        "frequency": deferred(floats("arms", "arms")),
+    },
+    unsaved=("weights", "problem"),
+    check=consistency.check_fusion,
+)
+
+_TREE_VALUES = Record(
+    TreeValues,
+    {
+        "overall": _VALUES,
+        "leaf_gain": floats("leaves"),
+        "leaf_se": floats("leaves"),
+        "leaf_freedom": floats("leaves"),
+    },
+)
+
+_TREE_RULE = Record(
+    TreeRule,
+    {
+        **_STUDY,
+        "labels": sequence(LABEL, "choices"),
+        "codes": counts("arms"),
+        "arm_rows": counts("arms"),
+        "description": pairs(TEXT, TEXT),
+        "spec": spec("splits"),
+        "covariates": sequence(TEXT, "covariates"),
+        "tree": _POLICY_TREE,
+        "fusion": optional(_FUSION.with_own_sizes()),
+        "depth": COUNT,
+        "by_depth": optional(floats("depths", 2)),
+        "followed": counts("leaves"),
+        "values": deferred(_TREE_VALUES),
+        "checks": deferred(_CHECKS),
+    },
+    unsaved=("scores",),
+    check=consistency.check_tree_rule,
+)
+
+RESULTS = {
+    "linear_rule": _LINEAR_RULE,
+    "fusion": _FUSION,
+    "tree_rule": _TREE_RULE,
+    "policy_tree": _POLICY_TREE,
+}
