@@ -64,10 +64,11 @@ class Diagnostics:
     def describe_overlap(self) -> str:
         """Return the overlap in a sentence or two."""
         checks = self.checks
+        least, most = f"{checks.quantiles.min():.3g}", f"{checks.quantiles.max():.3g}"
+        span = f"are all {least}" if least == most else f"run from {least} to {most}"
         text = (
-            f"Propensities run from {checks.quantiles.min():.3g} to {checks.quantiles.max():.3g}, "
-            f"and the weights leave {checks.effective_rows.sum():,.0f} effective rows of "
-            f"{checks.rows.sum():,}."
+            f"Propensities {span}, and the weights leave {checks.effective_rows.sum():,.0f} "
+            f"effective rows of {checks.rows.sum():,}."
         )
         if checks.clipped.any():
             text += f" Propensities clipped for being near 0: {checks.clipped.sum():,}."

@@ -77,6 +77,7 @@ def _in_words(rule: "LinearRule", control: str, treated: str) -> str:
         for name, value in rule.params.items()
     ]
     index = " ".join(terms).removeprefix("+ ")
+    index = f"-{index[2:]}" if index.startswith("- ") else index
     to_control, to_treated = rule.recommended
     total = to_control + to_treated
     return (
@@ -91,14 +92,15 @@ def _unlabeled(rule: "LinearRule") -> Section:
     gains = {"the value": table["efficiency"].iloc[0]}
     if len(table) > 1:
         gains["the coefficients"] = table["efficiency"].iloc[1:].median()
-    findings = [
-        f"For {name}, the unlabeled rows "
-        + (
-            f"were worth {gain - 1:.0%} more labeled rows."
-            if gain >= _WORTHWHILE_EFFICIENCY
-            else "bought nothing in precision."
-        )
-        for name, gain in gains.items()
-    ]
+    helped = max(gains.values()) >= _WORTHWHILE_EFFICIENCY
+    findings = ["The unlabeled rows bought nothing in precision."]
+    if helped:
+        findings = [f"For {name}, the unlabeled rows {_worth(g)}." for name, g in gains.items()]
     text = f"{' '.join(findings)}\n{diagnostics.describe_labeling()}"
-    return Section("What the unlabeled rows bought", text, table)
+    return Section("What the unlabeled rows bought", text, table if helped else None)
+
+
+def _worth(efficiency: float) -> str:
+    if efficiency < _WORTHWHILE_EFFICIENCY:
+        return "bought nothing in precision"
+    return f"were worth {efficiency - 1:.0%} more labeled rows"

@@ -1,0 +1,72 @@
+"""Read what a user's rule recommends, whether it is a column, a function or a result."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ssitr.arrays import Ints
+from ssitr.design.levels import Level, counted, listing, locate
+from ssitr.design.table import Rows, Table
+from ssitr.errors import SsitrError
+from ssitr.results.fusion import Fusion
+from ssitr.results.linear import LinearRule
+from ssitr.results.policy_tree import PolicyTree
+from ssitr.results.tree_rule import TreeRule
+
+
+def read_labels(rule: Any, arms: Sequence[Level]) -> tuple[Sequence[Level], Ints]:
+    """Return what the rule chooses among, and each arm's position in that."""
+    if not isinstance(rule, Fusion | TreeRule) or rule.labels == rule.arms:
+        return arms, np.arange(len(arms))
+    positions = locate(arms, rule.arms)
+    if unknown := [arm for arm, at in zip(arms, positions, strict=True) if at < 0]:
+        raise SsitrError(f"The rule has no group for the arms {listing(unknown)}. Drop their rows.")
+    present, groups = np.unique(rule.codes[positions], return_inverse=True)
+    return [rule.labels[code] for code in present], groups
+
+
+def read_choices(rule: Any, blocks: Sequence[Rows], labels: Sequence[Level]) -> Ints:
+    """Return the position in `labels` of what the rule recommends for each row."""
+    chosen = {table: _recommend(rule, table) for table in dict.fromkeys(b.table for b in blocks)}
+    return np.concatenate([_positions(chosen[rows.table], rows, labels) for rows in blocks])
+
+
+def _positions(recommended: pd.Series, rows: Rows, labels: Sequence[Level]) -> Ints:
+    codes, chosen = pd.factorize(recommended.iloc[rows.positions])
+    if lacking := int((codes < 0).sum()):
+        raise SsitrError(
+            f"The rule recommends nothing for {counted(lacking, 'row')} of `{rows.table.name}`. "
+            "Drop those rows, or add the columns that the rule reads to the formula."
+        )
+    positions = locate(chosen, labels)
+    if unknown := [value for value, at in zip(chosen.tolist(), positions, strict=True) if at < 0]:
+        raise SsitrError(
+            f"The rule recommends {listing(unknown)}, which no labeled row received. It must "
+            f"choose among {listing(labels, 40)}."
+        )
+    return np.array(positions, np.intp)[codes]
+
+
+def _recommend(rule: Any, table: Table) -> pd.Series:
+    if isinstance(rule, str):
+        return table.series(rule)
+    if isinstance(rule, LinearRule | Fusion | TreeRule | PolicyTree):
+        rule = rule.predict
+    if not callable(rule):
+        raise SsitrError(
+            f"`rule` is a {type(rule).__name__}. Give the name of a column of recommended arms, "
+            "a function of the frame, or a fitted result."
+        )
+    frame = table.frame
+    chosen = rule(frame.copy())
+    if np.shape(chosen) != (len(frame),):
+        raise SsitrError(
+            f"The rule returned shape {np.shape(chosen)} for the {counted(len(frame), 'row')} of "
+            f"`{table.name}`. Return one arm for each row."
+        )
+    in_order = (frame.index, pd.RangeIndex(len(frame)))
+    if isinstance(chosen, pd.Series) and not any(map(chosen.index.equals, in_order)):
+        raise SsitrError("The rule returned rows in another order. Keep the index of its frame.")
+    return pd.Series(chosen)

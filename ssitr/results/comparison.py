@@ -1,0 +1,169 @@
+"""Fitted rules side by side."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from ssitr.inference.value import Values
+from ssitr.results.linear import LinearRule
+from ssitr.results.summary import Section, Summary
+from ssitr.results.tree_rule import TreeRule
+
+Rule = LinearRule | TreeRule
+
+
+def rule_values(rule: Rule) -> Values:
+    """Return the held-out values of either kind of rule."""
+    return rule.values() if isinstance(rule, LinearRule) else rule.values().overall
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """The result of `compare`; it prints as its `summary`.
+
+    Attributes
+    ----------
+    fits : mapping
+        The rules, by name.
+    alpha : float
+        One less the coverage of the intervals.
+    """
+
+    fits: Mapping[str, Rule]
+    alpha: float
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """Each linear rule's ``coef`` and ``se``, missing where it has no such term."""
+        tables = {
+            name: pd.DataFrame({"coef": fit.params, "se": fit.bse if len(fit.draws) else np.nan})
+            for name, fit in self.fits.items()
+            if isinstance(fit, LinearRule)
+        }
+        return pd.concat(tables, axis=1, sort=False) if tables else pd.DataFrame()
+
+    @property
+    def recommendations(self) -> pd.DataFrame:
+        """How many rows each rule sends to each arm or group; a tree counts its labeled rows."""
+        counts = {name: _recommended(fit) for name, fit in self.fits.items()}
+        return pd.concat(counts, axis=1, sort=False).astype("Int64")
+
+    @property
+    def values(self) -> pd.DataFrame:
+        """Each rule's held-out value, and its gain over observed care."""
+        rows = {}
+        for name, fit in self.fits.items():
+            frame = fit.value(self.alpha)
+            rows[name] = pd.concat([frame.loc["rule", :"upper"], frame.loc["observed", "gain":]])
+        return pd.DataFrame(rows).T
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """The paired gain of each ``fit`` over each earlier one, positive where it is better."""
+        rows, names = [], ["fit", "against"]
+        for first, second in combinations(self.fits, 2):
+            if not _obstacle(self.fits[first], self.fits[second]):
+                gain, se, freedom = _paired_gain(self.fits[second], self.fits[first])
+                reach = se * stdtrit(freedom, 1 - self.alpha / 2)
+                rows.append((second, first, gain, se, gain - reach, gain + reach))
+        return pd.DataFrame(rows, columns=[*names, "gain", "se", "lower", "upper"]).set_index(names)
+
+    @property
+    def unpaired(self) -> dict[tuple[str, str], str]:
+        """Why each pair that `differences` leaves out cannot be paired."""
+        reasons = {
+            (second, first): _obstacle(self.fits[first], self.fits[second])
+            for first, second in combinations(self.fits, 2)
+        }
+        return {pair: reason for pair, reason in reasons.items() if reason}
+
+    def summary(self) -> Summary:
+        """Return the tables, which render as text, HTML and LaTeX."""
+        level = f"{100 * (1 - self.alpha):g}%"
+        counted = "A linear rule counts all its rows, and a tree its labeled rows."
+        has_tree = any(isinstance(fit, TreeRule) for fit in self.fits.values())
+        facts = pd.DataFrame({name: _facts(fit) for name, fit in self.fits.items()})
+        sections = [
+            Section("Fits", table=facts.dropna(how="all").fillna("")),
+            *self._coefficient_sections(),
+            Section("Recommendations", counted * has_tree, self.recommendations),
+            Section(
+                "Held-out value",
+                f"The gain is over observed care, with its {level} interval.",
+                self.values.drop(columns=["lower", "upper", "gain_se"]),
+            ),
+            *([self._difference_section(level)] if len(self.fits) > 1 else []),
+        ]
+        return Summary("Treatment rules compared", {"Fits": str(len(self.fits))}, sections)
+
+    def _coefficient_sections(self) -> list[Section]:
+        linear = {name: fit for name, fit in self.fits.items() if isinstance(fit, LinearRule)}
+        notes = ["Scaled to unit norm. A positive index recommends the treated arm."]
+        if doubtful := [name for name, fit in linear.items() if not fit.identified]:
+            notes.append(
+                f"The data do not identify a rule in {', '.join(doubtful)}: those coefficients "
+                "are only a best guess, and are no evidence of who benefits."
+            )
+        table = self.coefficients.dropna(axis=1, how="all")
+        return [Section("Coefficients", "\n".join(notes), table)] if linear else []
+
+    def _difference_section(self, level: str) -> Section:
+        table, notes = self.differences, []
+        if len(table):
+            notes.append(
+                f"A gain is positive where the fit is better, and is paired row by row. Each "
+                f"{level} interval holds on its own, with no allowance for the number of pairs."
+            )
+        notes += [f"{a} and {b} are not paired: {why}" for (a, b), why in self.unpaired.items()]
+        return Section("Differences in value", "\n".join(notes), table if len(table) else None)
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()
+
+    def __repr__(self) -> str:
+        return self.summary().as_text()
+
+
+def _facts(fit: Rule) -> dict[str, str | None]:
+    treated = f"{fit.treatment} = {fit.arms[1]}" if isinstance(fit, LinearRule) else None
+    return {
+        "Rule": fit.method if isinstance(fit, LinearRule) else f"tree of depth {fit.tree.depth}",
+        "Outcome": fit.outcome,
+        "Better": "higher" if fit.maximize else "lower",
+        "Treated": treated,
+        "Labeled rows": f"{fit.account.labeled:,}",
+        "Unlabeled rows": f"{fit.account.unlabeled:,}",
+    }
+
+
+def _recommended(fit: Rule) -> pd.Series:
+    if isinstance(fit, LinearRule):
+        labels, counts = fit.arms, np.array(fit.recommended)
+    else:
+        labels, tree = fit.labels, fit.tree.tree
+        counts = np.bincount(tree.action[tree.leaves], tree.size[tree.leaves], len(labels))
+    return pd.Series(counts, [f"{fit.treatment} = {label}" for label in labels])
+
+
+def _obstacle(first: Rule, second: Rule) -> str:
+    """Say why two rules' values cannot be paired; the text is empty if they can."""
+    one, other = rule_values(first).influence, rule_values(second).influence
+    if one is None or other is None:
+        return "a loaded fit holds no patient rows. Fit both in one run."
+    if (first.nobs, first.account.unlabeled) != (second.nobs, second.account.unlabeled):
+        return "they use different rows. Fit both to the same complete rows."
+    if not one.has_rewards(other.reward):
+        return "their outcomes, costs, directions or orders of rows differ."
+    return "" if one.has_sampling(other) else "their weights or clusters differ."
+
+
+def _paired_gain(fit: Rule, against: Rule) -> tuple[float, float, float]:
+    one, other = rule_values(fit), rule_values(against)
+    assert one.influence is not None
+    assert other.influence is not None
+    gain = (1 if fit.maximize else -1) * (one.value[0] - other.value[0])
+    return gain, one.influence.paired_se(other.influence), one.freedom
