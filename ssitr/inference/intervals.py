@@ -1,4 +1,4 @@
-"""Intervals and p-values for coefficients of unit norm, from their resamples."""
+"""Intervals: for coefficients of unit norm from their resamples, and for means."""
 
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
@@ -33,6 +33,16 @@ def p_values(estimate: Floats, resamples: Floats, freedom: float) -> Floats:
     zero = np.array([np.interp(0, q, scores) if q.any() else 0 for q in quantiles])
     reach = np.maximum(-np.sign(estimate) * zero, 0)
     return np.asarray(2 * stdtr(freedom, -reach / _inflation(freedom)))
+
+
+def mean_interval(
+    estimate: Floats, se: Floats, skew: Floats, alpha: float, freedom: float
+) -> tuple[Floats, Floats]:
+    """Return t limits, lengthened on the skewed side by Hall's cubic transformation."""
+    reach, size = stdtrit(freedom, 1 - alpha / 2), np.maximum(np.abs(skew), 1e-6)
+    longer = 3 / size * (1 - np.cbrt(1 - size * (reach + size / 6)))
+    below, above = np.where(skew < 0, longer, reach), np.where(skew > 0, longer, reach)
+    return estimate - below * se, estimate + above * se
 
 
 def _adjusted_quantiles(estimate: Floats, resamples: Floats) -> tuple[Floats, Floats]:

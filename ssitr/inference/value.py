@@ -1,6 +1,6 @@
 """The doubly robust value of a rule, paired with its alternatives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -79,6 +79,8 @@ class Values:
         In the outcome's units and direction, net of cost.
     gain, gain_se : ndarray
         The rule against each, positive where the rule is better.
+    skew, gain_skew : ndarray
+        The skewness of each estimate.
     freedom : float
         Degrees of freedom for intervals.
     se_without_unlabeled : float
@@ -91,6 +93,8 @@ class Values:
     se: Floats
     gain: Floats
     gain_se: Floats
+    skew: Floats
+    gain_skew: Floats
     freedom: float
     se_without_unlabeled: float
     influence: Influence | None = None
@@ -103,8 +107,8 @@ def estimate_values(sample: Sample, scores: Scores, rule: Policy, shake: float =
     """
     arms = [Policy(scores.labeled[:, a], scores.imputed[:, a]) for a in range(sample.n_arms)]
     policies = [rule, _observed(sample, scores), *arms]
-    value, variance = np.array([policy_mean(sample, scores, p) for p in policies]).T
-    gain, gain_variance = np.array([policy_mean(sample, scores, rule - p) for p in policies]).T
+    value, variance, skew = _moments(sample, scores, policies)
+    gain, gain_variance, gain_skew = _moments(sample, scores, (rule - p for p in policies))
     same = np.hypot(gain, np.sqrt(gain_variance)) < _NOISE * np.abs(sample.reward).mean()
     gain[same] = gain_variance[same] = 0.0
     variance[0] += shake
@@ -119,6 +123,8 @@ def estimate_values(sample: Sample, scores: Scores, rule: Policy, shake: float =
         se=np.sqrt(variance),
         gain=gain,
         gain_se=np.sqrt(gain_variance),
+        skew=sample.sign * skew,
+        gain_skew=gain_skew,
         freedom=sample.n_units - 1.0,
         se_without_unlabeled=float(np.sqrt(without)),
         influence=Influence(totals, shake, sample.reward, sample.weights, sample.cluster),
@@ -133,6 +139,14 @@ def policy_mean(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, 
     """
     mean, totals = _mean_and_influence(sample, scores, policy)
     return mean, float(totals @ totals)
+
+
+def _moments(sample: Sample, scores: Scores, policies: Iterable[Policy]) -> Floats:
+    """Return the policies' means, and the variances and skewnesses of those estimates."""
+    estimates = (_mean_and_influence(sample, scores, policy) for policy in policies)
+    moments = [(mean, totals @ totals, totals**2 @ totals) for mean, totals in estimates]
+    mean, variance, cubes = np.transpose(moments)
+    return np.array([mean, variance, cubes / np.maximum(variance**1.5, 1e-300)])
 
 
 def _mean_and_influence(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, Floats]:

@@ -90,6 +90,7 @@ def choose_effect_model(features: Features, geometry: Geometry, weights: Floats)
     extended = chooser.choose(single, curve_price=_PRICE_OF_LEAVING_THE_INDEX)
     if extended.is_single_index:
         return single
+    chooser = replace(chooser, rich=True)
     models = [chooser.choose(straight, curve_price=_CURVE_PRICE, bend=False)]
     if len(extended.index.bends):
         models.append(chooser.settle(extended, curve_price=_CURVE_PRICE))
@@ -101,6 +102,7 @@ class _Chooser:
     features: Features
     geometry: Geometry
     weights: Floats
+    rich: bool = False
 
     @cached_property
     def side(self) -> Floats:
@@ -113,7 +115,7 @@ class _Chooser:
 
     @cached_property
     def terms(self) -> Terms:
-        return Terms.candidates(self.features.labeled, self.features.sample.reward)
+        return Terms.candidates(self.features.labeled, self.features.sample.reward, rich=self.rich)
 
     @cached_property
     def curves(self) -> Floats:
@@ -186,4 +188,4 @@ class _Chooser:
         link = np.zeros(1 + N_POWERS + len(index.knots))
         link[np.r_[0, 1 + index.bends]] = index.link
         index = replace(index, bends=chosen, link=link[np.r_[0, 1 + chosen]])
-        return replace(model, index=index, main_curves=main, slopes=slopes, curves=curves)
+        return EffectModel(self.geometry, index, self.terms, main, slopes, curves)

@@ -10,7 +10,7 @@ from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
 from ssitr.linear.contrast import Contrast, Nuisances
 from ssitr.linear.effect import FittedEffect
-from ssitr.linear.geometry import unit_direction
+from ssitr.linear.geometry import unit, unit_direction
 from ssitr.linear.kernel import default_bandwidth, smooth
 from ssitr.linear.outcomes import BuiltInOutcome
 from ssitr.linear.smooth import Smoothed
@@ -20,11 +20,12 @@ from ssitr.nuisance.learners import Models
 METHODS = ("corrected", "supervised", "weighted", "pooled")
 
 _SMOOTHING = 1.1
+_RESAMPLE_SMOOTHING = 1.3
 _SEARCH_LINES = 5000
 _RESAMPLE_LINES = 60
-_HEAT = 1.5
-_REACH = 3.0
-_CLIMB = 1.0
+_HEAT = 0.7
+_REACH = 4.0
+_CLIMB = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Estimator:
         self.sample, self.geometry = nuisances.sample, nuisances.geometry
         self.coordinates = self.geometry.axes @ nuisances.features.labeled
         self.follows_index = self._index_suffices()
-        self.start = self._corrected(nuisances.fitted)
+        self.start = self._corrected(nuisances.fitted, _SMOOTHING)
         self.direction = self._estimate()
         self.params = self.geometry.params(self.direction)
 
@@ -89,7 +90,7 @@ class Estimator:
     def redraw(self, multipliers: Floats, rng: np.random.Generator) -> Floats:
         """Repeat the estimate under perturbed weights, nuisance models and start included."""
         contrast = self.nuisances.perturbed(multipliers, rng)
-        start = self._corrected(contrast)
+        start = unit(self._corrected(contrast, _RESAMPLE_SMOOTHING) + self._resample_shift)
         if self.settings.method == "corrected":
             return start
         if self.settings.method != "supervised":
@@ -105,7 +106,7 @@ class Estimator:
         if method == "corrected":
             direction = unit_direction(np.linalg.solve(self.geometry.to_params, params))
             if not self.follows_index:
-                return self._smoothed(fitted)(direction)
+                return self._smoothed(fitted, _SMOOTHING)(direction)
         index = self.sample.rule @ params
         if method == "corrected":
             gains = fitted.shares * fitted.outcome.imputed
@@ -116,27 +117,31 @@ class Estimator:
         return float(gains @ (index[: len(gains)] >= 0))
 
     @cached_property
-    def _bandwidths(self) -> tuple[float, float]:
-        """The rate of -1/4 undersmooths, so that bias vanishes faster than the standard error."""
-        return _SMOOTHING * self.sample.n_rows**-0.25, _SMOOTHING * self.sample.n_labeled**-0.25
+    def _resample_shift(self) -> Floats:
+        """Resamples smooth more, as a rough objective scatters them; this moves them back."""
+        return self.start - self._corrected(self.nuisances.fitted, _RESAMPLE_SMOOTHING)
 
     def _missed(self, contrast: Contrast) -> Floats:
         imputed = contrast.outcome.imputed[: self.sample.n_labeled]
         return contrast.label_weights * (contrast.scores - imputed)
 
-    def _smoothed(self, contrast: Contrast) -> Smoothed:
-        imputed = contrast.shares * contrast.outcome.imputed
-        to_params = self.geometry.to_params
+    def _smoothed(self, contrast: Contrast, smoothing: float) -> Smoothed:
+        """Bandwidths fall at the rate -1/4, so bias vanishes faster than the standard error."""
         return Smoothed(
-            self.sample.rule, to_params, imputed, self._missed(contrast), *self._bandwidths
+            self.sample.rule,
+            self.geometry.to_params,
+            imputed=contrast.shares * contrast.outcome.imputed,
+            missed=self._missed(contrast),
+            fine=smoothing * self.sample.n_rows**-0.25,
+            wide=smoothing * self.sample.n_labeled**-0.25,
         )
 
-    def _corrected(self, contrast: Contrast) -> Floats:
+    def _corrected(self, contrast: Contrast, smoothing: float) -> Floats:
         if self.follows_index:
             return cast(FittedEffect, contrast.outcome.model).rule
         imputed = contrast.outcome.imputed[: self.sample.n_labeled]
         projection = self.coordinates @ (contrast.label_weights * imputed)
-        return self._smoothed(contrast).maximise(unit_direction(projection))
+        return self._smoothed(contrast, smoothing).maximise(unit_direction(projection))
 
     def _imputed_gains(self, contrast: Contrast, index: Floats, *, precise: bool = False) -> Floats:
         """Return each row's part in the weighted or pooled objective, imputed along `index`."""

@@ -67,8 +67,8 @@ class Index:
         first = [np.ones_like(u), u][not self.intercept :]
         if not len(self.bends):
             return np.vstack([*first, self.across @ coordinates])
-        # Past the labeled rows' range, the link goes on in a straight line.
-        inside = np.clip(u, self.grid[0], self.grid[-1])
+        # Well past the labeled rows' range, the link goes on in a straight line.
+        inside = np.clip(u, self.grid[0] - 1, self.grid[-1] + 1)
         bends, slopes = (part[self.bends] for part in self._bends(inside))
         slope = (self.link[0] + self.link[1:] @ slopes) / self._typical_slope
         return np.vstack(

@@ -8,6 +8,7 @@ from ssitr.jit import kernel
 _PRECISE = (22, 8.0)
 _QUICK = (5, 4.0)
 _FAR = 3.0
+_NEARBY = 0.25
 
 
 def default_bandwidth(index: Floats) -> float:
@@ -22,12 +23,28 @@ def smooth(
 
     The sums run over the labeled rows, which come first. Near them, the kernel is expanded in a
     power series about points half a bandwidth apart. Its error is about 1e-11 of the values'
-    spread if `precise`, and 1e-3 otherwise.
+    spread if `precise`. Otherwise close neighbours are merged too, and it is about 1e-2.
     """
     scaled = index / bandwidth
     order = np.argsort(scaled[: len(values)])
-    n_terms, reach = _PRECISE if precise else _QUICK
-    return _smooth(scaled, scaled[order], values[order], weights[order], n_terms, reach)
+    sources, values, weights = scaled[order], values[order], weights[order]
+    if precise:
+        return _smooth(scaled, sources, values, weights, *_PRECISE)
+    return _smooth(scaled, *_merged(sources, values, weights), *_QUICK)
+
+
+@kernel
+def _merged(sources: Floats, values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Replace each run of nearby sources by its weighted mean."""
+    merged, count, first = np.zeros((3, len(sources))), 0, sources[0]
+    for i in range(len(sources)):
+        if sources[i] - first > _NEARBY:
+            count, first = count + 1, sources[i]
+        merged[2, count] += weights[i]
+        share = weights[i] / merged[2, count]
+        merged[0, count] += share * (sources[i] - merged[0, count])
+        merged[1, count] += share * (values[i] - merged[1, count])
+    return merged[0, : count + 1], merged[1, : count + 1], merged[2, : count + 1]
 
 
 @kernel
@@ -61,7 +78,7 @@ def _smooth(
 def _expand(
     center: float, sources: Floats, values: Floats, weights: Floats, reach: float, series: Floats
 ) -> float:
-    """Add up both sums' Taylor coefficients about `center`; return the nearest source's distance."""
+    """Add up both sums' Taylor coefficients about `center`; return the gap to the nearest row."""
     low, high = 0, len(sources) - 1
     while high - low > 1:
         middle = (low + high) // 2

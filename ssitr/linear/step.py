@@ -27,10 +27,8 @@ class Schedule(NamedTuple):
 
 @lru_cache(maxsize=32)
 def climbing(size: int, reach: float) -> Schedule:
-    """Return a local search that never falls: along each axis, then twice as many other ways."""
-    headings = np.vstack([np.eye(size), np.random.default_rng(0).standard_normal((size, size))])
-    count = len(headings)
-    return Schedule(headings, np.full(count, reach), np.zeros(count), np.zeros(count))
+    """Return a local search that never falls: one pass along each axis."""
+    return Schedule(np.eye(size), np.full(size, reach), np.zeros(size), np.zeros(size))
 
 
 @lru_cache(maxsize=32)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy.special import eval_legendre
+from numpy.polynomial.legendre import legvander
 
 from ssitr.arrays import Floats, Ints
 
@@ -27,23 +27,23 @@ class Terms:
     table: Ints
 
     @classmethod
-    def candidates(cls, features: Floats, target: Floats) -> "Terms":
-        """List each feature's curves and each pair's product.
+    def candidates(cls, features: Floats, target: Floats, *, rich: bool = False) -> "Terms":
+        """List each feature's curves and each pair's product; if `rich`, curved products too.
 
-        Where these are too many to hold, those of the features most correlated with the target
-        come first.
+        Where these are too many to hold, curved products go first, and then the terms of the
+        features that are least correlated with the target.
         """
         levels = (np.diff(np.sort(features, axis=1), axis=1) > 0).sum(axis=1) + 1
-        relevance = np.abs(features @ (target - target.mean()))
-        rank = np.argsort(np.argsort(-relevance, kind="stable"))
         varying = np.flatnonzero(levels > 1).tolist()
-        table = [(j, d, 0) for j in varying for d in _CURVE_DEGREES if levels[j] > d + 2]
+        curves = [(j, d) for j in varying for d in _CURVE_DEGREES if levels[j] > d + 2]
         pairs = combinations_with_replacement(varying, 2)
+        table = [(j, d, 0) for j, d in curves]
         table += [(j, 0, k) for j, k in pairs if j != k or levels[j] > 2]
-        terms = np.array(table, np.intp).reshape(-1, 3)
-        first, second = rank[terms[:, 0]], np.where(terms[:, 2] > 0, rank[terms[:, 2]], 0)
-        room = min(_MOST_TERMS, _MOST_CELLS // features.shape[1])
-        return cls(terms[np.sort(np.argsort(np.maximum(first, second), kind="stable")[:room])])
+        table += [(j, d, k) for j, d in curves if rich and d % 2 for k in varying if k != j]
+        j, degree, k = (terms := np.array(table, np.intp).reshape(-1, 3)).T
+        rank = np.argsort(np.argsort(-np.abs(features @ (target - target.mean())), kind="stable"))
+        order = np.lexsort((np.maximum(rank[j], rank[k] * (k > 0)), degree * k > 0))
+        return cls(terms[np.sort(order[: min(_MOST_TERMS, _MOST_CELLS // len(target))])])
 
     def __len__(self) -> int:
         return len(self.table)
@@ -55,8 +55,10 @@ class Terms:
         """Return one row of values for each term."""
         values = np.empty((len(self), features.shape[1]))
         clipped = np.clip(features, -_CLIP, _CLIP) if len(self) else features
+        polynomials: dict[int, Floats] = {}
         for value, (j, degree, k) in zip(values, self.table.tolist(), strict=True):
-            z = clipped[j]
-            curve = eval_legendre(degree, z / np.sqrt(2 + z * z)) if degree else z
-            np.multiply(curve, clipped[k], out=value)
+            if degree and j not in polynomials:
+                bounded = clipped[j] / np.sqrt(2 + clipped[j] ** 2)
+                polynomials[j] = legvander(bounded, _CURVE_DEGREES[-1]).T
+            np.multiply(polynomials[j][degree] if degree else clipped[j], clipped[k], out=value)
         return values

@@ -6,9 +6,9 @@ from os import PathLike
 from typing import Any, Generic, TypeVar, cast
 
 import pandas as pd
-from scipy.special import stdtrit
 
 from ssitr.errors import SsitrError
+from ssitr.inference.intervals import mean_interval
 from ssitr.inference.value import Values
 from ssitr.results.summary import Section
 
@@ -65,17 +65,16 @@ def check_alpha(alpha: Any) -> float:
 
 def value_frame(values: Values, labels: Sequence[object], alpha: float = 0.05) -> pd.DataFrame:
     """Return the frame of `value()`, whose last rows give each of `labels` to all."""
-    reach = stdtrit(values.freedom, 1 - check_alpha(alpha) / 2)
-    columns = {
-        "value": values.value,
-        "se": values.se,
-        "lower": values.value - reach * values.se,
-        "upper": values.value + reach * values.se,
-        "gain": values.gain,
-        "gain_se": values.gain_se,
-        "gain_lower": values.gain - reach * values.gain_se,
-        "gain_upper": values.gain + reach * values.gain_se,
-    }
+    level = check_alpha(alpha), values.freedom
+    value, gain = (values.value, values.se), (values.gain, values.gain_se)
+    numbers = (
+        *value,
+        *mean_interval(*value, values.skew, *level),
+        *gain,
+        *mean_interval(*gain, values.gain_skew, *level),
+    )
+    names = ("value", "se", "lower", "upper", "gain", "gain_se", "gain_lower", "gain_upper")
+    columns = dict(zip(names, numbers, strict=True))
     return pd.DataFrame(columns, ["rule", "observed", *(f"all {label}" for label in labels)])
 
 

@@ -63,6 +63,8 @@ _VALUES = Record(
         "se": floats("policies"),
         "gain": floats("policies"),
         "gain_se": floats("policies"),
+        "skew": floats("policies"),
+        "gain_skew": floats("policies"),
         "freedom": NUMBER,
         "se_without_unlabeled": NUMBER,
     },
