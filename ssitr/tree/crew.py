@@ -1,12 +1,15 @@
-"""Threads, a clock and a progress bar for one search."""
+"""Threads, a clock and a progress bar for one search.
+
+A search never runs on the calling thread. A kernel cannot be interrupted, and numba can crash
+if Ctrl-C arrives while one returns. So the caller only waits, and sets a flag that kernels watch.
+"""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
 from functools import partial
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,32 +21,32 @@ from ssitr.parallel import PROGRESS_AFTER_SECONDS
 
 Result = TypeVar("Result")
 
-_WAKE_SECONDS = 0.05
+_WAKE_SECONDS = 0.1
+
+
+@dataclass
+class _Status:
+    steps: int = 0
+    abandoned: bool = False
 
 
 @dataclass(frozen=True)
 class Crew:
-    """Runs batches of tasks; with no pool, on the calling thread.
+    """Runs tasks on `n_threads` threads; with one, on the thread that asks.
 
-    A kernel cannot be interrupted, so a long search runs in the pool and watches `stop`. The
-    calling thread stays free to set that flag at the deadline or on Ctrl-C.
+    Once ``stop[0]`` is set, a search hands back the best that it has. A `watched` search is cut
+    into short tasks even on one thread, so that it has progress and a bound to report.
     """
 
+    pool: ThreadPoolExecutor
+    n_threads: int
+    watched: bool = True
     stop: Bools = field(default_factory=lambda: np.zeros(1, np.bool_))
-    deadline: float = np.inf
-    pool: ThreadPoolExecutor | None = None
-    n_threads: int = 1
-    bar: Any = None
+    status: _Status = field(default_factory=_Status)
 
     def alone(self) -> "Crew":
-        """Return the crew for work inside a task: one thread, under the same flag and clock."""
-        return Crew(self.stop, self.deadline)
-
-    def stopped(self) -> bool:
-        """Look at the clock, and say whether the search must end."""
-        if time.monotonic() >= self.deadline:
-            self.stop[0] = True
-        return bool(self.stop[0])
+        """Return the crew for work inside a task, or too brief to repay threads."""
+        return replace(self, n_threads=1, watched=False) if self.watched else self
 
     def run(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
         """Start the tasks in order, and yield their results as they come."""
@@ -51,11 +54,16 @@ class Crew:
 
     def serve(self, next_task: Callable[[], Callable[[], Result] | None]) -> Iterator[Result]:
         """Ask for a task whenever there is room, and yield results until none is left or due."""
-        if self.pool is None:
-            while task := next_task():
-                self.stopped()
-                yield task()
-            return
+        results = (
+            self._spread(next_task)
+            if self.n_threads > 1
+            else (task() for task in iter(next_task, None))
+        )
+        for result in results:
+            self.status.steps += 1
+            yield result
+
+    def _spread(self, next_task: Callable[[], Callable[[], Result] | None]) -> Iterator[Result]:
         finished: SimpleQueue[Future[Result]] = SimpleQueue()
         n_due = 0
         while True:
@@ -64,36 +72,39 @@ class Crew:
                 n_due += 1
             if n_due == 0:
                 return
-            yield self._wait(finished)
+            yield finished.get().result()
             n_due -= 1
 
-    def _wait(self, finished: SimpleQueue[Future[Result]]) -> Result:
-        while True:
-            self.stopped()
-            try:
-                future = finished.get(timeout=_WAKE_SECONDS)
-            except Empty:
-                self.bar.update(0)
-            else:
-                self.bar.update()
-                return future.result()
 
-
-@contextmanager
-def hire(n_jobs: int | None, deadline: float, *, brief: bool) -> Iterator[Crew]:
-    """Yield a crew, with threads unless the search is too `brief` to repay them."""
-    if brief:
-        yield Crew(deadline=deadline)
-        return
-    n_threads = effective_n_jobs(-1 if n_jobs is None else n_jobs)
-    pool = ThreadPoolExecutor(n_threads)
-    bar = tqdm(
-        desc="Tree search", unit=" steps", miniters=0, delay=PROGRESS_AFTER_SECONDS, leave=False
+def supervise(search: Callable[[Crew], Result], n_jobs: int | None, seconds: float) -> Result:
+    """Return ``search(crew)``, and tell the crew to stop after `seconds` or on Ctrl-C."""
+    n_threads, deadline = (
+        effective_n_jobs(-1 if n_jobs is None else n_jobs),
+        time.monotonic() + seconds,
     )
-    with bar:
-        crew = Crew(deadline=deadline, pool=pool, n_threads=n_threads, bar=bar)
-        try:
-            yield crew
-        finally:
-            crew.stop[0] = True
-            pool.shutdown(wait=False, cancel_futures=True)
+    crew = Crew(ThreadPoolExecutor(n_threads), n_threads)
+    leader = ThreadPoolExecutor(1)
+    try:
+        crew.stop[0] = time.monotonic() >= deadline
+        future = leader.submit(search, crew)
+        if not _finishes_soon(future, crew, deadline):
+            _show_progress(future, crew, deadline)
+        return future.result()
+    finally:
+        crew.stop[0] = crew.status.abandoned = True
+        leader.shutdown(wait=False)
+        crew.pool.shutdown(wait=False)
+
+
+def _finishes_soon(future: Future[Any], crew: Crew, deadline: float) -> bool:
+    remaining = deadline - time.monotonic()
+    if remaining <= 0:
+        crew.stop[0] = True
+    return bool(wait([future], remaining if 0 < remaining < _WAKE_SECONDS else _WAKE_SECONDS).done)
+
+
+def _show_progress(future: Future[Any], crew: Crew, deadline: float) -> None:
+    options = {"delay": PROGRESS_AFTER_SECONDS, "leave": False, "miniters": 0}
+    with tqdm(desc="Tree search", unit=" steps", **options) as bar:
+        while not _finishes_soon(future, crew, deadline):
+            bar.update(crew.status.steps - bar.n)

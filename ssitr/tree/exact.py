@@ -40,18 +40,17 @@ def best_plan(
     The two costs are equal unless the crew was stopped. `floors` are as in `best_two_levels`.
     If no tree costs less than `ceiling`, the plan is only a placeholder with that cost.
     """
-    if depth == 2 and crew.pool is None:
+    if depth == 2 and not crew.watched:
         floors = np.zeros_like(node.n_values) if floors is None else floors
         plan = recorded(node, best_two_levels(node, min_leaf, floors, ceiling, crew.stop))
         return plan, 0 if crew.stop[0] else plan.cost
     leaf = Plan(min(leaf_cost(node), ceiling))
     if depth == 0 or leaf.cost <= SPLIT_COST:
         return leaf, leaf.cost
-    if depth == 1:
+    if depth <= 2:
         cost, feature, cut = best_one_level(node, min_leaf)
-        return Plan(cost, feature, cut, stump_split(node, feature, cut)), cost
-    if depth == 2:
-        return two_levels_on_threads(node, min_leaf, crew, leaf)
+        stump = Plan(cost, feature, cut, stump_split(node, feature, cut))
+        return (stump, cost) if depth == 1 else two_levels_on_threads(node, min_leaf, crew, stump)
     if suits_tables(node.n_values, len(node.origin), len(node.costs), depth):
         return _by_tables(node, depth, min_leaf, crew, leaf)
     return _Halving(node, depth, min_leaf, crew, leaf).run()
@@ -91,7 +90,7 @@ class _Halving:
 
     def run(self) -> tuple[Plan, int]:
         """Halve every gap that is still open, until none is."""
-        while not self.crew.stopped():
+        while not self.crew.stop[0]:
             tasks = []
             for feature, marks in enumerate(self.marks):
                 self.marks[feature] = marks = subdivide(
@@ -113,7 +112,7 @@ class _Halving:
         """
         cut, crew, best = int(marks[mark, CUT]), self.crew.alone(), self.best
         known = int(marks[mark - 1, LEFT_FLOOR]), int(marks[mark + 1, RIGHT_FLOOR])
-        if crew.stopped() or sum(known) + SPLIT_COST > best.cost:
+        if crew.stop[0] or sum(known) + SPLIT_COST > best.cost:
             marks[mark, LEFT_FLOOR], marks[mark, RIGHT_FLOOR] = known
             return best
         sizes = relaxed_sizes(self.node, feature, marks, mark, self.min_leaf)

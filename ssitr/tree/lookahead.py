@@ -19,10 +19,10 @@ def lookahead_plan(
     """
     if horizon > 1:
         greedy = lookahead_plan(node, depth, min_leaf, crew, horizon=1)
-        if crew.stopped():
+        if crew.stop[0]:
             return greedy
     plan, _ = best_plan(node, min(depth, horizon), min_leaf, crew)
-    if depth > horizon and plan.feature != NO_SPLIT:
+    if depth > horizon and plan.feature != NO_SPLIT and not crew.status.abandoned:
         children = (child_node(node, plan.feature, plan.cut, side) for side in (LEFT, RIGHT))
         left, right = (
             lookahead_plan(child, depth - 1, min_leaf, crew, horizon) for child in children

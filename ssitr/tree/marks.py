@@ -4,6 +4,10 @@ A *mark* is a cut that has been tried. Every cut between neighbouring marks a an
 a's left rows on its left and all of b's right rows on its right, so it costs at least
 ``left(a) + right(b)``. Gaps in which that floor could beat the best tree get more marks.
 
+Where one action is best nearly everywhere, every cut ties with a single leaf and that floor rules
+out nothing. So the search at depth 2 tries all stumps first. Any other tree splits one side
+between two actions, and a mark's *extras* are the least that this adds to each floor.
+
 For each side, a mark also keeps a floor for each feature that the side might split on first. A
 new mark inherits these from its neighbours, and so skips the features that were far behind.
 
@@ -19,7 +23,7 @@ from ssitr.tree.costs import NEVER, SPLIT_COST
 from ssitr.tree.inner import inner_kernel, shared_kernel
 from ssitr.tree.node import Node
 
-CUT, LEFT_FLOOR, RIGHT_FLOOR, BY_FEATURE = range(4)
+CUT, LEFT_FLOOR, RIGHT_FLOOR, LEFT_EXTRA, RIGHT_EXTRA, BY_FEATURE = range(6)
 UNTRIED = -1
 _CAUTION = 4
 _SPARE_MARKS = 1.3
@@ -94,23 +98,29 @@ def outlook(marks: Ints) -> tuple[int, int]:
     for mark in range(1, len(marks)):
         if marks[mark, LEFT_FLOOR] != UNTRIED:
             if marks[mark, CUT] - marks[last, CUT] > 1:
-                floor = min(floor, marks[last, LEFT_FLOOR] + marks[mark, RIGHT_FLOOR])
+                floor = min(floor, _floor_between(marks, last, mark))
             if mark < len(marks) - 1:
-                tried = min(tried, marks[mark, LEFT_FLOOR] + marks[mark, RIGHT_FLOOR])
+                tried = min(tried, _floor_between(marks, mark, mark))
             last = mark
     floor = min(floor, tried)
-    return floor + SPLIT_COST, tried - (tried - floor) // _CAUTION
+    return floor, tried - (tried - floor) // _CAUTION
+
+
+@inner_kernel
+def _floor_between(marks: Ints, low: int, high: int) -> int:
+    extra = min(marks[low, LEFT_EXTRA], marks[high, RIGHT_EXTRA])
+    return int(marks[low, LEFT_FLOOR] + marks[high, RIGHT_FLOOR] + extra + SPLIT_COST)
 
 
 @inner_kernel
 def _parts(marks: Ints, gap: int, feature: int, best: tuple[int, int, int], most: int) -> int:
     """Guess into how many parts a gap must go for the floor of each to rule it out."""
     width = marks[gap + 1, CUT] - marks[gap, CUT]
-    floor = marks[gap, LEFT_FLOOR] + marks[gap + 1, RIGHT_FLOOR] + SPLIT_COST
+    floor = _floor_between(marks, gap, gap + 1)
     if width < 2 or (floor, feature, marks[gap, CUT]) >= best:
         return 1
-    at_start = marks[gap, LEFT_FLOOR] + marks[gap, RIGHT_FLOOR]
-    at_end = marks[gap + 1, LEFT_FLOOR] + marks[gap + 1, RIGHT_FLOOR]
-    typical = (at_start + at_end) // 2 if at_start and at_end else at_start + at_end
+    at_start, at_end = _floor_between(marks, gap, gap), _floor_between(marks, gap + 1, gap + 1)
+    both_known = min(at_start, at_end) > SPLIT_COST
+    typical = (at_start + at_end) // 2 if both_known else max(at_start, at_end)
     needed = _SPARE_MARKS * (typical - floor) / (typical - best[0]) if typical > best[0] else most
     return int(min(max(int(min(needed, most)) + 1, 2), most, width))

@@ -122,10 +122,9 @@ def _price(
             floor = floor if min(below[block], size - below[before]) >= min_leaf else NEVER
         costs[block], inside[block], ceiling = cost, floor, min(ceiling, cost)
     for feature in range(start, stop):
-        floor, own = (
-            leaf,
-            rows[FLOOR, node.first_block[feature] + 1 : node.first_block[feature + 1]],
-        )
+        # With no smallest size, a split of a superset may leave all these rows in one leaf.
+        floor = NEVER if min_leaf > 0 else leaf
+        own = rows[FLOOR, node.first_block[feature] + 1 : node.first_block[feature + 1]]
         for block in range(len(own)):
             floor = min(floor, own[block])
         floors[feature] = max(floors[feature], floor)

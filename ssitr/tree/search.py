@@ -1,7 +1,7 @@
 """Search for the policy tree with the greatest total reward."""
 
 import math
-import time
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple, NoReturn
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.errors import SsitrError
 from ssitr.tree.costs import SPLIT_COST, as_costs, regrets_of
-from ssitr.tree.crew import hire
+from ssitr.tree.crew import Crew, supervise
 from ssitr.tree.effort import forecast_seconds
 from ssitr.tree.exact import best_plan
 from ssitr.tree.layout import lay_out
@@ -23,15 +23,14 @@ from ssitr.tree.tree import Tree
 MAX_DEPTH = 30
 _BRIEF_SORT = 200_000
 _BRIEF_SECONDS = 0.01
-_REFUSED_SECONDS = 7200.0
+_REFUSED_SECONDS = 3600.0
 _TOLERATED_RANGE = 2.0**12
 
 
 class _Settings(NamedTuple):
     depth: int
     min_leaf: int  # 0 is no constraint
-    n_jobs: int | None
-    deadline: float
+    limited: bool
     lookahead: bool
 
 
@@ -80,22 +79,25 @@ def search_tree(
     (array([0, 0, 1]), 7.0)
     """
     _check_settings(depth, min_leaf, n_jobs, time_limit)
-    deadline = np.inf if time_limit is None else time.monotonic() + time_limit
+    seconds = math.inf if time_limit is None else float(time_limit)
     counted = np.ones(len(X), np.bool_) if counts is None else np.asarray(counts) != 0
     min_leaf = 0 if min_leaf == 1 and counted.all() else min(int(min_leaf), len(X))
     X = X if X.shape[1] else np.zeros((len(X), 1))
-    settings = _Settings(int(depth), min_leaf, n_jobs, deadline, lookahead)
+    settings = _Settings(int(depth), min_leaf, seconds < math.inf, lookahead)
+    return supervise(partial(_best_tree, X, rewards, counted, settings), n_jobs, seconds)
+
+
+def _best_tree(X: Floats, rewards: Floats, counted: Bools, settings: _Settings, crew: Crew) -> Tree:
     regrets, exponent = regrets_of(rewards)
-    found = _attempt(X, regrets, regrets, counted, settings)
+    attempt = partial(_attempt, X, regrets, counted, settings, crew)
+    found = attempt(regrets)
     # No better tree pays a regret above this tree's total. Where such regrets set the unit of
     # cost they may have hidden the differences that matter, so cap them and search again.
-    while found.too_coarse and time.monotonic() < deadline:
-        finer = _attempt(X, regrets, regrets.clip(max=2 * found.regret), counted, settings)
-        found = (
-            finer
-            if finer.proven or finer.regret < found.regret
-            else found._replace(too_coarse=False, proven=False)
-        )
+    while found.too_coarse and not crew.stop[0]:
+        finer = attempt(regrets.clip(max=2 * found.regret))
+        if not finer.proven and finer.regret >= found.regret:
+            break
+        found = finer
     optimal = found.regret == 0 or (found.proven and not found.too_coarse)
     with np.errstate(over="ignore"):
         gap = 0.0 if optimal else float(np.ldexp(found.regret - found.floor, exponent))
@@ -104,13 +106,12 @@ def search_tree(
 
 
 def _attempt(
-    X: Floats, regrets: Floats, capped: Floats, counted: Bools, settings: _Settings
+    X: Floats, regrets: Floats, counted: Bools, settings: _Settings, crew: Crew, capped: Floats
 ) -> _Attempt:
     """Search on the capped regrets, and judge the tree on the true ones."""
     costs, exponent = as_costs(capped)
-    with hire(settings.n_jobs, np.inf, brief=X.size < _BRIEF_SORT) as crew:
-        node = root_node(X, costs, counted, crew)
-    plan, floor = _search(node, settings)
+    node = root_node(X, costs, counted, crew.alone() if X.size < _BRIEF_SORT else crew)
+    plan, floor = _search(node, settings, crew)
     del node
     nodes, actions = lay_out(plan.split, X, costs, counted)
     regret, worst = float(regrets[actions, np.arange(len(X))].sum()), capped.max(axis=0)
@@ -125,26 +126,23 @@ def _attempt(
     )
 
 
-def _search(node: Node, settings: _Settings) -> tuple[Plan, int]:
+def _search(node: Node, settings: _Settings, crew: Crew) -> tuple[Plan, int]:
     """Return the best plan found, and a cost that no tree goes below."""
-    depth, min_leaf, n_jobs, deadline, lookahead = settings
-    n_leaves = np.count_nonzero(node.counted) // max(min_leaf, 1)
-    depth = max(min(depth, int(n_leaves) - 1, int((node.n_values - 1).sum())), 0)
-    lookahead = lookahead and depth > HORIZON
-    shape = node.n_values, len(node.origin), len(node.costs)
-    seconds = (
-        depth * forecast_seconds(*shape, HORIZON) if lookahead else forecast_seconds(*shape, depth)
-    )
-    if seconds > _REFUSED_SECONDS and deadline == np.inf:
+    min_leaf, shape = settings.min_leaf, (node.n_values, len(node.origin), len(node.costs))
+    most_leaves = int(np.count_nonzero(node.counted)) // max(min_leaf, 1)
+    depth = max(min(settings.depth, most_leaves - 1, int((node.n_values - 1).sum())), 0)
+    lookahead = settings.lookahead and depth > HORIZON
+    seconds = forecast_seconds(*shape, HORIZON if lookahead else depth)
+    if seconds > _REFUSED_SECONDS and not settings.limited:
         _refuse(node, settings)
-    with hire(n_jobs, deadline, brief=seconds < _BRIEF_SECONDS) as crew:
-        if lookahead:
-            return lookahead_plan(node, depth, min_leaf, crew), 0
-        if deadline == np.inf:
-            return best_plan(node, depth, min_leaf, crew)
-        fallback = lookahead_plan(node, depth, min_leaf, crew, HORIZON if depth > HORIZON else 1)
-        plan, floor = best_plan(node, depth, min_leaf, crew)
-        return better(plan, fallback), floor
+    crew = crew.alone() if seconds < _BRIEF_SECONDS else crew
+    if lookahead:
+        return lookahead_plan(node, depth, min_leaf, crew), 0
+    if not settings.limited:
+        return best_plan(node, depth, min_leaf, crew)
+    fallback = lookahead_plan(node, depth, min_leaf, crew, HORIZON if depth > HORIZON else 1)
+    plan, floor = best_plan(node, depth, min_leaf, crew)
+    return better(plan, fallback), floor
 
 
 def _refuse(node: Node, settings: _Settings) -> NoReturn:

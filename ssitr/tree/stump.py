@@ -33,8 +33,8 @@ def best_stump(
     """Return the cost, feature and cut of the best stump on one side of the cursor.
 
     A `min_leaf` of 0 is no constraint. Ties go to a leaf, then to the lowest feature and cut.
-    `floors` holds for each feature a cost that no stump on it goes below. They are used to skip
-    features, and are raised so that they hold for any superset of the rows.
+    `floors` holds for each feature a cost that no split on it between two actions goes below.
+    They are used to skip features, and are raised so that they hold for any superset of the rows.
     """
     leaf, size, ceiling = price_features(node, cursor, side, min_leaf, floors)
     best, best_feature, best_cut = leaf - SPLIT_COST, NO_SPLIT, 0

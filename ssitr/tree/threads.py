@@ -13,7 +13,7 @@ from ssitr.tree.plan import Plan, better, recorded
 from ssitr.tree.two_levels import new_record, refine
 
 _FEWEST_GAPS = 16
-_MOST_COLUMNS = 64
+_MOST_COLUMNS = 70
 
 
 @dataclass(order=True)
@@ -26,7 +26,10 @@ class _Stretch:
 
 
 def two_levels_on_threads(node: Node, min_leaf: int, crew: Crew, best: Plan) -> tuple[Plan, int]:
-    """Hand the most promising stretch to each free thread; return the best plan and a floor."""
+    """Improve on the `best` stump, and return that plan and a cost that no tree goes below.
+
+    Each free thread gets the most promising stretch.
+    """
     features = range(len(node.n_values))
     waiting = [_Stretch(0, feature, end_marks(node, feature, min_leaf)) for feature in features]
 

@@ -4,11 +4,12 @@ import numpy as np
 
 from ssitr.arrays import Bools, Ints
 from ssitr.jit import kernel
-from ssitr.tree.costs import NEVER, SPLIT_COST
+from ssitr.tree.costs import NEVER, SPLIT_COST, WORST_COST
 from ssitr.tree.cursor import Cursor, move, new_cursor
-from ssitr.tree.inner import as_int, inner_kernel
+from ssitr.tree.inner import inner_kernel
 from ssitr.tree.marks import (
     CUT,
+    LEFT_EXTRA,
     LEFT_FLOOR,
     UNTRIED,
     end_marks,
@@ -19,7 +20,7 @@ from ssitr.tree.marks import (
 )
 from ssitr.tree.node import LEFT, Node
 from ssitr.tree.pricing import lowest
-from ssitr.tree.stump import NO_SPLIT, best_stump
+from ssitr.tree.stump import NO_SPLIT, best_one_level, best_stump
 
 _FIRST_PARTS, _MOST_PARTS = 8, 16
 _FINISHED = 2 * NEVER
@@ -55,7 +56,10 @@ def best_two_levels(node: Node, min_leaf: int, floors: Ints, ceiling: int, stop:
     are used to skip features, and are raised so that they hold for any superset of the rows.
     Trees that cost `ceiling` or more are ignored.
     """
-    record = new_record(min(leaf_cost(node), ceiling), as_int(NO_SPLIT), as_int(0))
+    stump_cost, feature, cut = best_one_level(node, min_leaf)
+    if stump_cost >= ceiling:
+        feature, cut = NO_SPLIT, 0
+    record = new_record(min(stump_cost, ceiling), feature, cut)
     cursor, n_features = new_cursor(node), len(floors)
     marks = [end_marks(node, feature, min_leaf) for feature in range(n_features)]
     promise = np.empty(n_features, np.int64)
@@ -70,8 +74,7 @@ def best_two_levels(node: Node, min_leaf: int, floors: Ints, ceiling: int, stop:
             marks[feature] = after = refine(node, cursor, feature, before, min_leaf, record, stop)
             if len(after) > len(before):
                 floor, promise[feature] = outlook(after)
-                # A cut of a superset may leave all these rows on one side, and so save a split.
-                floors[feature] = max(floors[feature], floor - SPLIT_COST)
+                floors[feature] = max(floors[feature], min(floor, stump_cost))
     return record
 
 
@@ -112,6 +115,8 @@ def _try_mark(
             left, right = (stump, right) if side == LEFT else (left, stump)
             if relaxed:
                 marks[mark, LEFT_FLOOR + side] = stump[0]
+                extra = min(spare[lowest(spare)] - stump[0], WORST_COST)
+                marks[mark, LEFT_EXTRA + side] = max(extra, 0)
                 for other in range(len(floors)):
                     floors[other] = spare[other]
     cost = left[0] + right[0] + SPLIT_COST

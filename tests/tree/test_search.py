@@ -151,6 +151,15 @@ def test_bounds_lose_nothing_on_long_mixed_columns(seed):
     assert search(X, rewards, 2, min_leaf).total_reward == pytest.approx(expected, abs=1e-9)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_bounds_lose_nothing_where_one_action_is_best_almost_everywhere(seed):
+    X, rewards = noise(300, 3, 2, seed)
+    rewards[:, 0] += [0.3, 0.7, 1.5][seed % 3] * np.where(X[:, 0] > 0.8 + seed % 2 * 9, -1, 1)
+    min_leaf = [10, 20, 30, 50][seed % 4]
+    expected = every_first_cut(X, rewards, min_leaf, every_stump)
+    assert search(X, rewards, 2, min_leaf).total_reward == pytest.approx(expected, abs=1e-9)
+
+
 @pytest.mark.parametrize("min_leaf", [1, 4, 12])
 def test_inherited_floors_lose_nothing_at_depth_three(min_leaf):
     X, rewards = noise(150, 3, 3, min_leaf)
@@ -239,12 +248,14 @@ def test_a_search_of_hours_is_refused_with_a_remedy_that_works():
     assert not search(X, rewards, 5, time_limit=0.05).optimal
 
 
-def test_ctrl_c_ends_the_search_and_its_threads():
-    X, rewards = noise(3000, 8, 4)
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("n_rows", [3000, 300_000])
+def test_ctrl_c_ends_the_search_and_its_threads(n_rows, n_jobs):
+    X, rewards = noise(n_rows, 8, 4)
     before = set(threading.enumerate())
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        search(X, rewards, 5, n_jobs=2, time_limit=1e6)
+        search(X, rewards, 5, n_jobs=n_jobs, time_limit=1e6)
     for thread in set(threading.enumerate()) - before:
         if thread.name.startswith("ThreadPool"):
             thread.join(60)
