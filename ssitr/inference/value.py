@@ -175,7 +175,8 @@ def refitting_variance(sample: Sample, scores: Scores, choices: Sequence[Ints]) 
     taken = np.array([noise[rows, choice[:n]] for choice in choices])
     # Indicators of fold rules vary by at most a quarter, which caps their jackknife variance.
     spread = np.minimum((len(taken) - 1) * taken.var(axis=0), np.ptp(taken, axis=0) ** 2 / 4)
-    return float(scores.label_weights**2 @ spread)
+    # A few folds disagree on only about half of the rows whose arm is a toss-up.
+    return 2 * float(scores.label_weights**2 @ spread)
 
 
 def _observed(sample: Sample, scores: Scores) -> Policy:
