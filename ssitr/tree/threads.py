@@ -1,8 +1,9 @@
 """A long search at depth 2, shared among threads."""
 
 import heapq
+import threading
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
 from ssitr.arrays import Ints
 from ssitr.tree.crew import Crew
@@ -33,9 +34,12 @@ def two_levels_on_threads(node: Node, min_leaf: int, crew: Crew, best: Plan) -> 
     features = range(len(node.n_values))
     waiting = [_Stretch(0, feature, end_marks(node, feature, min_leaf)) for feature in features]
 
+    cursor_of = cache(lambda thread: new_cursor(node))
+
     def advance(stretch: _Stretch) -> tuple[Plan, list[_Stretch]]:
         feature, record = stretch.feature, new_record(*(known := best).rank)
-        marks = refine(node, new_cursor(node), feature, stretch.marks, min_leaf, record, crew.stop)
+        cursor = cursor_of(threading.get_ident())
+        marks = refine(node, cursor, feature, stretch.marks, min_leaf, record, crew.stop)
         if crew.stop[0]:
             rest = [_Stretch(0, feature, marks)]
         else:
