@@ -11,6 +11,8 @@ from ssitr.api.grouping import Groups, read_groups
 from ssitr.api.options import is_learner, nuisance_models
 from ssitr.arrays import Seed
 from ssitr.design.build import Design, build_design
+from ssitr.design.levels import listing
+from ssitr.errors import SsitrError
 from ssitr.inference.diagnostics import run_checks
 from ssitr.options import generator, one_of, whole_number, worker_count
 from ssitr.results.base import Deferred
@@ -118,10 +120,26 @@ def fit_tree(
         nuisance_models(propensity, outcome_model, design.sample),
     )
     groups = read_groups(fuse, design, rng, n_jobs)
+    _check_clusters(design, groups)
     least = least or default_min_leaf(design.sample.n_labeled, len(groups.labels))
     settings = TreeSettings(levels, least, lookahead, models, n_jobs)
     analysis = analyse(design.sample, np.asarray(design.splits), groups.codes, settings, seed)
     return _wrap(design, groups, analysis)
+
+
+def _check_clusters(design: Design, groups: Groups) -> None:
+    """Refuse an arm, or a group fixed in advance, that no fold could be fitted without."""
+    sample, n = design.sample, design.sample.n_labeled
+    if sample.cluster is None:
+        return
+    fixed, arm = groups.problem is None, sample.arm[:n]
+    counts = pd.Series(sample.cluster[:n]).groupby(groups.codes[arm] if fixed else arm).nunique()
+    names = groups.labels if fixed else design.arms
+    if lonely := [names[at] for at in counts.index[counts < 2]]:
+        raise SsitrError(
+            f"All labeled rows of the arm {listing(lonely)} lie in one cluster, so its effect "
+            "cannot be told from that cluster's. Drop the arm, or use a finer `cluster`."
+        )
 
 
 def _wrap(design: Design, groups: Groups, analysis: TreeAnalysis) -> TreeRule:

@@ -53,7 +53,7 @@ def _tree(rule: "TreeRule", names: list[str]) -> Section:
         notes.append(
             f"The tree makes no split, and recommends {names[rule.tree.tree.action[0]]} to all."
         )
-    if rule.by_depth is not None and len(names) > 1:
+    if rule.by_depth is not None:
         notes.append(
             f"Depth {rule.depth} is the least whose cross-validated value is within one standard "
             "error of the best."
@@ -84,6 +84,11 @@ def _value(rule: "TreeRule", names: list[str], alpha: float) -> Section:
     section = value_section(frame, alpha)
     if frame.loc["observed", "se"] <= 1e-9 * abs(frame.loc["observed", "value"]):
         return replace(section, text="The outcome is constant, so no treatment or rule is better.")
+    if len(names) == 1:
+        return replace(section, text="To recommend the one group is to go on with observed care.")
+    if rule.fusion and len(names) < len(rule.arms):
+        caveat = 'The same data chose the groups, so the best "all" row can be a little too good.'
+        return replace(section, text=f"{section.text} {caveat}")
     return section
 
 

@@ -37,11 +37,8 @@ def held_out_values(analysis: TreeAnalysis, fusion: FusionProblem | None) -> Tre
 
     `fusion` is None where the groups were fixed in advance.
     """
-    sample, folds, settings = (
-        grouped(analysis.sample, analysis.groups),
-        analysis.folds,
-        analysis.settings,
-    )
+    sample = grouped(analysis.sample, analysis.groups)
+    folds, settings = analysis.folds, analysis.settings
     results = run_tasks(
         partial(_repeat_without, analysis, fusion),
         range(folds.max() + 1),

@@ -108,9 +108,8 @@ def learn_tree(
     """Search the columns `X` for the tree whose estimated value is greatest."""
     rewards, labeled = scores.rewards(sample), np.arange(sample.n_rows) < sample.n_labeled
     depth, by_depth, lookahead = settings.depth, None, settings.lookahead
-    if sample.n_arms == 1 or np.ptp(sample.reward) == 0:
-        depth = 0
-    elif depth is None:
+    no_choice = sample.n_arms == 1 or np.ptp(sample.reward) == 0
+    if depth is None and folds.any() and not no_choice:
         by_depth = _compare_depths(sample, X, scores, folds, settings)
         depth = int(np.argmax(by_depth[:, 0] + by_depth[:, 1] >= 0))
         n_values = np.array([len(np.unique(column)) for column in X.T], dtype=np.intp)
@@ -118,13 +117,13 @@ def learn_tree(
     tree = search_tree(
         X,
         rewards,
-        depth=depth,
+        depth=0 if no_choice else depth or 0,
         min_leaf=settings.min_leaf,
         n_jobs=settings.n_jobs,
         lookahead=lookahead,
         counts=labeled,
     )
-    return TreeFit(tree, depth, by_depth)
+    return TreeFit(tree, depth or 0, by_depth)
 
 
 def _compare_depths(

@@ -142,7 +142,7 @@ def test_an_arm_of_two_rows_is_handled(model, fusing):
 def test_a_leaf_that_nobody_followed_is_flagged():
     data = trial(0)
     data["arm"] = np.where(data.z > 0, "a", data.arm)
-    data["y"] = data.y / 100 + (data.arm == "b") * (1 + data.z)
+    data["y"] = data.y / 100 + (data.arm == "b") * (1 + 3 * data.z)
     result = fit_tree("y ~ arm | I(z > 0)", data, adjust="z", depth=1, rng=0)
     assert result.leaves()["followed"].iloc[1] == 0
     assert "No row of leaf 2 received b" in prose(result)
@@ -198,3 +198,23 @@ def test_real_trials(shared, name, apart, options):
     assert apart is None or result.groups[list(apart)].is_unique
     assert np.isfinite(result.value()).all(axis=None)
     assert all(str(arm) in prose(result) for arm in result.arms)
+
+
+def test_clusters_widen_the_intervals_and_an_arm_needs_two():
+    data = trial(0, n=300, arms=("a", "b", "c")).assign(site=range(300))
+    repeated = pd.concat([data] * 4)
+    once = fit_tree(SMALL, data, rng=0).value()["se"]
+    clustered = fit_tree(SMALL, repeated, cluster="site", rng=0).value()["se"]
+    np.testing.assert_allclose(clustered.iloc[1:], once.iloc[1:], rtol=0.2)
+    with pytest.raises(SsitrError, match="'b' lie in one cluster"):
+        fit_tree(SMALL, data.assign(site=data.site.where(data.arm != "b", -1)), cluster="site")
+
+
+def test_sampling_weights_set_the_population():
+    data = trial(0, n=1500)
+    for sign, best in [(-1, "a"), (1, "b")]:
+        weighted = data.assign(w=np.where(sign * data.x > 0, 5, 1))
+        result = fit_tree(SMALL, weighted, weights="w", depth=0, rng=0)
+        assert result.predict(data).iloc[0] == best
+        mean = np.average(data.y, weights=weighted.w)
+        assert result.value().loc["observed", "value"] == pytest.approx(mean)
