@@ -32,10 +32,14 @@ def generate(n_rows, n_columns, n_actions, *, signal=1.0, shares=None, seed=0):
 
 
 def time_ssitr(X, rewards, depth, min_leaf=1, **options):
-    """Time one thread, after a run on the first rows that compiles the search."""
-    search = partial(policy_tree, depth=depth, min_leaf=min_leaf, n_jobs=1, **options)
-    search(X[:200], rewards[:200], min_leaf=1, time_limit=60)
-    return time_python(lambda: search(X, rewards).total_reward)
+    search = partial(policy_tree, X, rewards, depth, min_leaf, n_jobs=1, **options)
+    return time_python(lambda: search().total_reward)
+
+
+def compile_every_kernel():
+    policy_tree(*generate(50_000, 10, 4), depth=2)
+    policy_tree(*generate(300, 5, 4), depth=3)
+    policy_tree(*generate(5000, 20, 4, shares=(0.3, 0.7)), depth=3)
 
 
 def time_r_tree(package, X, rewards, depth, min_leaf):
@@ -151,13 +155,12 @@ def threads():
     """Compare wall-clock times, which mean something only on an idle machine."""
     print_header("Search", "One thread, s", "Two threads, s", "Ratio")
     cases = {
-        "noise, d2 n100000 p15 a4": (generate(100_000, 15, 4, signal=0), 2),
-        "signal, d3 n4000 p10 a4": (generate(4000, 10, 4), 3),
-        "noise, d4 n150 p4 a4": (generate(150, 4, 4, signal=0), 4),
-        "binary, d4 n20000 p50 a4": (generate(20_000, 50, 4, shares=(0.3, 0.7)), 4),
+        "noise, d2 n200000 p15 a4": (generate(200_000, 15, 4, signal=0), 2),
+        "signal, d3 n8000 p10 a4": (generate(8000, 10, 4), 3),
+        "noise, d4 n300 p4 a4": (generate(300, 4, 4, signal=0), 4),
+        "binary, d4 n100000 p45 a4": (generate(100_000, 45, 4, shares=(0.3, 0.7)), 4),
     }
     for name, ((X, rewards), depth) in cases.items():
-        policy_tree(X[:200], rewards[:200], min(depth, 3), time_limit=60)
         seconds = []
         for n_jobs in (1, 2):
             started = time.perf_counter()
@@ -170,6 +173,7 @@ PARTS = {part.__name__: part for part in (files, generated, large, threads)}
 
 
 def main(parts=PARTS):
+    compile_every_kernel()
     for part in parts:
         PARTS[part]()
 

@@ -1,9 +1,11 @@
 """Threads, a clock and a progress bar for one search.
 
-A search never runs on the calling thread. A kernel cannot be interrupted, and numba can crash
-if Ctrl-C arrives while one returns. So the caller only waits, and sets a flag that kernels watch.
+A kernel cannot be interrupted, and numba can crash if KeyboardInterrupt is raised while one
+returns. So a search runs on its own thread; the caller waits, and sets a flag that kernels watch.
 """
 
+import signal
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -94,6 +96,21 @@ def supervise(search: Callable[[Crew], Result], n_jobs: int | None, seconds: flo
         crew.stop[0] = crew.status.abandoned = True
         leader.shutdown(wait=False)
         crew.pool.shutdown(wait=False)
+
+
+def run_at_once(search: Callable[[Crew], Result]) -> Result:
+    """Run a search that costs little more than a thread does, and put off Ctrl-C until it ends."""
+    crew, handler = Crew(ThreadPoolExecutor(1), 1, watched=False), signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        return search(crew)
+    interrupts: list[Any] = []
+    signal.signal(signal.SIGINT, lambda *interrupt: interrupts.append(interrupt))
+    try:
+        return search(crew)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if interrupts:
+            handler(*interrupts[0])
 
 
 def _finishes_soon(future: Future[Any], crew: Crew, deadline: float) -> bool:

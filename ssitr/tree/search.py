@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.errors import SsitrError
 from ssitr.tree.costs import SPLIT_COST, as_costs, regrets_of
-from ssitr.tree.crew import Crew, supervise
+from ssitr.tree.crew import Crew, run_at_once, supervise
 from ssitr.tree.effort import forecast_seconds
 from ssitr.tree.exact import best_plan
 from ssitr.tree.layout import lay_out
@@ -21,6 +21,7 @@ from ssitr.tree.plan import Plan, better
 from ssitr.tree.tree import Tree
 
 MAX_DEPTH = 30
+_TINY_CELLS, _TINY_FEATURES = 100_000, 20
 _BRIEF_SORT = 200_000
 _BRIEF_SECONDS = 0.01
 _REFUSED_SECONDS = 3600.0
@@ -84,7 +85,11 @@ def search_tree(
     min_leaf = 0 if min_leaf == 1 and counted.all() else min(int(min_leaf), len(X))
     X = X if X.shape[1] else np.zeros((len(X), 1))
     settings = _Settings(int(depth), min_leaf, seconds < math.inf, lookahead)
-    return supervise(partial(_best_tree, X, rewards, counted, settings), n_jobs, seconds)
+    search = partial(_best_tree, X, rewards, counted, settings)
+    tiny = X.size * rewards.shape[1] <= _TINY_CELLS and X.shape[1] <= _TINY_FEATURES
+    if tiny and depth <= 2 and not settings.limited:
+        return run_at_once(search)
+    return supervise(search, n_jobs, seconds)
 
 
 def _best_tree(X: Floats, rewards: Floats, counted: Bools, settings: _Settings, crew: Crew) -> Tree:

@@ -1,5 +1,6 @@
 import _thread
 import json
+import signal
 import threading
 from functools import cache
 
@@ -91,6 +92,7 @@ def greedy(X, rewards, depth):
 def on_threads(monkeypatch):
     monkeypatch.setattr(search_module, "_BRIEF_SECONDS", 0)
     monkeypatch.setattr(search_module, "_BRIEF_SORT", 0)
+    monkeypatch.setattr(search_module, "_TINY_CELLS", 0)
 
 
 @pytest.mark.parametrize(
@@ -260,6 +262,21 @@ def test_ctrl_c_ends_the_search_and_its_threads(n_rows, n_jobs):
         if thread.name.startswith("ThreadPool"):
             thread.join(60)
             assert not thread.is_alive()
+
+
+def test_ctrl_c_ends_a_loop_of_tiny_searches():
+    X, rewards = noise(300, 3, 3)
+    handler = signal.getsignal(signal.SIGINT)
+
+    def loop(seconds):
+        threading.Timer(seconds, _thread.interrupt_main).start()
+        for _ in range(100_000):
+            search(X, rewards, 2)
+
+    for seconds in np.linspace(0.001, 0.01, 30):
+        with pytest.raises(KeyboardInterrupt):
+            loop(seconds)
+    assert signal.getsignal(signal.SIGINT) is handler
 
 
 def test_a_tree_survives_json():
