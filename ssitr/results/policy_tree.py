@@ -9,12 +9,13 @@ import pandas as pd
 
 from ssitr.arrays import Floats, Ints
 from ssitr.errors import SsitrError
+from ssitr.results.base import Savable
 from ssitr.results.numeric_table import as_frame, as_numbers
 from ssitr.tree.tree import LEAF, Tree
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PolicyTree:
+class PolicyTree(Savable):
     """A decision tree that recommends one action in each leaf.
 
     Attributes
