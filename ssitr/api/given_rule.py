@@ -46,7 +46,7 @@ def _positions(recommended: pd.Series, rows: Rows, labels: Sequence[Level]) -> I
             f"The rule recommends {listing(unknown)}, which no labeled row received. It must "
             f"choose among {listing(labels, 40)}."
         )
-    return np.array(positions, np.intp)[codes]
+    return np.asarray(np.take(positions, codes), np.intp)
 
 
 def _recommend(rule: Any, table: Table) -> pd.Series:

@@ -63,10 +63,11 @@ class Influence:
         same_clusters = np.array_equal(np.asarray(self.cluster), np.asarray(other.cluster))
         return same_clusters and np.allclose(self.weights, other.weights, rtol=_ROUNDING, atol=0)
 
-    def paired_se(self, other: "Influence") -> float:
-        """Return the standard error of the difference in value from a rule on the same rows."""
+    def paired(self, other: "Influence") -> tuple[float, float]:
+        """Return the standard error and skewness of the gain over a rule on the same rows."""
         gaps = self.totals - other.totals
-        return float(np.sqrt(gaps @ gaps + self.shake + other.shake))
+        se = float(np.sqrt(gaps @ gaps + self.shake + other.shake))
+        return se, float(gaps**2 @ gaps / max(se**3, 1e-300))
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +146,7 @@ def _moments(sample: Sample, scores: Scores, policies: Iterable[Policy]) -> Floa
     """Return the policies' means, and the variances and skewnesses of those estimates."""
     estimates = (_mean_and_influence(sample, scores, policy) for policy in policies)
     moments = [(mean, totals @ totals, totals**2 @ totals) for mean, totals in estimates]
-    mean, variance, cubes = np.transpose(moments)
+    mean, variance, cubes = np.array(moments).T
     return np.array([mean, variance, cubes / np.maximum(variance**1.5, 1e-300)])
 
 

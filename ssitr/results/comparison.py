@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
+from ssitr.inference.intervals import mean_interval
 from ssitr.inference.value import Values
 from ssitr.results.linear import LinearRule
 from ssitr.results.summary import Section, Summary
@@ -67,9 +67,8 @@ class Comparison:
         rows, names = [], ["fit", "against"]
         for first, second in combinations(self.fits, 2):
             if not _obstacle(self.fits[first], self.fits[second]):
-                gain, se, freedom = _paired_gain(self.fits[second], self.fits[first])
-                reach = se * stdtrit(freedom, 1 - self.alpha / 2)
-                rows.append((second, first, gain, se, gain - reach, gain + reach))
+                gain = _paired_gain(self.fits[second], self.fits[first], self.alpha)
+                rows.append((second, first, *gain))
         return pd.DataFrame(rows, columns=[*names, "gain", "se", "lower", "upper"]).set_index(names)
 
     @property
@@ -161,9 +160,10 @@ def _obstacle(first: Rule, second: Rule) -> str:
     return "" if one.has_sampling(other) else "their weights or clusters differ."
 
 
-def _paired_gain(fit: Rule, against: Rule) -> tuple[float, float, float]:
+def _paired_gain(fit: Rule, against: Rule, alpha: float) -> list[float]:
     one, other = rule_values(fit), rule_values(against)
     assert one.influence is not None
     assert other.influence is not None
-    gain = (1 if fit.maximize else -1) * (one.value[0] - other.value[0])
-    return gain, one.influence.paired_se(other.influence), one.freedom
+    gain = (1 if fit.maximize else -1) * (one.value[:1] - other.value[:1])
+    se, skew = np.reshape(one.influence.paired(other.influence), (2, 1))
+    return np.ravel([gain, se, *mean_interval(gain, se, skew, alpha, one.freedom)]).tolist()

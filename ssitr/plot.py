@@ -1,0 +1,20 @@
+"""Figures. Each takes a result and an optional Axes, and returns the Axes.
+
+They need matplotlib, which comes with the ``plot`` extra.
+"""
+
+from ssitr.results.plots.estimates import coefficients, effect, value
+from ssitr.results.plots.fusion import fusion_path, fusion_stability
+from ssitr.results.plots.tree import tree
+from ssitr.results.plots.weighting import balance, overlap
+
+__all__ = [
+    "balance",
+    "coefficients",
+    "effect",
+    "fusion_path",
+    "fusion_stability",
+    "overlap",
+    "tree",
+    "value",
+]

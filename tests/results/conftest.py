@@ -1,0 +1,57 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import ssitr
+from ssitr.api.fit_tree import fit_tree
+from ssitr.api.fuse import fuse
+from ssitr.api.policy_tree import policy_tree
+
+ARMS = ["_low $5 & $6", "b<c_d", "高 100%"]
+FORMULA = "y ~ arm | scale(age) + C(site) + `cost $ in_$`"
+
+
+@pytest.fixture(scope="session")
+def trial():
+    """Three awkwardly named arms, of which the first two are alike."""
+    rng, n = np.random.default_rng(0), 900
+    data = pd.DataFrame(
+        {
+            "age": rng.normal(50, 10, n),
+            "site": rng.choice(["north", "south"], n),
+            "cost $ in_$": rng.exponential(size=n),
+            "arm": rng.choice(ARMS, n),
+        },
+        index=[f"patient{at}" for at in range(n)],
+    )
+    effect = (data["age"] - 50) / 5 + (data["site"] == "south")
+    data["y"] = (effect * (data["arm"] == ARMS[2]) + rng.normal(size=n)).where(np.arange(n) < 700)
+    return data
+
+
+@pytest.fixture(scope="session")
+def make(trial):
+    """Return a new result of a kind, none of whose waiting parts has been computed."""
+    options = {"rng": 0, "n_jobs": 1}
+
+    def linear_rule(n_resamples=40):
+        two = trial[trial["arm"] != ARMS[1]]
+        return ssitr.fit(FORMULA, two, n_resamples=n_resamples, **options)
+
+    def fusion():
+        return fuse(FORMULA, trial, n_resamples=5, **options)
+
+    makers = {
+        "linear_rule": linear_rule,
+        "fusion": fusion,
+        "tree_rule": lambda: fit_tree(FORMULA, trial, fuse=fusion(), **options),
+        "policy_tree": lambda: policy_tree(
+            trial[["age"]], pd.DataFrame({ARMS[0]: 0.0, ARMS[2]: trial["age"] - 50}), n_jobs=1
+        ),
+    }
+    return lambda kind, **changes: makers[kind](**changes)
+
+
+@pytest.fixture(scope="session")
+def results(make):
+    return {kind: make(kind) for kind in ("linear_rule", "fusion", "tree_rule", "policy_tree")}

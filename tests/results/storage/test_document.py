@@ -1,0 +1,194 @@
+import dataclasses
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ssitr
+from ssitr import SsitrError
+from ssitr.api.policy_tree import policy_tree
+from ssitr.results.base import Deferred
+from ssitr.results.storage import NotComputedError, dumps, loads, schema
+from ssitr.results.storage.document import checksum
+from ssitr.results.storage.fields import floats
+from ssitr.results.storage.records import Record
+
+KINDS = list(schema.RESULTS)
+RECORDS = [record for record in vars(schema).values() if isinstance(record, Record)]
+
+
+def shown(result):
+    return result.summary().as_text() if hasattr(result, "summary") else repr(result)
+
+
+def places(stored, path=()):
+    """Yield the path to every key, and to the first item of every list."""
+    keys = stored if isinstance(stored, dict) else [0] * (type(stored) is list and bool(stored))
+    for key in keys:
+        yield (*path, key)
+        yield from places(stored[key], (*path, key))
+
+
+def resealed(text, path, change):
+    """Change a part of a document, and make its checksum agree."""
+    document = json.loads(text)
+    parent = document["result"]
+    for key in path[:-1]:
+        parent = parent[key]
+    change(parent, path[-1])
+    return json.dumps(document | {"sha256": checksum(document["result"])})
+
+
+def setting(value):
+    return lambda parent, key: parent.__setitem__(key, value)
+
+
+@pytest.mark.parametrize("record", RECORDS, ids=lambda record: record.kind.__name__)
+def test_the_schema_accounts_for_every_field(record):
+    names = [field.name for field in dataclasses.fields(record.kind)]
+    assert sorted(names) == sorted([*record.fields, *record.unsaved])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_loaded_result_predicts_and_summarises_identically(results, trial, kind):
+    result, text = results[kind], dumps(results[kind])
+    loaded = pickle.loads(pickle.dumps(loads(text)))
+    pd.testing.assert_series_equal(loaded.predict(trial), result.predict(trial))
+    assert shown(loaded) == shown(result)
+    assert dumps(loaded) == text
+    for part in ("value", "leaves", "conf_int", "unlabeled_gain", "stability"):
+        if hasattr(result, part):
+            assert getattr(loaded, part)().equals(getattr(result, part)())
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_text_is_strict_json_with_no_patient_rows(results, trial, kind):
+    text = dumps(results[kind])
+    stored = json.loads(text, parse_constant=pytest.fail)
+    assert "patient" not in text
+    assert not any(repr(y) in text for y in trial["y"].dropna().tolist())
+    for path in places(stored):
+        if path[-1] == "shape":
+            shape = stored
+            for key in path:
+                shape = shape[key]
+            assert max(shape) < 100
+
+
+@given(st.lists(st.floats(), max_size=8))
+def test_floats_survive_exactly(values):
+    field = floats("n")
+    back = field.read(json.loads(json.dumps(field.write(np.array(values)), allow_nan=False)), {})
+    assert list(map(repr, back.tolist())) == list(map(repr, values))
+
+
+@pytest.mark.parametrize("arms", [(False, True), (0, 1), (0.5, 2), ("0", "nan?"), ("é", "\n高")])
+def test_levels_keep_their_types(arms):
+    data = ssitr.datasets.two_arm("K").sample(80, 0, rng=0)
+    data["a"] = data["a"].map(dict(enumerate(arms)))
+    rule = ssitr.fit("y ~ a | x1", data, n_resamples=0, rng=0, n_jobs=1)
+    loaded = loads(dumps(rule))
+    assert repr(loaded.arms) == repr(rule.arms)
+    assert shown(loaded) == shown(rule)
+
+
+def test_a_policy_tree_keeps_unusual_names_or_refuses_them():
+    rewards = pd.DataFrame([[0, 1], [1, 0]], columns=pd.Index([("a", 1), ("b", 2)]))
+    assert loads(dumps(policy_tree([[1], [2]], rewards))).actions == (("a", 1), ("b", 2))
+    rewards.columns = pd.to_datetime(["2020-01-01", "2020-01-02"])
+    with pytest.raises(SsitrError, match="Name columns and actions by text"):
+        dumps(policy_tree([[1], [2]], rewards))
+
+
+def test_a_snapshot_computes_nothing(make, trial):
+    tree = make("tree_rule")
+    tree.diagnostics()
+    snapshot = loads(dumps(tree, complete=False))
+    assert not tree.values.known
+    assert not tree.fusion.frequency.known
+    assert snapshot.predict(trial).equals(tree.predict(trial))
+    assert snapshot.diagnostics().overlap.equals(tree.diagnostics().overlap)
+    for part in (snapshot.value, snapshot.fusion.stability, loads(dumps(snapshot)).summary):
+        with pytest.raises(NotComputedError, match="Fit again"):
+            part()
+
+
+def test_a_part_that_cannot_be_computed_keeps_its_error(results):
+    def refuse():
+        raise SsitrError("Too few clusters.")
+
+    loaded = loads(dumps(dataclasses.replace(results["linear_rule"], values=Deferred(refuse))))
+    with pytest.raises(SsitrError, match="Too few clusters"):
+        loaded.value()
+
+
+def test_what_needs_rows_says_so(results):
+    with pytest.raises(SsitrError, match="no patient rows"):
+        loads(dumps(results["linear_rule"])).objective([1, 0, 0, 0])
+
+
+def test_only_results_are_saved():
+    with pytest.raises(SsitrError, match="A dict cannot be saved"):
+        dumps({})
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[: len(text) // 2], "cut short"),
+        (lambda text: "", "not JSON"),
+        (lambda text: b"\x80\x04\x95", "not JSON"),
+        (lambda text: "[" * 100_000, "not JSON"),
+        (lambda text: "[1]", "not a saved ssitr result"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade ssitr"),
+        (lambda text: text.replace('"version": 1', '"version": "1"'), "no valid version"),
+        (lambda text: text.replace('"linear_rule"', '"os.system"'), "unknown kind"),
+        (lambda text: text.replace('"linear_rule"', '"fusion"'), "damaged"),
+        (lambda text: text.replace('"maximize": true', '"maximize": false'), "was changed"),
+    ],
+)
+def test_damage_is_named(results, change, message):
+    with pytest.raises(SsitrError, match=message):
+        loads(change(dumps(results["linear_rule"])))
+
+
+def test_reformatting_is_no_damage(results):
+    text = dumps(results["tree_rule"])
+    pretty = json.dumps(json.loads(text), indent=2, sort_keys=True, ensure_ascii=False)
+    assert dumps(loads(pretty.encode("utf-8-sig"))) == text
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "value", "message"),
+    [
+        ("linear_rule", ("estimate",), {"shape": [1], "values": [1]}, "estimate has 1 entries"),
+        ("linear_rule", ("estimate", "values", 0), "nan", "not finite"),
+        ("linear_rule", ("account", "given"), True, "account.given holds bool"),
+        ("linear_rule", ("spec", "factors", 0, "expression", "function"), "eval", "documented"),
+        ("policy_tree", ("tree", "left", "values", 0), 0, "is not a tree"),
+        ("policy_tree", ("tree", "feature", "values", 0), 7, "lacks a column"),
+        ("tree_rule", ("codes", "values", 0), 9, "do not match"),
+        ("fusion", ("grouping", "step"), 10**6, "beyond its path"),
+    ],
+)
+def test_the_schema_holds_even_where_the_checksum_does(results, kind, path, value, message):
+    with pytest.raises(SsitrError, match=message):
+        loads(resealed(dumps(results[kind]), path, setting(value)))
+
+
+@pytest.mark.parametrize("kind", ["linear_rule", "tree_rule", "policy_tree"])
+def test_no_damage_escapes_as_another_error(results, kind):
+    text, refused = dumps(results[kind]), 0
+    changes = [lambda parent, key: parent.pop(key), setting([[{}]]), setting(10**400)]
+    paths = list(places(json.loads(text)["result"]))
+    for path in paths:
+        for change in changes:
+            try:
+                loads(resealed(text, path, change))
+            except SsitrError:
+                refused += 1
+    assert refused > 0.9 * len(paths) * len(changes)
