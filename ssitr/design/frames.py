@@ -14,7 +14,7 @@ def as_frame(data: Any, argument_name: str) -> pd.DataFrame:
     Parameters
     ----------
     data : DataFrame
-        From pandas, or from any library that narwhals reads, such as polars or pyarrow.
+        From pandas, from R through rpy2, or from any library that narwhals reads.
     argument_name : str
         What to call it in an error.
 
@@ -23,6 +23,7 @@ def as_frame(data: Any, argument_name: str) -> pd.DataFrame:
     >>> as_frame(pd.DataFrame({"age": [61, 47]}), "data").shape
     (2, 1)
     """
+    data = native(data)
     if isinstance(data, pd.DataFrame):
         return data
     frame = nw.from_native(data, pass_through=True)
@@ -39,6 +40,15 @@ def as_frame(data: Any, argument_name: str) -> pd.DataFrame:
             f"columns, not a {type(data).__name__}. {remedy}"
         )
     return pd.DataFrame({name: _column(frame[name]) for name in frame.columns}, copy=False)
+
+
+def native(value: Any) -> Any:
+    """Return an R object of rpy2's as its Python counterpart, and anything else as it is."""
+    if not type(value).__module__.startswith("rpy2."):
+        return value
+    from ssitr.r import from_r
+
+    return from_r(value)
 
 
 def _column(series: Any) -> Any:

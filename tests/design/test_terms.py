@@ -63,7 +63,7 @@ def test_coding_agrees_with_formulaic(data, terms):
 
 def test_columns_and_predictions_agree_with_r(data, tmp_path):
     if shutil.which("Rscript") is None:
-        pytest.skip("optional R peer: Rscript is not on the path")
+        pytest.skip("Rscript is not on the path")
     formulas = [
         "poly(x, 3) + poly(z, 2, raw = TRUE)",
         "bs(x, df = 6) + bs(z, knots = c(-1, 0), degree = 2)",

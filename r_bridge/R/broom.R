@@ -1,0 +1,115 @@
+#' @importFrom generics tidy
+#' @export
+generics::tidy
+
+#' @importFrom generics glance
+#' @export
+generics::glance
+
+#' @importFrom generics augment
+#' @export
+generics::augment
+
+#' Tidy a fit
+#'
+#' These are broom's three methods, from which modelsummary makes its tables.
+#'
+#' @param x A fit of this package.
+#' @param conf.int,conf.level Whether to add intervals, and their coverage.
+#' @param conf.method The `method` of [confint.ssitr()].
+#' @param data,newdata The rows to augment; by default, the fit's `data`.
+#' @param ... Not used.
+#' @return Data frames. `tidy()` has a row for each coefficient, or for each leaf of a tree.
+#'   `glance()` has one row, with the held-out [value()] of a rule. `augment()` keeps every row,
+#'   and adds `.treatment`; a linear rule also adds `.index` and, if resampled, `.agreement`.
+#' @examplesIf ssitr_available()
+#' set.seed(1)
+#' trial <- data.frame(x = rnorm(300), a = rbinom(300, 1, 0.5))
+#' trial$y <- with(trial, a * x + rnorm(300))
+#' fit <- ssitr(y ~ a | x, trial, n_resamples = 200)
+#' tidy(fit, conf.int = TRUE)
+#' head(augment(fit))
+#' @export
+tidy.ssitr <- function(x, conf.int = FALSE, conf.level = 0.95, conf.method = "skew", ...) {
+  table <- coefficient_table(x)
+  if (conf.int) {
+    resampled <- nrow(x$resamples) > 0
+    limits <- if (resampled) stats::confint(x, level = conf.level, method = conf.method)
+    table[c("conf.low", "conf.high")] <- if (resampled) unname(limits) else NA_real_
+  }
+  table
+}
+
+coefficient_table <- function(x) {
+  column <- function(member) if (nrow(x$resamples)) unname(ask(x, member)) else NA_real_
+  data.frame(
+    term = names(x$coefficients), estimate = unname(x$coefficients), std.error = column("bse"),
+    statistic = column("tvalues"), p.value = column("pvalues")
+  )
+}
+
+#' @rdname tidy.ssitr
+#' @export
+tidy.ssitr_fusion <- function(x, ...) {
+  groups <- x$coefficients[!duplicated(x$groups), , drop = FALSE]
+  data.frame(
+    group = rep(as.character(unique(x$groups)), each = ncol(groups)),
+    term = colnames(groups), estimate = as.vector(t(groups))
+  )
+}
+
+#' @rdname tidy.ssitr
+#' @export
+tidy.ssitr_tree <- function(x, conf.int = FALSE, conf.level = 0.95, ...) {
+  leaves <- leaves(x, conf.level)
+  table <- data.frame(
+    term = leaves$rule, treatment = leaves$action, n = leaves$n, estimate = leaves$gain,
+    std.error = leaves$se
+  )
+  if (conf.int) table[c("conf.low", "conf.high")] <- leaves[c("lower", "upper")]
+  table
+}
+
+#' @rdname tidy.ssitr
+#' @export
+tidy.ssitr_policy_tree <- function(x, ...) {
+  leaves <- x$nodes[x$nodes$is_leaf, ]
+  data.frame(term = leaves$rule, treatment = leaves$action, n = leaves$n)
+}
+
+#' @rdname tidy.ssitr
+#' @export
+glance.ssitr_result <- function(x, ...) {
+  row <- list(nobs = nobs(x), n.unlabeled = x[["rows"]][["unlabeled"]])
+  if (inherits(x, c("ssitr", "ssitr_tree"))) {
+    values <- value(x)
+    row <- c(row, value = values$value[1], value.se = values$se[1])
+    row <- c(row, gain = values$gain[2], gain.se = values$gain_se[2])
+  }
+  facts <- c("method", "n_groups", "depth", "n_leaves", "optimal")
+  if (inherits(x, "ssitr_policy_tree")) facts <- c(facts, "total_reward")
+  row <- Filter(length, c(row, unclass(x)[intersect(facts, names(x))]))
+  stats::setNames(list2DF(row), chartr("_", ".", names(row)))
+}
+
+# modelsummary prints a statistic that it does not know to 15 digits.
+#' @exportS3Method modelsummary::glance_custom
+glance_custom.ssitr_result <- function(x, ...) {
+  row <- glance(x)
+  row[] <- lapply(row, function(cell) if (is.double(cell)) signif(cell, 4) else cell)
+  row
+}
+
+#' @rdname tidy.ssitr
+#' @export
+augment.ssitr_result <- function(x, data = NULL, newdata = NULL, ...) {
+  rows <- if (is.null(newdata)) data else newdata
+  rows <- rows_or_fitted(x, if (is.matrix(rows)) as.data.frame(rows) else rows)
+  added <- list(.treatment = stats::predict(x, rows))
+  if (inherits(x, "ssitr")) {
+    added$.index <- stats::predict(x, rows, "index")
+    if (nrow(x$resamples)) added$.agreement <- stats::predict(x, rows, "agreement")
+  }
+  for (name in names(added)) rows[[name]] <- added[[name]]
+  rows
+}

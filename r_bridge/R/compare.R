@@ -1,0 +1,61 @@
+#' Put fitted rules side by side
+#'
+#' @param ... Results of [ssitr()] or [ssitr_tree()], named or not.
+#' @param level The coverage of the intervals.
+#' @return A report in the form of [summary.ssitr_result()], with paired differences in value for
+#'   rules that were fitted to the same rows.
+#' @examplesIf ssitr_available()
+#' set.seed(1)
+#' trial <- data.frame(x1 = rnorm(300), x2 = rnorm(300), a = rbinom(300, 1, 0.5))
+#' trial$y <- with(trial, a * (x1 - x2) + rnorm(300))
+#' ssitr_compare(one = ssitr(y ~ a | x1, trial), two = ssitr(y ~ a | x1 + x2, trial))
+#' @export
+ssitr_compare <- function(..., level = 0.95) {
+  fits <- lapply(list(...), function(fit) revive(check_kind(fit, c("ssitr", "ssitr_tree"))))
+  each <- lapply(seq_along(fits), function(at) fits[at])
+  report <- request("compare", list(fits = each, alpha = check_level(level)))
+  structure(report, class = "ssitr_summary")
+}
+
+#' Estimate the value of a rule that was chosen without these rows' outcomes
+#'
+#' @inheritParams ssitr
+#' @param rule The column that holds each row's recommended arm, a function from a data frame to
+#'   those arms, or a fit to other rows.
+#' @param maximize Whether a higher outcome is better; by default as in a fitted `rule`, or else
+#'   `TRUE`.
+#' @param alpha One less the coverage of the intervals.
+#' @return A data frame, as from [value()].
+#' @examplesIf ssitr_available()
+#' set.seed(1)
+#' trial <- data.frame(x = rnorm(300), a = rbinom(300, 1, 0.5))
+#' trial$y <- with(trial, a * x + rnorm(300))
+#' ssitr_evaluate(y ~ a | x, trial, function(rows) as.integer(rows$x > 0))
+#' @export
+ssitr_evaluate <- function(formula, data, rule, unlabeled = NULL, adjust = NULL,
+                           propensity = NULL, outcome_model = NULL, treated = NULL,
+                           maximize = NULL, weights = NULL, cluster = NULL, cost = NULL,
+                           alpha = 0.05, seed = NULL, n_jobs = NULL) {
+  recipe <- prepare(match.call(), environment(), parent.frame())
+  for (name in names(Filter(is.data.frame, recipe$arguments))) {
+    recipe$arguments[[name]] <- with_rule_columns(recipe$arguments[[name]], rule)
+  }
+  if (is.function(rule)) recipe$arguments$rule <- ".rule"
+  # Only a live fit can tell that these are the rows that it was fitted to.
+  if (inherits(rule, "ssitr_result") && NROW(rule$recipe$arguments$data) == nrow(data)) revive(rule)
+  run(c(operation = "evaluate", recipe))
+}
+
+with_rule_columns <- function(rows, rule) {
+  if (inherits(rule, "ssitr_result")) {
+    return(with_terms_of(rule, rows))
+  }
+  if (is.function(rule)) {
+    chosen <- rule(rows)
+    if (length(chosen) != nrow(rows)) {
+      abort("The rule gave ", length(chosen), " values for ", nrow(rows), " rows. Give one for each.")
+    }
+    rows[[".rule"]] <- chosen
+  }
+  rows
+}

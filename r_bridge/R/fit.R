@@ -1,0 +1,182 @@
+#' Fit the best linear rule for choosing between two treatments
+#'
+#' The rule treats when `coef(fit) %*% x >= 0`. Rows with no outcome are used as well.
+#'
+#' @section Formulas:
+#' Terms mean what they mean in [lm()]. `scale()`, `poly()`, `ns()`, `bs()`, `cut()` and
+#' statistics such as `median()` learn their constants once, from labeled and unlabeled rows
+#' together. Any other function, your own included, must work row by row. An ordered factor is
+#' coded against its first level, like any other. A date needs `as.numeric()`.
+#'
+#' Levels keep a factor's order, and those of text are sorted by code point in every locale.
+#'
+#' @section Saving:
+#' A fit survives [saveRDS()], and like that of [lm()] it holds the data. [ssitr_save()] writes
+#' a file without them.
+#'
+#' @param formula `outcome ~ treatment | covariates`. The rule uses the covariates.
+#' @param data A data frame. Rows whose outcome is `NA` are unlabeled.
+#' @param unlabeled A data frame of more rows with no outcome. They need only the covariates.
+#' @param adjust Confounders, used by every nuisance model and never by the rule: a one-sided
+#'   formula such as `~ race + site`, or column names.
+#' @param method `"corrected"`, the most accurate, or one of those of Li, Peng and Zhou:
+#'   `"supervised"`, `"weighted"` or `"pooled"`.
+#' @param propensity The known chance of the treated level, or its column, or a vector of either
+#'   named by arm, or a scikit-learn classifier made through reticulate. By default it is
+#'   estimated by logistic regression.
+#' @param outcome_model `"linear"`, or a scikit-learn estimator made through reticulate. The
+#'   default is flexible and needs no tuning.
+#' @param treated The level that counts as treatment; by default, the second.
+#' @param maximize `FALSE` where a lower outcome is better.
+#' @param weights,cluster The columns of sampling weights and of clusters, quoted or not.
+#' @param cost The price of treatment, or prices named by arm, in the outcome's units.
+#' @param labeled_share The weighted method's lambda, from 0 to 1; by default its optimum.
+#' @param bandwidth The kernel bandwidth of the weighted and pooled methods.
+#' @param n_resamples The number of resamples; 0 gives the point estimate only.
+#' @param perturbation The distribution of the resampling weights: `"exponential"` or `"beta"`.
+#' @param seed Python's `rng`, which gives Python's numbers exactly. By default it is drawn from
+#'   R's generator, so [set.seed()] governs.
+#' @param n_jobs The number of cores; by default, all. It never changes a number.
+#' @return A list of class `ssitr`, with `coefficients` (of unit norm), `resamples`, `arms`
+#'   (control, then treated), `rows` (labeled, unlabeled and dropped) and the `seed`.
+#' @seealso [predict.ssitr()], [value()], [confint.ssitr()], [summary.ssitr_result()],
+#'   [tidy.ssitr()] and [plot.ssitr()].
+#' @examplesIf ssitr_available()
+#' set.seed(1)
+#' trial <- data.frame(x1 = rnorm(300), x2 = rnorm(300), a = rbinom(300, 1, 0.5))
+#' trial$y <- with(trial, x2 + a * (x1 - x2) + rnorm(300))
+#' fit <- ssitr(y ~ a | x1 + x2, trial, propensity = 0.5, n_resamples = 200)
+#' fit
+#' predict(fit, data.frame(x1 = c(1, -1), x2 = 0))
+#' @export
+ssitr <- function(formula, data, unlabeled = NULL, adjust = NULL, method = "corrected",
+                  propensity = NULL, outcome_model = NULL, treated = NULL, maximize = TRUE,
+                  weights = NULL, cluster = NULL, cost = NULL, labeled_share = NULL,
+                  bandwidth = NULL, n_resamples = 500, perturbation = "exponential",
+                  seed = NULL, n_jobs = NULL) {
+  fit_formula("fit", match.call(), environment(), parent.frame())
+}
+
+#' Group the arms that act alike
+#'
+#' Weights each arm to the covariate means of all rows, and pulls the arms' regressions together
+#' by a fused lasso.
+#'
+#' @inheritParams ssitr
+#' @inheritSection ssitr Formulas
+#' @param calibration `"entropy"`, `"empirical_likelihood"`, a Cressie-Read parameter, or `NULL`
+#'   for no weights.
+#' @param balance The terms to balance, given like `adjust`; by default, all.
+#' @param penalty `"adaptive"`, which pulls hardest on arms that look alike, or `"l1"`.
+#' @param strength,n_groups The strength of the penalty, or the number of groups. By default the
+#'   data choose.
+#' @param curves Whether to compare arms also in curves and products of the covariates.
+#' @param n_resamples The number of resamples behind [stability()].
+#' @return A list of class `ssitr_fusion`, with `groups` (each arm's label), `n_groups`,
+#'   `coefficients` (a row for each arm), `path` and `arm_sizes`. `weights()` gives each row's
+#'   calibration weight.
+#' @examplesIf ssitr_available()
+#' set.seed(1)
+#' trial <- data.frame(x = rnorm(400), arm = gl(4, 100, labels = c("A", "B", "C", "D")))
+#' trial$y <- with(trial, ifelse(arm %in% c("A", "B"), x, -x) + rnorm(400))
+#' ssitr_fuse(y ~ arm | x, trial)
+#' @export
+ssitr_fuse <- function(formula, data, unlabeled = NULL, adjust = NULL, calibration = "entropy",
+                       balance = NULL, penalty = "adaptive", strength = NULL, n_groups = NULL,
+                       curves = NULL, maximize = TRUE, cost = NULL, weights = NULL,
+                       cluster = NULL, n_resamples = 100, seed = NULL, n_jobs = NULL) {
+  fit_formula("fuse", match.call(), environment(), parent.frame())
+}
+
+#' Fit the tree that best chooses among two or more treatments
+#'
+#' Fuses the arms that the data do not tell apart, and finds the tree of greatest cross-fitted,
+#' doubly robust value.
+#'
+#' @inheritParams ssitr
+#' @inheritSection ssitr Formulas
+#' @param depth The most splits on a path, or `"cv"` to choose by cross-validation.
+#' @param min_leaf The fewest labeled rows in a leaf; by default it grows with the data.
+#' @param search `"exact"`, or `"lookahead"`, which is quick but proves nothing beyond depth 2.
+#' @param fuse Whether to fuse; by default, when there are more than two arms. Or a result of
+#'   [ssitr_fuse()], or labels named by arm.
+#' @return A list of class `ssitr_tree`, with `nodes`, `groups` (each arm's label) and `fusion`.
+#' @seealso [value()], [leaves()] and [scores()].
+#' @examplesIf ssitr_available()
+#' set.seed(1)
+#' trial <- data.frame(x = rnorm(400), arm = gl(4, 100, labels = c("A", "B", "C", "D")))
+#' trial$y <- with(trial, ifelse(arm %in% c("A", "B"), x, -x) + rnorm(400))
+#' ssitr_tree(y ~ arm | x, trial, depth = 1)
+#' @export
+ssitr_tree <- function(formula, data, unlabeled = NULL, adjust = NULL, depth = 2,
+                       min_leaf = NULL, search = "exact", fuse = NULL, propensity = NULL,
+                       outcome_model = NULL, maximize = TRUE, weights = NULL, cluster = NULL,
+                       cost = NULL, seed = NULL, n_jobs = NULL) {
+  fit_formula("fit_tree", match.call(), environment(), parent.frame())
+}
+
+#' Find the tree of greatest total reward
+#'
+#' @inheritParams ssitr_tree
+#' @param X A numeric matrix or data frame of covariates.
+#' @param rewards A matrix or data frame with each row's reward under each action.
+#' @param depth The most splits on a path.
+#' @param min_leaf The fewest rows in a leaf.
+#' @param time_limit Seconds after which the best tree so far is returned, with its `gap`.
+#' @return A list of class `ssitr_policy_tree`, with `nodes`, `total_reward`, `optimal` and `gap`.
+#'   Its actions are the column names of `rewards`, or else their positions from 1.
+#' @examplesIf ssitr_available()
+#' rewards <- cbind(drug = c(3, 2, 0, 0), surgery = c(1, 1, 2, 4))
+#' tree <- ssitr_policy_tree(data.frame(age = c(30, 45, 60, 75)), rewards)
+#' predict(tree, data.frame(age = 70))
+#' @export
+ssitr_policy_tree <- function(X, rewards, depth = 2, min_leaf = 1, n_jobs = NULL,
+                              time_limit = NULL, search = "exact") {
+  X <- as_table(X)
+  rewards <- as_table(rewards)
+  request("policy_tree", mget(names(formals())))
+}
+
+#' Find the least uneven weights that give a target's means
+#'
+#' @param X A numeric matrix or data frame of covariates.
+#' @param target A mean for each column, or the rows of a population. Names are matched.
+#' @param gamma The Cressie-Read parameter: 0 is entropy balancing, and -1 empirical likelihood.
+#' @param weights Positive sampling weights to stay close to.
+#' @return Weights that sum to 1, with a warning if none reach the target.
+#' @examplesIf ssitr_available()
+#' ssitr_calibrate(cbind(smoker = c(0, 0, 1)), c(smoker = 0.5))
+#' @export
+ssitr_calibrate <- function(X, target, gamma = 0, weights = NULL) {
+  X <- as_table(X)
+  weights <- unname(weights)
+  request("calibrate", mget(names(formals())))
+}
+
+as_table <- function(x) {
+  if (is.vector(x) && is.atomic(x)) matrix(x) else x
+}
+
+#' Check ssitr's numbers against R's, on your own data
+#'
+#' Compares each building block with `glm()`, `lm()`, naive versions of the formulas in base R,
+#' and whichever of rgenoud, survey, grf, policytree, genlasso, DTRKernSmooth and DynTxRegime are
+#' installed. Large data are sampled.
+#'
+#' @inheritParams ssitr
+#' @param peers The names of the packages to compare with; by default, all.
+#' @return A data frame with the columns `quantity`, `ours`, `r`, `difference`, `reference`,
+#'   `agrees` and `note`.
+#' @examples
+#' \dontrun{
+#' ssitr_cross_validate(y ~ a | x1 + x2, trial)
+#' }
+#' @export
+ssitr_cross_validate <- function(formula, data, unlabeled = NULL, adjust = NULL,
+                                 propensity = NULL, treated = NULL, maximize = TRUE,
+                                 peers = NULL, seed = NULL) {
+  recipe <- prepare(match.call(), environment(), parent.frame())
+  recipe$arguments$rscript <- file.path(R.home("bin"), "Rscript")
+  recipe$arguments$libraries <- as.list(.libPaths())
+  run(c(operation = "cross_validate", recipe))
+}

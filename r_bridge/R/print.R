@@ -1,0 +1,79 @@
+#' Print and summarise a fit
+#'
+#' `print()` is brief, and needs no Python. `summary()` adds the intervals, the held-out value and
+#' an account of the rows.
+#'
+#' @param object,x A fit of this package, or its summary.
+#' @param level The coverage of the intervals.
+#' @param digits The number of significant digits.
+#' @param ... For the summary of a fusion or a tree, `stability = TRUE` adds [stability()].
+#' @return `summary()` returns a list of the report's `text`, `html` and `latex`, and its unrounded
+#'   `tables`. That of a linear rule also has `coefficients`.
+#' @inherit ssitr examples
+#' @export
+summary.ssitr_result <- function(object, level = 0.95, ...) {
+  report <- if (inherits(object, "ssitr_fusion")) {
+    ask_and_keep(object, "summary", ...)
+  } else {
+    ask_and_keep(object, "summary", alpha = check_level(level), ...)
+  }
+  if (inherits(object, "ssitr")) {
+    report$coefficients <- as.matrix(coefficient_table(object)[-1])
+    dimnames(report$coefficients) <- list(
+      names(object$coefficients), c("Estimate", "Std. Error", "z value", "Pr(>|z|)")
+    )
+  }
+  structure(report, class = "ssitr_summary")
+}
+
+#' @rdname summary.ssitr_result
+#' @export
+summary.ssitr_policy_tree <- function(object, ...) {
+  structure(list(text = object$text, tables = list(nodes = object$nodes)), class = "ssitr_summary")
+}
+
+#' @rdname summary.ssitr_result
+#' @export
+print.ssitr_summary <- function(x, ...) {
+  writeLines(x$text)
+  invisible(x)
+}
+
+#' @rdname summary.ssitr_result
+#' @export
+print.ssitr <- function(x, digits = max(3, getOption("digits") - 3), ...) {
+  print_heading(x, paste0("Linear treatment rule (", x$method, ")"))
+  arms <- paste(x$treatment, "=", x$arms)
+  cat("Give ", arms[2], " where the index is 0 or more, and otherwise ", arms[1], ":\n", sep = "")
+  print(x$coefficients, digits = digits)
+  invisible(x)
+}
+
+#' @rdname summary.ssitr_result
+#' @export
+print.ssitr_fusion <- function(x, ...) {
+  print_heading(x, paste("Fusion of", length(x$arms), "arms into", x$n_groups))
+  writeLines(paste(" ", unique(x$groups)))
+  invisible(x)
+}
+
+#' @rdname summary.ssitr_result
+#' @export
+print.ssitr_tree <- function(x, ...) {
+  print_heading(x, "Treatment tree")
+  writeLines(sub("^[^\n]*\n", "", x$text))
+  invisible(x)
+}
+
+#' @rdname summary.ssitr_result
+#' @export
+print.ssitr_policy_tree <- function(x, ...) {
+  writeLines(x$text)
+  invisible(x)
+}
+
+print_heading <- function(x, title) {
+  formula <- if (is.character(x$formula)) x$formula else deparse1(x$formula)
+  rows <- paste(format(x$rows, big.mark = ",", trim = TRUE), names(x$rows), collapse = ", ")
+  cat(title, ": ", formula, "\nRows: ", rows, "\n\n", sep = "")
+}

@@ -1,0 +1,113 @@
+# A fit is a plain list. Its `cache` names the live Python result and holds a JSON snapshot, which
+# stands in for it in another process. A part that the snapshot lacks comes from a refit.
+
+new_result <- function(parts) {
+  cache <- list2env(parts[c("id", "snapshot")], parent = emptyenv())
+  reg.finalizer(cache, release)
+  fit <- c(parts[setdiff(names(parts), c("class", "id", "snapshot"))], cache = cache)
+  fit <- structure(fit, class = c(parts$class, "ssitr_result"))
+  if (!is.null(fit$formula)) fit$formula <- parse_formula(fit$formula)
+  if (inherits(fit, "ssitr")) colnames(fit$resamples) <- names(fit$coefficients)
+  if (inherits(fit, "ssitr_fusion")) dimnames(fit$coefficients) <- list(fit$arms, fit$columns)
+  fit
+}
+
+# Python also reads spellings that R does not, and such a formula stays text.
+parse_formula <- function(text) {
+  tryCatch(stats::as.formula(text, globalenv()), error = function(error) text)
+}
+
+# A finalizer may run in the middle of a request, so Python hears of it with the next one.
+release <- function(cache) {
+  session$released <- c(session$released, cache$id)
+}
+
+# Read an attribute of the Python result, or call one of its methods.
+ask <- function(object, member, ...) {
+  request_on(object, "get", member = member, ...)
+}
+
+# Ask for something that may compute a part, and keep that part for saveRDS.
+ask_and_keep <- function(object, member, ...) {
+  answer <- ask(object, member, ...)
+  assign("snapshot", request_on(object, "snapshot"), object$cache)
+  answer
+}
+
+request_on <- function(object, operation, ...) {
+  arguments <- list(result = object, ...)
+  tryCatch(request(operation, arguments), ssitr_not_computed = function(error) {
+    if (is.null(object$recipe)) stop(error)
+    request(operation, replace(arguments, "result", list(revive(object))))
+  })
+}
+
+# Give a fit from another process a live Python result again, from its own data and seed.
+revive <- function(object) {
+  if (is.null(object$recipe) || request("is_live", list(identifier = object$cache$id))) {
+    return(object)
+  }
+  if (any(vapply(object$recipe$arguments, is_lost_learner, logical(1)))) {
+    abort(
+      "This part of the fit needs its scikit-learn model, which did not survive saveRDS(). ",
+      "Fit again, and call summary() before saving."
+    )
+  }
+  again <- run(object$recipe)
+  checked <- c("coefficients", "groups", "nodes", "rows")
+  if (!isTRUE(all.equal(again[checked], object[checked], tolerance = 1e-6))) {
+    abort(
+      "This part was not computed before the fit was saved, and the stored data and seed now ",
+      "give another fit, because ssitr or the data have changed. Fit again."
+    )
+  }
+  assign("id", again$cache$id, object$cache)
+  assign("id", NULL, again$cache)
+  reg.finalizer(object$cache, release)
+  object
+}
+
+is_lost_learner <- function(x) {
+  inherits(x, "python.builtin.object") && reticulate::py_is_null_xptr(x)
+}
+
+#' Save a fit as JSON, or load one
+#'
+#' The file is the one that Python's `save` writes and `ssitr.load` reads. Unlike [saveRDS()],
+#' which keeps the data as it does for [lm()], it holds no patient rows.
+#'
+#' @param object A fit of this package.
+#' @param path A file name.
+#' @return `ssitr_load()` returns the fit, and `ssitr_save()` its `path`, invisibly.
+#' @examplesIf ssitr_available()
+#' tree <- ssitr_policy_tree(cbind(age = c(30, 45, 60)), cbind(drug = 3:1, surgery = 1:3))
+#' ssitr_load(ssitr_save(tree, tempfile(fileext = ".json")))
+#' @export
+ssitr_save <- function(object, path) {
+  if (length(object$computed$terms)) {
+    abort(
+      "The term ", names(object$computed$terms)[1], " is computed by R, and a JSON file holds no ",
+      "code. Use saveRDS(), or compute the term as a column of the data and fit again."
+    )
+  }
+  request_on(revive(object), "save", path = path)
+  invisible(path)
+}
+
+#' @rdname ssitr_save
+#' @export
+ssitr_load <- function(path) {
+  request("load", list(path = path))
+}
+
+#' Whether the Python side can be reached
+#'
+#' @return `TRUE` or `FALSE`. See [ssitr_install()] if it is `FALSE`.
+#' @examples
+#' \dontrun{
+#' ssitr_available()
+#' }
+#' @export
+ssitr_available <- function() {
+  tryCatch(length(python_functions()) > 0, ssitr_error = function(error) FALSE)
+}

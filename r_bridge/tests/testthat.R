@@ -1,0 +1,4 @@
+library(testthat)
+library(ssitr)
+
+test_check("ssitr")

@@ -1,0 +1,58 @@
+skip_without_python()
+trial <- make_trial()
+
+test_that("a restored fit predicts from its snapshot, and refits for what that lacks", {
+  fit <- ssitr(y ~ a | scale(x) + stage, trial, n_resamples = 20)
+  copy <- as_restored(fit)
+  expect_identical(predict(copy, trial), predict(fit, trial))
+  expect_identical(confint(copy), confint(fit))
+  expect_equal(copy$cache$id, "another process's")
+  expect_identical(value(copy), value(fit))
+  expect_identical(summary(copy), summary(fit))
+})
+
+test_that("a part that was computed is saved", {
+  fit <- quick(y ~ a | x, trial)
+  expected <- value(fit)
+  copy <- as_restored(fit)
+  copy$recipe <- NULL
+  expect_identical(value(copy), expected)
+})
+
+test_that("a refit that gives another rule is refused", {
+  copy <- as_restored(quick(y ~ a | x, trial))
+  copy$recipe$arguments$data$x <- rev(trial$x)
+  expect_error(value(copy), "another fit", class = "ssitr_error")
+})
+
+test_that("a term keeps the values that it was fitted with", {
+  cutoff <- 2
+  fit <- quick(y ~ a | x + I(z > cutoff), trial)
+  expected <- predict(fit, trial, "index")
+  cutoff <- 0
+  expect_identical(predict(as_restored(fit), trial, "index"), expected)
+  expect_error(ssitr_save(fit, tempfile()), "computed by R")
+})
+
+test_that("fusions and trees are restored", {
+  fusion <- ssitr_fuse(w ~ arm | x, trial, n_resamples = 3)
+  expect_identical(weights(as_restored(fusion)), weights(fusion))
+  expect_identical(stability(as_restored(fusion)), stability(fusion))
+  tree <- ssitr_tree(w ~ arm | x, trial, depth = 1, fuse = as_restored(fusion))
+  expect_identical(value(as_restored(tree)), value(tree))
+  expect_identical(weights(as_restored(tree$fusion)), weights(fusion))
+})
+
+test_that("a JSON file gives the same rule, without the rows", {
+  fit <- ssitr(y ~ a | x + stage, trial, n_resamples = 20)
+  loaded <- ssitr_load(ssitr_save(as_restored(fit), tempfile()))
+  expect_identical(predict(loaded, trial), predict(fit))
+  expect_identical(value(loaded), value(fit))
+  expect_error(predict(loaded), "newdata")
+})
+
+test_that("Python lets go of a fit when R does", {
+  id <- quick(y ~ a | x, trial)$cache$id
+  gc()
+  expect_false(request("is_live", list(identifier = id)))
+})

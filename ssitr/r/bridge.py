@@ -1,0 +1,109 @@
+"""Answer the R package's requests, whichever transport carries them."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+import pandas as pd
+
+from ssitr.api.calibrate import calibrate
+from ssitr.api.compare import compare
+from ssitr.api.evaluate import evaluate
+from ssitr.api.fit import fit
+from ssitr.api.fit_tree import fit_tree
+from ssitr.api.fuse import fuse
+from ssitr.api.policy_tree import policy_tree
+from ssitr.design.evaluation import DOCUMENTED, REFERENCES
+from ssitr.design.functions import SYNONYMS
+from ssitr.design.transforms import STATISTICS
+from ssitr.errors import SsitrError
+from ssitr.r.decode import Node, decode
+from ssitr.r.encode import encode
+from ssitr.r.results import LIVE, export, find_result, snapshot
+from ssitr.r.validation.table import cross_validate
+from ssitr.results.diagnostics import Diagnostics
+from ssitr.results.storage import NotComputedError, load, save
+from ssitr.results.summary import Summary
+
+ENTRY_POINTS: dict[str, Callable[..., Any]] = {
+    "fit": fit,
+    "fit_tree": fit_tree,
+    "fuse": fuse,
+    "policy_tree": policy_tree,
+    "load": load,
+}
+
+
+def respond(operation: str, arguments: Node, released: Node) -> dict[str, Any]:
+    """Run one operation, and return its value or its error, with any warnings.
+
+    `released` names the results that R has collected since its last request.
+    """
+    reply: dict[str, Any] = {}
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            for identifier in decode(released, find_result):
+                LIVE.pop(identifier, None)
+            reply["value"] = _run(operation, decode(arguments, find_result) or {})
+        except SsitrError as error:
+            reply |= {"error": str(error), "not_computed": isinstance(error, NotComputedError)}
+        except Exception as error:  # Such as a learner's own, which rpy2 would only print.
+            reply["error"] = f"{type(error).__name__}: {error}"
+    reply["warnings"] = [*dict.fromkeys(str(warning.message) for warning in caught)]
+    return encode(reply)
+
+
+def _run(operation: str, arguments: dict[str, Any]) -> Any:
+    if operation in ENTRY_POINTS:
+        return export(ENTRY_POINTS[operation](**arguments))
+    return _OPERATIONS[operation](**arguments)
+
+
+def _get(result: Any, member: str, **arguments: Any) -> Any:
+    """Return an attribute, or call a method."""
+    found = attrgetter(member)(result)
+    found = found(**arguments) if inspect.ismethod(found) else found
+    if isinstance(found, Diagnostics):
+        return _report(found.summary())
+    return _report(found) if isinstance(found, Summary) else found
+
+
+def _predict(result: Any, member: str, new: Any) -> Any:
+    """Return one value or row for each new row, without Python's index."""
+    return _unindexed(getattr(result, member)(new))
+
+
+def _unindexed(values: Any) -> Any:
+    if isinstance(values, pd.DataFrame):
+        return values.reset_index(drop=True)
+    return values.array if isinstance(values, pd.Series) else values
+
+
+def _by_row(result: Any, member: str, n_rows: int | None) -> Any:
+    """Return the labeled rows' weights or scores; given `n_rows`, in their places in the data."""
+    values = getattr(result, member)
+    if values is None:
+        raise NotComputedError(f"A saved fit holds no patient rows, and so no {member}. Refit it.")
+    return _unindexed(values if n_rows is None else values.reindex(range(n_rows)))
+
+
+def _report(summary: Summary) -> dict[str, Any]:
+    renderings = {"text": summary.as_text(), "html": summary.as_html(), "latex": summary.as_latex()}
+    return renderings | {"tables": summary.tables}
+
+
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "by_row": _by_row,
+    "calibrate": lambda **arguments: _unindexed(calibrate(**arguments)),
+    "compare": lambda fits, alpha: _report(compare(*fits, alpha=alpha).summary()),
+    "cross_validate": cross_validate,
+    "evaluate": evaluate,
+    "functions": lambda: [*DOCUMENTED, *STATISTICS, *SYNONYMS, *REFERENCES],
+    "get": _get,
+    "is_live": lambda identifier: identifier in LIVE,
+    "predict": _predict,
+    "save": save,
+    "snapshot": snapshot,
+}

@@ -1,0 +1,1 @@
+"""Cross-validation of the building blocks against R."""

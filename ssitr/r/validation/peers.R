@@ -1,0 +1,80 @@
+# Each peer, given the problem that ssitr solved. Arms count from 0.
+
+# The search runs over columns of like scale, where a box holds every direction evenly.
+with_rgenoud <- function(rule, gains) {
+  intercept <- all(rule[, 1] == 1) && ncol(rule) > 1
+  x <- if (intercept) cbind(1, scale(rule[, -1])) else scale(rule, center = FALSE)
+  best <- rgenoud::genoud(
+    function(beta) sum(gains[x %*% beta >= 0]), ncol(x),
+    max = TRUE, Domains = cbind(rep(-1, ncol(x)), 1), boundary.enforcement = 2,
+    BFGS = FALSE, gradient.check = FALSE, print.level = 0
+  )
+  list(optimum = best$value)
+}
+
+with_survey <- function(x, target) {
+  design <- survey::svydesign(~1, weights = rep(1, nrow(x)), data = data.frame(x = I(x)))
+  raked <- survey::calibrate(
+    design, ~x, nrow(x) * c(1, target),
+    calfun = "raking", epsilon = 1e-12, maxit = 200
+  )
+  list(weights = weights(raked))
+}
+
+# The forest's own effects are replaced, so that grf works from the same nuisance estimates.
+with_grf <- function(x, a, y, means, propensity, choice) {
+  forest <- grf::multi_arm_causal_forest(
+    x, y, factor(a),
+    Y.hat = rowSums(means * propensity), W.hat = propensity, num.trees = 50, num.threads = 1
+  )
+  forest$predictions <- means[, -1, drop = FALSE] - means[, 1]
+  effects <- grf::average_treatment_effect(forest)
+  scores <- cbind(0, matrix(grf::get_scores(forest), nrow(x)))
+  gain <- mean(scores[cbind(seq_along(choice), choice + 1)])
+  list(effects = effects$estimate, errors = effects$std.err, gain = gain)
+}
+
+with_policytree <- function(x, rewards) {
+  tree <- policytree::policy_tree(x, rewards, depth = 2, verbose = FALSE)
+  list(total = sum(rewards[cbind(seq_len(nrow(x)), predict(tree, x))]))
+}
+
+with_genlasso <- function(x, a, y, strengths) {
+  arms <- sort(unique(a))
+  pairs <- t(combn(length(arms), 2, function(pair) replace(0 * arms, pair, c(1, -1))))
+  design <- do.call(cbind, lapply(arms, function(arm) x * (a == arm)))
+  path <- genlasso::genlasso(y, design, kronecker(pairs, diag(ncol(x))), svd = TRUE)
+  list(path = t(sapply(strengths, function(lambda) coef(path, lambda = lambda)$beta)))
+}
+
+with_dtrkernsmooth <- function(x, a, y, means, propensity) {
+  x <- scale(x)
+  fit <- DTRKernSmooth::DTR.KernSmooth(
+    x, y, a,
+    prob = ifelse(a == 1, propensity, 1 - propensity), m0 = means[, 1], m1 = means[, 2]
+  )
+  list(choice = cbind(1, x) %*% fit$beta_smooth > 0)
+}
+
+# DynTxRegime fits its own logistic and linear models, and wants one argument for each coefficient.
+with_dyntxregime <- function(x, a, y, means, propensity) {
+  suppressMessages(library(DynTxRegime))
+  data <- data.frame(unname(scale(x)), a = as.integer(a))
+  terms <- reformulate(names(data)[seq_len(ncol(x))])
+  betas <- paste0("beta", 0:ncol(x))
+  regime <- eval(str2lang(sprintf(
+    "function(%1$s, data) as.integer(cbind(1, as.matrix(data[1:%2$d])) %%*%% c(%1$s) > 0)",
+    toString(betas), ncol(x)
+  )))
+  linear <- modelObj::buildModelObj(terms, "lm")
+  logistic <- modelObj::buildModelObj(
+    terms, "glm", list(family = "binomial"),
+    predict.method = "predict.glm", predict.args = list(type = "response")
+  )
+  fit <- optimalSeq(
+    moPropen = logistic, moMain = linear, moCont = linear, data = data, response = y,
+    txName = "a", regimes = regime, Domains = cbind(rep(-1, length(betas)), 1),
+    starting.values = numeric(length(betas)), pop.size = 500, verbose = FALSE
+  )
+  list(choice = as.integer(as.character(optTx(fit)$optimalTx)))
+}

@@ -1,0 +1,128 @@
+"""Checks against the R packages that peers.R calls."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+from ssitr.fusion.calibration import calibration_weights
+from ssitr.fusion.lasso import solve_path, strength_grid
+from ssitr.inference.value import Policy, policy_mean
+from ssitr.r.validation.study import EXACT, Ask, Row, Study, compare
+from ssitr.tree.search import search_tree
+
+_CALIBRATED = 1e-6
+_FUSED = 1e-4
+_TREE_ROWS = 500
+_LASSO_ARMS, _LASSO_TERMS, _LASSO_ROWS = 6, 4, 100
+
+
+def supervised_optimum(study: Study, ask: Ask) -> Iterator[Row]:
+    """Compare two searches of the same step objective; ours must be at least as high."""
+    estimator = study.analysis("supervised").estimator
+    fitted, ours = estimator.nuisances.fitted, estimator.objective(estimator.params)
+    gains = fitted.label_weights * fitted.scores
+    (theirs,) = ask("with_rgenoud", rule=study.sample.rule[: len(gains)], gains=gains)["optimum"]
+    agrees = bool(ours >= theirs - EXACT * np.abs(gains).sum())
+    yield Row("supervised optimum", ours, theirs, agrees, "ours should be at least as high")
+
+
+def weights(study: Study, ask: Ask) -> Iterator[Row]:
+    """Compare the entropy weights, of mean 1, that give the largest arm all rows' means."""
+    rows = study.arm == np.bincount(study.arm).argmax()
+    x = study.features.labeled[1:, rows].T
+    x = np.ascontiguousarray(x[:, _independent([x])])
+    target = np.zeros(x.shape[1])
+    ours = calibration_weights(x, target, 0.0, np.ones(len(x)))
+    if not ours.exact:
+        yield Row("calibration weight", note="no weights balance the largest arm exactly")
+        return
+    theirs = ask("with_survey", x=x, target=target)["weights"]
+    yield compare("calibration weight", ours.weights * len(x), theirs, _CALIBRATED)
+
+
+def values(study: Study, ask: Ask) -> Iterator[Row]:
+    """Compare AIPW gains over the first arm, given the same nuisance estimates."""
+    sample, scores = study.sample.labeled_only(), study.scores
+    choice = scores.imputed.argmax(axis=1)
+    answer = ask("with_grf", choice=choice, propensity=scores.propensity, **_observed(study))
+    arms = [Policy.following(scores, np.full_like(choice, a)) for a in range(sample.n_arms)]
+    gains, variances = np.array([policy_mean(sample, scores, arm - arms[0]) for arm in arms[1:]]).T
+    yield compare("AIPW effect", gains, answer["effects"])
+    yield compare("AIPW standard error", np.sqrt(variances), answer["errors"])
+    gain, _ = policy_mean(sample, scores, Policy.following(scores, choice) - arms[0])
+    yield compare("AIPW gain of a rule", gain, answer["gain"])
+
+
+def tree(study: Study, ask: Ask) -> Iterator[Row]:
+    """Compare the greatest total of the scores at depth 2."""
+    step = -(-len(study.arm) // _TREE_ROWS)
+    x, rewards = study.covariates[::step].copy(), study.scores.labeled[::step].copy()
+    theirs = ask("with_policytree", x=x, rewards=rewards)["total"]
+    ours = search_tree(x, rewards, depth=2, min_leaf=1, n_jobs=1).total_reward
+    yield compare("tree's total reward", ours, theirs)
+
+
+def fused_lasso(study: Study, ask: Ask) -> Iterator[Row]:
+    """Compare the paths, on as many arms and terms as genlasso can take.
+
+    With every pair penalised, genlasso's path can stall above the minimum. Coefficients are
+    compared at the strengths where it does not.
+    """
+    arms = np.argsort(-np.bincount(study.arm), kind="stable")[:_LASSO_ARMS]
+    rows = [np.flatnonzero(study.arm == arm)[:_LASSO_ROWS] for arm in arms]
+    x, y = study.features.labeled.T, study.sample.reward / (study.sample.reward.std() or 1)
+    x = x[:, [0, *_independent([x[r, 1:] for r in rows])[: _LASSO_TERMS - 1] + 1]]
+    grams, moments = np.array([x[r].T @ x[r] for r in rows]), np.array([y[r] @ x[r] for r in rows])
+    pairs = 1 - np.eye(len(rows))
+    strengths = strength_grid(grams, moments, pairs, 10)[1:]
+    order, arm = np.concatenate(rows), np.repeat(range(len(rows)), list(map(len, rows)))
+    theirs = ask("with_genlasso", x=x[order], a=arm, y=y[order], strengths=strengths)["path"]
+    ours = solve_path(grams, moments, pairs, strengths).coefficients
+    theirs = theirs.reshape(ours.shape)
+    losses = [_lasso_loss(z, x[order], arm, y[order], strengths) for z in (ours, theirs)]
+    excess = (losses[0] - losses[1]) / max(losses[1].max(), 1)
+    at, solved = excess.argmax(), excess > -EXACT
+    note = (
+        f"ours should be as low; genlasso's is higher at {sum(~solved)} of {len(solved)} strengths"
+    )
+    yield Row("fused lasso objective", losses[0][at], losses[1][at], excess[at] < _FUSED, note)
+    if solved.any():
+        yield compare("fused lasso coefficient", ours[solved], theirs[solved].ravel(), _FUSED)
+
+
+def _lasso_loss(path: Floats, x: Floats, arm: Ints, y: Floats, strengths: Floats) -> Floats:
+    squares = ((y - (x * path[:, arm]).sum(axis=2)) ** 2).sum(axis=1)
+    gaps = np.abs(path[:, :, None] - path[:, None]).sum(axis=(1, 2, 3))
+    return np.asarray((squares + strengths * gaps) / 2)
+
+
+def rule(function: str, study: Study, ask: Ask) -> Iterator[Row]:
+    """Compare two rules' gains over control; ours must not be two standard errors below."""
+    scores = study.scores
+    theirs = ask(function, propensity=scores.propensity[:, 1], **_observed(study))["choice"]
+    params = study.analysis("corrected", None).estimator.params
+    ours = study.sample.rule[: len(theirs)] @ params >= 0
+    effects = scores.labeled[:, 1] - scores.labeled[:, 0]
+    lead = effects * (ours - theirs)
+    error = lead.std() / np.sqrt(len(lead))
+    note = (
+        f"same choice in {np.mean(ours == theirs):.0%} of rows; the difference has SE {error:.2g}"
+    )
+    gains = (effects * ours).mean(), (effects * theirs).mean()
+    yield Row("rule's in-sample gain", *gains, bool(lead.mean() >= -2 * error), note)
+
+
+def _observed(study: Study) -> dict[str, Floats | Ints]:
+    means = study.scores.imputed
+    return {"x": study.covariates, "a": study.arm, "y": study.sample.reward, "means": means}
+
+
+def _independent(blocks: list[Floats]) -> Ints:
+    """Return the first columns that, with a constant, are independent in every block."""
+    kept: list[int] = []
+    for column in range(blocks[0].shape[1]):
+        tried = [block[:, [*kept, column]] for block in blocks]
+        if all(np.linalg.matrix_rank(x - x.mean(axis=0), 1e-6) > len(kept) for x in tried):
+            kept.append(column)
+    return np.array(kept, np.intp)

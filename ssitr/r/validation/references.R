@@ -1,0 +1,59 @@
+# The formulas, written naively in base R. Labeled rows come first, and arms count from 0.
+
+logistic_propensity <- function(x, a, n) {
+  fit <- glm(a ~ 0 + x, binomial, control = list(epsilon = 1e-14, maxit = 100))
+  list(propensity = fitted(fit)[seq_len(n)])
+}
+
+linear_outcomes <- function(x, a, y) {
+  own_arm <- numeric(length(y))
+  for (arm in unique(a)) own_arm[a == arm] <- fitted(lm(y ~ 0 + x, subset = a == arm))
+  control <- coef(lm(y ~ 0 + x, subset = a == 0))
+  list(own_arm = own_arm, baseline = x %*% replace(control, is.na(control), 0))
+}
+
+# The paper's objectives, at each row of `betas`. Under random labeling `w` is 1 / n and `pool`
+# marks the unlabeled rows. Otherwise `w` is the inverse chance of labeling, and `pool` is all rows.
+objectives <- function(rule, a, y, baseline, propensity, w, pool, betas) {
+  n <- length(y)
+  v <- (y - baseline) * (a - propensity) / (propensity * (1 - propensity))
+  rho <- n / (nrow(rule) - n)
+  lambda <- if (is.finite(rho)) rho^2 / (1 + rho^2) else 1
+  at <- function(beta) {
+    index <- drop(rule %*% beta)
+    treat <- index >= 0
+    m <- nadaraya_watson(index, index[1:n], v, w, h = 0.5 * sd(index[1:n]) * n^(-1 / 5))
+    supervised <- sum(w * v * treat[1:n])
+    weighted <- lambda * supervised + (1 - lambda) * mean((m * treat)[pool == 1])
+    list(imputation = m, supervised = supervised, weighted = weighted, pooled = mean(m * treat))
+  }
+  c(do.call(Map, c(c, apply(betas, 1, at, simplify = FALSE))), list(scores = v))
+}
+
+# The Gaussian kernel is taken relative to the nearest row's, so that it cannot underflow.
+nadaraya_watson <- function(at, index, v, w, h) {
+  vapply(at, function(t) {
+    squares <- ((index - t) / h)^2
+    k <- w * exp((min(squares) - squares) / 2)
+    sum(k * v) / sum(k)
+  }, numeric(1))
+}
+
+intervals <- function(estimate, resamples, alpha, freedom) {
+  tails <- c(alpha / 2, 1 - alpha / 2)
+  se <- apply(resamples, 2, sd)
+  r <- sqrt(sum(colMeans(resamples)^2))
+  scores <- qnorm(seq_len(nrow(resamples)) / (nrow(resamples) + 1))
+  reach <- qt(tails, freedom) * sqrt(1 + 1 / freedom)
+  within <- pmin(pmax(reach, min(scores)), max(scores))
+  skew <- sapply(seq_along(estimate), function(j) {
+    moved <- sort(resamples[, j] - mean(resamples[, j]) + r * estimate[j]) / max(r, 0.5)^1.5
+    limits <- approx(scores, moved, within)$y + (reach - within) * sd(moved)
+    pmin(pmax(limits, c(-1, estimate[j])), c(estimate[j], 1))
+  })
+  list(
+    percentile = apply(resamples, 2, quantile, tails),
+    normal = t(estimate + outer(se, qnorm(tails))),
+    skew = skew
+  )
+}

@@ -1,0 +1,83 @@
+"""The rows that are checked, what is fitted to them, and one row of the table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ssitr.arrays import Floats, Ints
+from ssitr.design.sample import Sample
+from ssitr.linear.analysis import LinearAnalysis
+from ssitr.linear.estimator import Settings, optimal_labeled_share
+from ssitr.nuisance.features import Features
+from ssitr.nuisance.folds import make_folds
+from ssitr.nuisance.learners import Models
+from ssitr.nuisance.scores import Scores, cross_fit
+
+EXACT = 1e-8
+
+Ask: TypeAlias = Callable[..., dict[str, Floats]]
+"""Calls the R function of this name on these arrays."""
+
+
+class Row(NamedTuple):
+    """One comparison; `agrees` is None where there is no verdict."""
+
+    quantity: str
+    ours: float = np.nan
+    r: float = np.nan
+    agrees: bool | None = None
+    note: str = ""
+
+
+def compare(quantity: str, ours: ArrayLike, theirs: Floats, tolerance: float = EXACT) -> Row:
+    """Return the pair that differs most; the tolerance is relative to the largest value."""
+    ours = np.ravel(ours)
+    worst = int(np.argmax(np.abs(ours - theirs)))
+    agrees = abs(ours[worst] - theirs[worst]) <= tolerance * max(np.abs(ours).max(), 1e-6)
+    note = f"the furthest apart of {len(ours):,}" * (len(ours) > 1)
+    return Row(quantity, ours[worst], theirs[worst], bool(agrees), note)
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A sample, with the fits that several checks share."""
+
+    sample: Sample
+    seed: int
+
+    def analysis(self, method: str, outcome_model: str | None = "linear") -> LinearAnalysis:
+        """Return a linear rule's analysis, by default with the paper's baseline."""
+        settings = Settings(method, Models(None, outcome_model), optimal_labeled_share(self.sample))
+        return LinearAnalysis(self.sample, settings, "exponential", self.seed, 1)
+
+    @cached_property
+    def features(self) -> Features:
+        """What our nuisance models see."""
+        return Features.of(self.sample)
+
+    @cached_property
+    def covariates(self) -> Floats:
+        """The rule's columns on the labeled rows, with no constant."""
+        return self.sample.rule[: self.sample.n_labeled, int(self.sample.intercept) :]
+
+    @cached_property
+    def regressors(self) -> Floats:
+        """A constant, the rule's columns and the confounders, on all rows."""
+        sample = self.sample
+        rule = sample.rule[:, int(sample.intercept) :]
+        return np.column_stack([np.ones(sample.n_rows), rule, sample.adjust])
+
+    @property
+    def arm(self) -> Ints:
+        """The labeled rows' arms."""
+        return self.sample.arm[: self.sample.n_labeled]
+
+    @cached_property
+    def scores(self) -> Scores:
+        """The cross-fitted AIPW scores, from the labeled rows alone."""
+        sample, rng = self.sample.labeled_only(), np.random.default_rng(self.seed)
+        return cross_fit(sample, Models(), make_folds(sample, rng), rng=rng, n_jobs=1)

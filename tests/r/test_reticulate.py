@@ -1,0 +1,128 @@
+import inspect
+import io
+import json
+import sys
+import venv
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ssitr.datasets.many_arms import many_arm
+from ssitr.datasets.two_arms import two_arm
+from ssitr.r import bridge
+
+TESTTHAT = Path(__file__).resolve().parents[2] / "r_bridge" / "tests" / "testthat"
+PYTHON_NAMES = {
+    "ssitr": "fit",
+    "ssitr_fuse": "fuse",
+    "ssitr_tree": "fit_tree",
+    "ssitr_policy_tree": "policy_tree",
+    "ssitr_calibrate": "calibrate",
+    "ssitr_evaluate": "evaluate",
+}
+HELPERS = """
+read <- function(name) as.data.frame(lapply(read.csv(name, colClasses = "character"), as.numeric))
+write <- function(name, x) writeBin(as.double(unlist(x)), name)
+"""
+
+
+def send(frame, path):
+    """Hexadecimal keeps every bit."""
+    frame.astype(float).map(float.hex).to_csv(path, index=False)
+
+
+def test_the_r_packages_own_tests_pass_and_none_is_skipped(needs_r, rscript):
+    needs_r("testthat", "broom", "modelsummary", "data.table")
+    report = rscript(f"""
+        results <- testthat::test_dir(
+          {json.dumps(str(TESTTHAT))}, package = "ssitr", load_package = "installed",
+          reporter = "check", stop_on_warning = TRUE
+        )
+        write.csv(as.data.frame(results)[c("passed", "skipped")], "results.csv")
+        cat("@", readLines("results.csv"), sep = "\\n")
+    """)
+    results = pd.read_csv(io.StringIO(report.rsplit("@", 1)[1]))
+    assert results["passed"].all()
+    assert not results["skipped"].any()
+
+
+def test_arguments_have_pythons_names_and_defaults(rscript):
+    lines = rscript(f"""
+        for (name in c({", ".join(map(repr, PYTHON_NAMES))})) {{
+          given <- lapply(formals(name), function(x) if (is.name(x)) "required" else x)
+          writeLines(jsonlite::toJSON(given, auto_unbox = TRUE, null = "null"))
+        }}
+    """).splitlines()
+    for line, name in zip(lines, PYTHON_NAMES.values(), strict=True):
+        assert json.loads(line) == {
+            key.replace("rng", "seed"): "required" if each.default is each.empty else each.default
+            for key, each in inspect.signature(getattr(bridge, name)).parameters.items()
+        }
+
+
+def test_a_seed_gives_pythons_numbers_exactly_even_after_save_rds(rscript, tmp_path):
+    two, many = two_arm("K").sample(200, 300, rng=0), many_arm("F1").sample(rng=0)
+    send(two, tmp_path / "two.csv"), send(many, tmp_path / "many.csv")
+    rscript(f"""{HELPERS}
+        two <- read("two.csv"); many <- read("many.csv")
+        bend <- function(v) pmax(v, 0)
+        saveRDS(list(
+          fit = ssitr(y ~ a | scale(x1) + bend(x2) + factor(x5), two[1:200, ],
+                      unlabeled = two[-(1:200), ], n_resamples = 50, seed = 7),
+          fusion = ssitr_fuse(y ~ arm | x1 + x2 + x3, many, seed = 7),
+          tree = ssitr_tree(y ~ arm | x1 + x2, many, adjust = ~x3, depth = 1, seed = 7),
+          policy = ssitr_policy_tree(two[3:4], unname(as.matrix(two[5:6])))
+        ), "fits.rds")
+    """)
+    rscript(f"""{HELPERS}
+        attach(readRDS("fits.rds")); two <- read("two.csv")
+        write("fit", list(coef(fit), confint(fit), predict(fit, two, "index"), value(fit)))
+        write("fusion", list(coef(fusion), weights(fusion)))
+        write("tree", list(value(tree), scores(tree)))
+        write("policy", list(policy$total_reward, predict(policy, two[3:4]) - 1))
+    """)
+    formula = "y ~ a | scale(x1) + pmax(x2, 0) + factor(x5)"
+    fit = bridge.fit(formula, two[:200], unlabeled=two[200:], n_resamples=50, rng=7)
+    fusion = bridge.fuse("y ~ arm | x1 + x2 + x3", many, rng=7)
+    tree = bridge.fit_tree("y ~ arm | x1 + x2", many, adjust="x3", depth=1, rng=7)
+    policy = bridge.policy_tree(two.iloc[:, 2:4], two.iloc[:, 4:6].to_numpy())
+    expected = {
+        "fit": [fit.params, fit.conf_int(), fit.decision_function(two), fit.value()],
+        "fusion": [fusion.params, fusion.weights],
+        "tree": [tree.value(), tree.scores],
+        "policy": [policy.total_reward, policy.predict(two)],
+    }
+    for name, parts in expected.items():
+        numbers = np.concatenate([np.asarray(part, float).ravel("F") for part in parts])
+        np.testing.assert_array_equal(np.fromfile(tmp_path / name), numbers, err_msg=name)
+
+
+def test_a_learner_is_passed_through_and_its_loss_is_explained(rscript):
+    rscript("""
+        set.seed(1); d <- data.frame(x = rnorm(200), a = rep(0:1, 100)); d$y <- d$a * d$x
+        model <- reticulate::import("sklearn.linear_model")$LinearRegression()
+        saveRDS(ssitr(y ~ a | x, d, outcome_model = model, n_resamples = 0), "fit.rds")
+    """)
+    output = rscript("""
+        fit <- readRDS("fit.rds")
+        cat(predict(fit, data.frame(x = c(-2, 2))), tryCatch(value(fit), error = conditionMessage))
+    """)
+    assert output.startswith("0 1 This part of the fit needs its scikit-learn model")
+
+
+def test_a_python_without_ssitr_is_named_with_the_fix(rscript, tmp_path):
+    venv.create(tmp_path / "bare", symlinks=True)
+    python = str(tmp_path / "bare" / Path(sys.executable).parent.name / "python")
+    code = "cat(tryCatch(ssitr(mpg ~ am | wt, mtcars), ssitr_error = conditionMessage))"
+    message = rscript(code, RETICULATE_PYTHON=python)
+    assert python in message
+    assert "ssitr_install" in message
+
+
+def test_cross_validation_is_called_from_r(rscript):
+    output = rscript("""
+        table <- ssitr_cross_validate(mpg ~ vs | qsec, mtcars, peers = character(), seed = 1)
+        cat(names(table)[1:4], "pooled objective" %in% table$quantity)
+    """)
+    assert output == "quantity ours r difference TRUE"
