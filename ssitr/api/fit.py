@@ -88,10 +88,10 @@ def fit(
     Examples
     --------
     >>> import ssitr
-    >>> trial = ssitr.datasets.two_arm("K").sample(400, 1000, rng=0)
+    >>> trial = ssitr.datasets.two_arm("K").sample(2000, 5000, rng=0)
     >>> res = ssitr.fit("y ~ a | x1 + x2", trial, propensity=0.5, rng=0)
     >>> res.params.round(1).to_dict()
-    {'Intercept': -0.3, 'x1': 0.7, 'x2': 0.7}
+    {'Intercept': -0.3, 'x1': 0.6, 'x2': 0.7}
     >>> res.predict(trial.assign(x1=2.0, x2=0.0)).unique()
     array([1])
     """
@@ -177,7 +177,7 @@ def _describe(analysis: LinearAnalysis, n_resamples: int) -> dict[str, str]:
     sample, settings = analysis.sample, analysis.settings
     propensity, outcome = settings.models.propensity, settings.models.outcome
     fitted = "logistic" if propensity is None else type(propensity).__name__
-    built_in = "one index" if analysis.estimator.follows_index else "flexible"
+    built_in = "one index" if analysis.estimator.corrected.follows_index else "flexible"
     learner = type(outcome).__name__ if settings.models.learns_outcome else outcome
     facts = {
         "Propensity": fitted if sample.propensity is None else "known",

@@ -7,7 +7,7 @@ from ssitr.arrays import Floats
 
 INTERVALS = ("skew", "percentile", "normal")
 
-_STRETCH = 1.5
+_STRETCH = 1.75
 _LEAST_AGREEMENT = 0.5
 
 
@@ -51,7 +51,7 @@ def _adjusted_quantiles(estimate: Floats, resamples: Floats) -> tuple[Floats, Fl
     Scaling to unit norm pulls noisy coefficients toward zero, once in the estimate and again in
     the resamples, and skews them. The length r of the mean resample measures one such pull. The
     resamples keep their shape, are moved to have mean ``r * estimate``, and are divided by
-    ``r ** 1.5``. Beyond the extreme resamples, the tails are normal.
+    ``r ** 1.75``. Beyond the extreme resamples, the tails are normal.
     """
     mean, count = resamples.mean(axis=0), len(resamples)
     agreement = float(np.linalg.norm(mean))

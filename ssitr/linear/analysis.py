@@ -10,7 +10,6 @@ from ssitr.design.sample import Sample
 from ssitr.inference.diagnostics import Checks, run_checks
 from ssitr.inference.resampling import resample
 from ssitr.inference.value import Policy, Values, estimate_values, refitting_variance
-from ssitr.linear.contrast import Nuisances
 from ssitr.linear.estimator import Estimator, Settings
 from ssitr.nuisance.folds import fit_by_fold, make_folds, thin
 from ssitr.nuisance.scores import Nuisance, fit_nuisance, held_out_scores
@@ -100,7 +99,7 @@ class LinearAnalysis:
 
 def _estimator(settings: Settings, sample: Sample, rng: np.random.Generator) -> Estimator:
     with single_threaded_blas():
-        return Estimator(Nuisances(sample, settings.models, rng), settings)
+        return Estimator(sample, settings, rng)
 
 
 def _redraw_damped(
@@ -114,7 +113,7 @@ def _redraw_damped(
 def _learn_fold(
     settings: Settings, sample: Sample, rng: np.random.Generator
 ) -> tuple[Floats, Nuisance]:
-    estimator = Estimator(Nuisances(sample, settings.models, rng), settings)
+    estimator = Estimator(sample, settings, rng)
     outcome = estimator.nuisances.fitted.outcome.model
     return estimator.params, fit_nuisance(settings.models, sample, rng, outcome)
 

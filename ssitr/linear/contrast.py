@@ -49,6 +49,7 @@ class Nuisances:
         self.sample, self.models = sample, models
         self.features = features = Features.of(sample)
         self.geometry = Geometry.of(features)
+        self.coordinates = self.geometry.axes @ features.labeled
         self.labeling_is_random = random_labeling_p_value(features) >= RANDOM_LABELING_LEVEL
         self._folds = make_folds(sample, rng) if models.prefer == "processes" else None
         self._floor = propensity_floor(sample)
@@ -149,6 +150,21 @@ class Contrast:
     def shares(self) -> Floats:
         """All rows' weights, which sum to 1."""
         return np.asarray(self.weights / self.weights.sum())
+
+    @property
+    def scored_gains(self) -> Floats:
+        """What treating each labeled row adds to a rule's value, by the scores."""
+        return self.label_weights * self.scores
+
+    @property
+    def imputed_gains(self) -> Floats:
+        """What treating each row adds to a rule's value, by the outcome model."""
+        return self.shares * self.outcome.imputed
+
+    @property
+    def missed_gains(self) -> Floats:
+        """What the scores say that the outcome model misses, on the labeled rows."""
+        return self.label_weights * (self.scores - self.outcome.imputed[: len(self.reward)])
 
 
 def _learned_propensity(sample: Sample, nuisances: Nuisances, rng: np.random.Generator) -> Floats:

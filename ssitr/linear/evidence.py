@@ -81,7 +81,7 @@ def _heterogeneity(estimator: Estimator) -> float:
     """Return the p-value of the robust score test for slopes of the scores on the rule."""
     sample, weights = estimator.sample, estimator.nuisances.fitted.label_weights
     scores, noisy = _scores(estimator)
-    slopes = estimator.coordinates[int(sample.intercept) :]
+    slopes = estimator.nuisances.coordinates[int(sample.intercept) :]
     slopes = slopes - (slopes @ weights)[:, None]
     moments = slopes @ (weights * scores)
     totals = sample.cluster_totals(slopes * weights * (noisy - weights @ scores))

@@ -11,6 +11,7 @@ from ssitr.linear.geometry import unit
 N_POWERS = 2
 _KNOT_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _GRID_POINTS = 256
+_SATURATED = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +105,13 @@ class Index:
         effect, rule = constant + link @ self._on_grid[0], self.rule(coefficients)
         treats = (rule @ self.direction) * self.grid + rule[0] * self.intercept >= 0
         return float(np.abs(effect) @ (treats != (effect >= 0))) / len(effect)
+
+    def saturates(self, coefficients: Floats) -> bool:
+        """Say whether the link is clearly steeper at the rule's boundary than elsewhere."""
+        link, rule = self._split(coefficients)[1], self.rule(coefficients)
+        slopes = np.abs(link @ self._on_grid[1])
+        distance = np.abs((rule @ self.direction) * self.grid + rule[0] * self.intercept)
+        return bool(slopes[distance.argmin()] > _SATURATED * slopes.mean())
 
     def _split(self, coefficients: Floats) -> tuple[float, Floats, Floats]:
         first, last = int(self.intercept), self.intercept + 1 + len(self.bends)

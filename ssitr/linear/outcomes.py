@@ -74,16 +74,18 @@ class BuiltInOutcome:
     def index_suffices(self, fit: FittedEffect, propensity: Floats, label_weights: Floats) -> bool:
         """Say whether the data agree that the best linear rule is a threshold on the index.
 
-        The link must change sign once, and a robust score test at level 1/(2n) must find no gain
-        from moving the boundary.
+        The link must change sign once. It must not saturate, since rows far from the boundary
+        would then steer the index without informing it. And a robust score test at level 1/(2n)
+        must find no gain from moving the boundary.
         """
-        if not self.model.is_single_index:
-            return False
         sample, own = self.features.sample, fit.coefficients[-self.model.size :]
+        if not self.model.is_single_index or len(np.unique(sample.outcome)) == 2:
+            return False
         n, residual = sample.n_labeled, sample.reward - fit.coefficients @ self._design
         lever = label_weights / (self._side + propensity - 0.5)
         noise = float(np.linalg.norm(lever * residual))
-        if self.model.index.shortfall(own) > _TOLERATED_SHORTFALL * noise:
+        index = self.model.index
+        if index.saturates(own) or index.shortfall(own) > _TOLERATED_SHORTFALL * noise:
             return False
         coordinates = self.model.geometry.axes @ self.features.labeled
         direction = fit.rule

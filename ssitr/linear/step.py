@@ -10,6 +10,7 @@ from ssitr.jit import kernel
 
 _LINES_PER_ROUND = 250
 _NARROWEST_ARC = 1e-10
+_LATTICE = 4096
 
 
 class Schedule(NamedTuple):
@@ -33,9 +34,9 @@ def climbing(size: int, reach: float) -> Schedule:
 
 @lru_cache(maxsize=32)
 def annealing(size: int, n_lines: int, reach: float, heat: float) -> Schedule:
-    """Return a global search, in rounds that each cool from `heat` to nothing."""
+    """Return a global search, in rounds that each cool from `heat` to almost nothing."""
     rng, length = np.random.default_rng(0), min(n_lines, _LINES_PER_ROUND)
-    warmth = np.resize(np.linspace(1, 0, length), n_lines)
+    warmth = np.resize(np.linspace(1, 1e-3, length), n_lines)
     reaches = reach * (0.25 + warmth)
     reaches[::length] = 20
     slack = heat * warmth * rng.standard_exponential(n_lines)
@@ -63,7 +64,7 @@ def _search(
     turns, jumps, record = np.zeros(len(gains)), np.zeros(len(gains)), 0.0
     for i in range(len(gains)):
         record += gains[i] if index[i] >= 0 else 0.0
-    current, tolerance = record, 1e-9 * typical
+    tolerance = 1e-9 * typical
     for line in range(len(plan.reach)):
         heading = _turned(plan.headings[line], direction, -np.dot(plan.headings[line], direction))
         if not abs(np.dot(heading, direction)) < 1e-6:
@@ -81,14 +82,17 @@ def _search(
         for arc in range(len(values)):
             top = arc if values[arc] > values[top] + tolerance else top
         turn = (edges[top] + edges[top + 1]) / 2
-        if values[top] > record + tolerance:
+        improves = values[top] > record + tolerance
+        if improves:
             record, best = values[top], _turned(direction, heading, turn)
         if plan.slack[line] > 0:
             level = values[top] - plan.slack[line] * typical - tolerance
-            top, turn = _pick(edges, values, level, plan.pick[line])
-        elif values[top] <= current + tolerance:
+            # Turns lie on a lattice, or rounding errors would grow until they changed the path.
+            turn = _pick(edges, values, level, plan.pick[line])
+            turn = np.rint(turn / reach * _LATTICE) * reach / _LATTICE
+        elif not improves:
             continue
-        current, direction = values[top], _turned(direction, heading, turn)
+        direction = _turned(direction, heading, turn)
         shrink = 1 / np.sqrt(1 + turn * turn)
         for i in range(len(index)):
             index[i] = (index[i] + turn * drift[i]) * shrink
@@ -113,8 +117,8 @@ def _arcs(turns: Floats, jumps: Floats, value: float, reach: float) -> tuple[Flo
 
 
 @kernel
-def _pick(edges: Floats, values: Floats, level: float, uniform: float) -> tuple[int, float]:
-    """Return the arc and the turn of a point drawn evenly from the arcs above `level`."""
+def _pick(edges: Floats, values: Floats, level: float, uniform: float) -> float:
+    """Return a turn drawn evenly from the arcs above `level`."""
     left = 0.0
     for arc in range(len(values)):
         left += (edges[arc + 1] - edges[arc]) * uniform if values[arc] >= level else 0.0
@@ -123,7 +127,7 @@ def _pick(edges: Floats, values: Floats, level: float, uniform: float) -> tuple[
             if left <= edges[arc + 1] - edges[arc]:
                 break
             left -= edges[arc + 1] - edges[arc]
-    return arc, edges[arc] + left
+    return float(edges[arc] + left)
 
 
 @kernel
