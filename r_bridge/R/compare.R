@@ -53,7 +53,7 @@ with_rule_columns <- function(rows, rule) {
   if (is.function(rule)) {
     chosen <- rule(rows)
     if (length(chosen) != nrow(rows)) {
-      abort("The rule gave ", length(chosen), " values for ", nrow(rows), " rows. Give one for each.")
+      abort("The rule gave ", length(chosen), " values for ", nrow(rows), " rows. Give each one.")
     }
     rows[[".rule"]] <- chosen
   }

@@ -18,7 +18,8 @@ translate_formulas <- function(arguments, data, caller) {
   }
   if (length(state$terms)) formulas <- narrow_dots(formulas, state$terms, names(data))
   arguments[names(formulas)] <- lapply(formulas, as_text)
-  columns <- intersect(unlist(lapply(state$terms, all.vars)), names(data))
+  used <- intersect(unlist(lapply(state$terms, all.vars)), names(data))
+  columns <- lapply(as.list(data)[used], `[`, 0)
   list(
     arguments = arguments,
     computed = list(terms = state$terms, columns = columns, scope = state$scope)
@@ -49,8 +50,9 @@ translate_variable <- function(x, state) {
     return(without_namespaces(x))
   }
   known <- python_knows(x)
-  if (is_row_wise(x, state, known)) {
-    return(computed_column(x, state))
+  term <- if (known) x else with_fixed_levels(x, state)
+  if (is_row_wise(term, state, known)) {
+    return(computed_column(gsub("[`\\\\]", "", as_text(x)), term, state))
   }
   if (!known) {
     abort(
@@ -99,34 +101,6 @@ constant_or_unchanged <- function(x, state) {
   if (!constant) x else if (is.integer(value)) as.double(value) else as.vector(value)
 }
 
-# Single rows and half of the rows must get the values that they get among all rows.
-is_row_wise <- function(x, state, known) {
-  columns <- as.list(state$data)[intersect(all.vars(x), names(state$data))]
-  on_rows <- function(rows) suppressWarnings(eval(x, lapply(columns, `[`, rows), state$env))
-  n <- nrow(state$data)
-  whole <- tryCatch(on_rows(seq_len(n)), error = function(error) {
-    if (!known) abort("Cannot compute the term ", as_text(x), ": ", conditionMessage(error))
-  })
-  agrees <- function(rows) {
-    part <- tryCatch(on_rows(rows), error = function(error) NULL)
-    isTRUE(all.equal(as.vector(part), as.vector(whole[rows]), check.attributes = FALSE))
-  }
-  subsets <- c(as.list(unique(round(seq(1, n, length.out = 8)))), list(n:ceiling(n / 2)))
-  is.atomic(whole) && length(whole) == n && all(vapply(subsets, agrees, logical(1)))
-}
-
-# The term keeps copies of the variables and functions that it uses, for saveRDS.
-computed_column <- function(x, state) {
-  for (name in unique(all.names(x))) {
-    mode <- if (name %in% setdiff(all.vars(x), names(state$data))) "any" else "function"
-    found <- get0(name, state$env, mode)
-    if (!is.null(found) && !identical(found, get0(name, baseenv()))) state$scope[[name]] <- found
-  }
-  name <- gsub("[`\\\\]", "", as_text(x))
-  state$terms[[name]] <- x
-  as.name(name)
-}
-
 # A dot takes in neither a computed column, nor the columns behind one that has another role.
 narrow_dots <- function(formulas, terms, columns) {
   sides <- formulas
@@ -142,25 +116,4 @@ narrow_dots <- function(formulas, terms, columns) {
     formulas[[role]] <- do.call(substitute, list(formulas[[role]], list(. = dot)))
   }
   formulas
-}
-
-# A frame that lacks a term's columns goes without it, which is an error where it is needed.
-add_computed <- function(data, computed, only = names(computed$terms)) {
-  if (!length(only) || !is.data.frame(data)) {
-    return(data)
-  }
-  columns <- as.list(data)
-  for (name in only) {
-    term <- computed$terms[[name]]
-    if (all(intersect(all.vars(term), computed$columns) %in% names(data))) {
-      columns[[name]] <- compute_term(term, data, computed$scope)
-    }
-  }
-  structure(columns, class = "data.frame", row.names = .set_row_names(nrow(data)))
-}
-
-compute_term <- function(term, data, scope) {
-  tryCatch(eval(term, data, scope), error = function(error) {
-    abort("Cannot compute the term ", as_text(term), ": ", conditionMessage(error))
-  })
 }

@@ -1,5 +1,12 @@
 session <- new.env(parent = emptyenv())
 
+# What an R user needs to know beside a message that holds these words.
+r_hints <- c(
+  "fit_tree" = "In R, fit_tree is ssitr_tree().",
+  "get_dummies" = "In R, model.matrix() does.",
+  "at position" = "Positions count from 0."
+)
+
 # Run one of the operations of ssitr.r.bridge, and signal its warnings and its error.
 request <- function(operation, arguments = list()) {
   send <- getOption("ssitr.transport", reticulate_transport())
@@ -8,7 +15,9 @@ request <- function(operation, arguments = list()) {
   reply <- decode(send(operation, encode(arguments), released))
   for (message in reply$warnings) warning(warningCondition(message, class = "ssitr_warning"))
   if (!is.null(reply$error)) {
-    abort(reply$error, class = if (isTRUE(reply$not_computed)) "ssitr_not_computed")
+    hints <- r_hints[vapply(names(r_hints), grepl, logical(1), reply$error, fixed = TRUE)]
+    class <- if (isTRUE(reply$not_computed)) "ssitr_not_computed"
+    abort(paste(c(reply$error, hints), collapse = " "), class = class)
   }
   reply$value
 }

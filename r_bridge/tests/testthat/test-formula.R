@@ -12,7 +12,8 @@ test_that("the columns are those of model.matrix, in new rows too", {
     poly(x, degree), splines::ns(z, df = 3), I(z > cutoff) + x, bend(z) + x, scale(bend(z)),
     ifelse(x > 0, "up", "down"), ifelse(flag == TRUE, x, 0), as.numeric(stage) + x,
     cut(z, c(0, 2, 4), labels = c("low", "high")), cut(z, seq(1, 3, 0.5)), I(count %in% 1:3),
-    interaction(text, flag), plogis(x) + as.integer(flag), poly(x, 2, raw = T), stage / x
+    interaction(text, flag), plogis(x) + as.integer(flag), poly(x, 2, raw = T), stage / x,
+    factor(flag, labels = c("no", "yes")) + x
   )) {
     fit <- quick(eval(bquote(y ~ a | .(terms))), trial)
     columns <- model.matrix(terms(lm(eval(bquote(y ~ .(terms))), trial)), new)
@@ -34,6 +35,13 @@ test_that("an ordered factor is coded like any other, and can be compared", {
     unname(coef(quick(y ~ a | x + I(stage > "lo"), ranked))),
     unname(coef(quick(y ~ a | x + I(stage != "lo"), trial)))
   )
+})
+
+test_that("a factor in a computed term keeps the levels of the fit", {
+  fit <- quick(y ~ a | as.numeric(stage) + factor(flag, labels = c("no", "yes")), trial)
+  row <- data.frame(stage = factor("hi"), flag = TRUE)
+  expect_equal(predict(fit, row, "index"), sum(coef(fit) * c(1, 3, 1)))
+  expect_error(predict(fit, transform(row, stage = "top")), "'stage' has the level 'top'")
 })
 
 test_that("a term that fills in a missing value keeps the row", {

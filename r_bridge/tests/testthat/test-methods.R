@@ -94,7 +94,8 @@ test_that("errors and warnings are conditions with the plain message", {
   error <- tryCatch(ssitr(y ~ a | xx, trial), error = identity)
   expect_s3_class(error, "ssitr_error")
   expect_match(conditionMessage(error), "^`data` has no column 'xx'")
+  expect_error(ssitr(y ~ arm | x, trial), "ssitr_tree()", fixed = TRUE)
   for (again in 1:2) {
-    expect_warning(ssitr_calibrate(cbind(1:3), 9), "^No weights were found", class = "ssitr_warning")
+    expect_warning(ssitr_calibrate(cbind(1:3), 9), "^No weights", class = "ssitr_warning")
   }
 })
