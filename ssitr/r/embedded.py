@@ -45,6 +45,11 @@ def from_r(value: Any) -> Any:
     call this themselves on the R objects that they are given.
     """
     activate()
+    if not isinstance(value, _rinterface().Sexp):
+        raise SsitrError(
+            f"A {type(value).__name__} is no R object; rpy2 may have converted it already. "
+            "Fetch it with rpy2.rinterface.globalenv[name]."
+        )
     return decode(_read(_encoder()(value)), find_result)
 
 

@@ -47,7 +47,7 @@ intervals <- function(estimate, resamples, alpha, freedom) {
   reach <- qt(tails, freedom) * sqrt(1 + 1 / freedom)
   within <- pmin(pmax(reach, min(scores)), max(scores))
   skew <- sapply(seq_along(estimate), function(j) {
-    moved <- sort(resamples[, j] - mean(resamples[, j]) + r * estimate[j]) / max(r, 0.5)^1.5
+    moved <- sort(resamples[, j] - mean(resamples[, j]) + r * estimate[j]) / max(r, 0.5)^1.75
     limits <- approx(scores, moved, within)$y + (reach - within) * sd(moved)
     pmin(pmax(limits, c(-1, estimate[j])), c(estimate[j], 1))
   })
