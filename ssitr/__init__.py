@@ -1,7 +1,30 @@
 """Who should get which treatment, how sure that is, and what the rule is worth."""
 
-from ssitr import datasets
-from ssitr.api.fit import fit
-from ssitr.errors import SsitrError, SsitrWarning
+from importlib.metadata import version
 
-__all__ = ["SsitrError", "SsitrWarning", "datasets", "fit"]
+from ssitr import datasets, plot
+from ssitr.api.calibrate import calibrate
+from ssitr.api.compare import compare
+from ssitr.api.evaluate import evaluate
+from ssitr.api.fit import fit
+from ssitr.api.fit_tree import fit_tree
+from ssitr.api.fuse import fuse
+from ssitr.api.policy_tree import policy_tree
+from ssitr.errors import SsitrError, SsitrWarning
+from ssitr.results.storage import load
+
+__version__ = version("ssitr")
+__all__ = [
+    "SsitrError",
+    "SsitrWarning",
+    "calibrate",
+    "compare",
+    "datasets",
+    "evaluate",
+    "fit",
+    "fit_tree",
+    "fuse",
+    "load",
+    "plot",
+    "policy_tree",
+]

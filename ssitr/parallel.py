@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 PROGRESS_AFTER_SECONDS = 2.0
 _WORTH_SPREADING_SECONDS = {"threads": 0.3, "processes": 4.0}
 _SHORTEST_THREADED_TASK_SECONDS = 1e-3
+_TIMED_SECONDS = 0.02
 
 
 def run_tasks(
@@ -29,7 +30,7 @@ def run_tasks(
 ) -> list[Result]:
     """Return ``[task(item) for item in items]``, with a progress bar once that takes long.
 
-    The first task is timed, and the rest stay on this thread unless they would repay the cost
+    The first tasks are timed, and the rest stay on this thread unless they would repay the cost
     of workers. A backend chosen with `joblib.parallel_config` is always used.
     """
     bar = tqdm(total=len(items), desc=label, delay=PROGRESS_AFTER_SECONDS, leave=False)
@@ -56,20 +57,39 @@ def _controller() -> ThreadpoolController:
 def _results(
     task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int, prefer: str
 ) -> Iterator[Result]:
-    if not items:
-        return
-    started = time.perf_counter()
-    yield task(items[0])
-    each, rest = time.perf_counter() - started, items[1:]
-    worthwhile = (
-        each * len(rest) > _WORTH_SPREADING_SECONDS[prefer]
-        and each > _SHORTEST_THREADED_TASK_SECONDS
-    )
-    if (worthwhile or _backend_is_chosen()) and effective_n_jobs(n_jobs) > 1:
-        pool = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
-        yield from pool(delayed(task)(item) for item in rest)
+    if n_jobs == 1 or len(items) < 2:
+        yield from map(task, items)
+    elif _backend_is_chosen():
+        yield from _spread(task, items, n_jobs, prefer)
     else:
-        yield from map(task, rest)
+        times: list[float] = []
+        while len(times) < len(items) and sum(times) < _TIMED_SECONDS:
+            started = time.perf_counter()
+            yield task(items[len(times)])
+            times.append(time.perf_counter() - started)
+        each, rest = min(times), items[len(times) :]
+        if each < _SHORTEST_THREADED_TASK_SECONDS:
+            prefer = "processes"  # Such tasks spend their time in Python, holding the GIL.
+        if each * len(rest) > _WORTH_SPREADING_SECONDS[prefer] and effective_n_jobs(n_jobs) > 1:
+            yield from _spread(task, rest, n_jobs, prefer)
+        else:
+            yield from map(task, rest)
+
+
+def _spread(
+    task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int, prefer: str
+) -> Iterator[Result]:
+    # Dask gets the task and its data as one future, which each worker fetches once. Unlike
+    # scattered data, the scheduler can make it again if the worker that held it dies.
+    client = getattr(get_active_backend(prefer=prefer)[0], "client", None)
+    shared = task if client is None else client.submit(lambda: task, pure=False)
+    pool = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
+    return cast(Iterator[Result], pool(delayed(_run)(shared, item) for item in items))
+
+
+def _run(task: Callable[[Item], Result], item: Item) -> Result:
+    with single_threaded_blas():
+        return task(item)
 
 
 def _backend_is_chosen() -> bool:
