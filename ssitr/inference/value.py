@@ -64,9 +64,14 @@ class Influence:
         return same_clusters and np.allclose(self.weights, other.weights, rtol=_ROUNDING, atol=0)
 
     def paired(self, other: "Influence") -> tuple[float, float]:
-        """Return the standard error and skewness of the gain over a rule on the same rows."""
+        """Return the standard error and skewness of the gain over a rule on the same rows.
+
+        The folds' dependence at most doubles a variance, so two like rules do not pay for the
+        shake that they share.
+        """
         gaps = self.totals - other.totals
-        se = float(np.sqrt(gaps @ gaps + self.shake + other.shake))
+        variance = float(gaps @ gaps)
+        se = float(np.sqrt(variance + min(variance, self.shake + other.shake)))
         return se, float(gaps**2 @ gaps / max(se**3, 1e-300))
 
 

@@ -85,9 +85,13 @@ class Comparison:
         level = f"{100 * (1 - self.alpha):g}%"
         counted = "A linear rule counts all its rows, and a tree its labeled rows."
         has_tree = any(isinstance(fit, TreeRule) for fit in self.fits.values())
-        facts = pd.DataFrame({name: _facts(fit) for name, fit in self.fits.items()})
+        facts = pd.DataFrame({name: _facts(fit) for name, fit in self.fits.items()}).T
+        shared = {
+            name: str(each.dropna().iloc[0]) for name, each in facts.items() if each.nunique() == 1
+        }
+        apart = facts.loc[:, facts.nunique() > 1].fillna("")
         sections = [
-            Section("Fits", table=facts.dropna(how="all").fillna("")),
+            *([] if apart.empty else [Section("Fits", table=apart)]),
             *self._coefficient_sections(),
             Section("Recommendations", counted * has_tree, self.recommendations),
             Section(
@@ -97,7 +101,7 @@ class Comparison:
             ),
             *([self._difference_section(level)] if len(self.fits) > 1 else []),
         ]
-        return Summary("Treatment rules compared", {"Fits": str(len(self.fits))}, sections)
+        return Summary("Treatment rules compared", shared, sections)
 
     def _coefficient_sections(self) -> list[Section]:
         linear = {name: fit for name, fit in self.fits.items() if isinstance(fit, LinearRule)}
@@ -108,6 +112,7 @@ class Comparison:
                 "are only a best guess, and are no evidence of who benefits."
             )
         table = self.coefficients.dropna(axis=1, how="all")
+        table.columns = [name if part == "coef" else "se" for name, part in table.columns]
         return [Section("Coefficients", "\n".join(notes), table)] if linear else []
 
     def _difference_section(self, level: str) -> Section:
@@ -117,7 +122,10 @@ class Comparison:
                 f"A gain is positive where the fit is better, and is paired row by row. Each "
                 f"{level} interval holds on its own, with no allowance for the number of pairs."
             )
-        notes += [f"{a} and {b} are not paired: {why}" for (a, b), why in self.unpaired.items()]
+        unpaired = self.unpaired
+        for reason in dict.fromkeys(unpaired.values()):
+            names = "; ".join(" and ".join(pair) for pair, why in unpaired.items() if why == reason)
+            notes.append(f"Not paired ({names}): {reason}")
         return Section("Differences in value", "\n".join(notes), table if len(table) else None)
 
     def _repr_html_(self) -> str:

@@ -9,6 +9,8 @@ from ssitr.inference.diagnostics import Checks
 from ssitr.nuisance.labeling import RANDOM_LABELING_LEVEL
 from ssitr.results.summary import Section, Summary
 
+_SUGGESTIVE = 0.05
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnostics:
@@ -83,6 +85,8 @@ class Diagnostics:
                 f"Labeled and unlabeled rows differ ({shown}), so labeled rows are weighted to "
                 "stand for all rows."
             )
+        elif p_value < _SUGGESTIVE:
+            text = f"Labeled and unlabeled rows may differ ({shown})."
         else:
             text = f"Labeled and unlabeled rows do not clearly differ ({shown})."
         if differences.empty:

@@ -69,7 +69,11 @@ def test_fits_that_cannot_be_paired_say_why(rule, other, reason):
     both = compare(first=rule, second=other())
     assert both.differences.empty
     assert reason in both.unpaired["second", "first"]
-    assert "second and first are not paired" in str(both)
+    assert "Not paired (second and first)" in str(both)
+
+
+def test_a_rule_does_not_differ_from_itself(rule):
+    assert compare(rule, rule).differences.iloc[0].tolist() == [0, 0, 0, 0]
 
 
 def test_names_stay_text(rule):
