@@ -1,0 +1,85 @@
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+
+VIGNETTES = Path(__file__).resolve().parents[2] / "vignettes"
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path):
+    """Run a vignette in an empty folder, and return its variables."""
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        return runpy.run_path(str(VIGNETTES / f"{name}.py"), run_name="__main__")
+
+    monkeypatch.chdir(tmp_path)
+    pyplot.switch_backend("agg")
+    yield run
+    pyplot.close("all")
+
+
+def test_quick_start(run, capsys, tmp_path):
+    found = run("quick_start")
+    assert "The rule does better" in capsys.readouterr().out
+    assert found["rule"].recommend(found["patients"])["agreement"].idxmin() == 1
+    assert not list(tmp_path.iterdir())
+
+
+def test_trial_with_missing_outcomes(run, shared, tmp_path):
+    published = tmp_path / "ACTG175.txt"
+    pd.read_csv(shared / "data" / "actg175.csv").to_csv(
+        published, sep=" ", na_rep="NA", index=False
+    )
+    found = run("trial_with_missing_outcomes", published, "--figures", "out")
+    assert (found["rule"].nobs, found["rule"].account.unlabeled) == (670, 376)
+    assert len(found["table"].differences) == 6
+    assert found["tree"].account.given == 2139
+    assert len(list((tmp_path / "out").iterdir())) == 4
+
+
+def test_the_trial_says_where_its_data_are(run, capsys):
+    with pytest.raises(SystemExit):
+        run("trial_with_missing_outcomes", "absent.csv")
+    assert "where to get the data" in capsys.readouterr().err
+
+
+def test_observational_cohort(run, tmp_path):
+    value = run("observational_cohort", "--figures", "out")["rule"].value()["value"]
+    assert 2.8 < value["all quit"] - value["all continue"] < 4  # Hernan and Robins find about 3.4.
+    assert len(list((tmp_path / "out").iterdir())) == 3
+
+
+def test_many_arm_trial(run, tmp_path):
+    found = run("many_arm_trial", "--figures", "out")
+    assert found["loaded"].groups.nunique() == 4
+    assert len(list((tmp_path / "out").iterdir())) == 4
+
+
+def test_many_arm_trial_reads_the_stroke_databases_codes(run, tmp_path):
+    codes = {
+        "RXASP": list("YN"),
+        "RXHEP": list("NLMH"),
+        "OCCODE": [0, 1, 2, 3, 4, 9],
+        "AGE": range(50, 90),
+        "RSBP": range(100, 200, 10),
+        "RCONSC": list("FDU"),
+        "STYPE": ["TACS", "PACS", "LACS"],
+    }
+    rng = np.random.default_rng(0)
+    ist = pd.DataFrame({name: rng.choice(values, 900) for name, values in codes.items()})
+    ist.to_csv(tmp_path / "ist.csv")
+    tree = run("many_arm_trial", "--ist", "ist.csv")["tree"]
+    assert len(tree.arms) == 6
+    assert tree.account.unlabeled == ist["OCCODE"].isin([0, 9]).sum()
+
+
+def test_when_unlabeled_rows_help(run):
+    table = run("when_unlabeled_rows_help", "--repeats", 4)["table"]
+    alone, both = (table["3. selective labels", rows] for rows in ("labeled only", "all"))
+    assert both["regret of the rule"] < alone["regret of the rule"]
