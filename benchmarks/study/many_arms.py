@@ -53,7 +53,8 @@ def binary(design, rng):
 
 
 def with_pool(design, rng):
-    return design.sample(18_000, rng), {}
+    data = design.sample(rng=rng)
+    return data, {"unlabeled": design.sample(10 * len(data), rng).iloc[len(data) :]}
 
 
 def fused_with(**options):

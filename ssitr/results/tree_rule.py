@@ -41,8 +41,8 @@ class TreeRule(Savable):
     covariates : tuple of str
         The columns of the nuisance models.
     tree : PolicyTree
-        It splits on the columns of `spec`. Its `total_reward` is the value that the search
-        maximised, which is optimistic; `value` is not.
+        It splits on the columns of `spec`. Its `total_reward` is its value on the rows
+        searched, which is optimistic; `value` is not.
     fusion : Fusion or None
     depth : int
         The depth that was allowed.

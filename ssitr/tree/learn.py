@@ -18,6 +18,8 @@ from ssitr.tree.tree import Tree
 
 DEEPEST_CV = 3
 _PATIENT_SECONDS = 2.0
+_LARGE_POOL = 2
+_REFUTED_SES = 2.5
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,6 @@ def learn_tree(
     sample: Sample, X: Floats, scores: Scores, folds: Ints, settings: TreeSettings
 ) -> TreeFit:
     """Search the columns `X` for the tree whose estimated value is greatest."""
-    rewards, labeled = scores.rewards(sample), np.arange(sample.n_rows) < sample.n_labeled
     depth, by_depth, lookahead = settings.depth, None, settings.lookahead
     no_choice = sample.n_arms == 1 or np.ptp(sample.reward) == 0
     if depth is None and folds.any() and not no_choice:
@@ -114,16 +115,33 @@ def learn_tree(
         depth = int(np.argmax(by_depth[:, 0] + by_depth[:, 1] >= 0))
         n_values = np.array([len(np.unique(column)) for column in X.T], dtype=np.intp)
         lookahead |= forecast_seconds(n_values, len(X), sample.n_arms, depth) > _PATIENT_SECONDS
-    tree = search_tree(
+    search = partial(
+        search_tree,
         X,
-        rewards,
         depth=0 if no_choice else depth or 0,
         min_leaf=settings.min_leaf,
         n_jobs=settings.n_jobs,
         lookahead=lookahead,
-        counts=labeled,
+        counts=np.arange(sample.n_rows) < sample.n_labeled,
     )
+    tree = search(rewards=scores.rewards(sample))
+    if sample.n_rows >= _LARGE_POOL * sample.n_labeled:
+        halfway = replace(scores, labeled=(scores.labeled + scores.imputed[: sample.n_labeled]) / 2)
+        tree = _unless_refuted(search(rewards=halfway.rewards(sample)), tree, sample, X, scores)
     return TreeFit(tree, depth or 0, by_depth)
+
+
+def _unless_refuted(steady: Tree, best: Tree, sample: Sample, X: Floats, scores: Scores) -> Tree:
+    """Prefer the tree that got half of the correction, unless the full one is clearly better.
+
+    With a large pool nearly all noise is in the correction. Halving it quarters that variance,
+    and the test keeps the tree consistent when the imputations are wrong.
+    """
+    first, second = (Policy.following(scores, tree.predict(X)) for tree in (best, steady))
+    gain, variance = policy_mean(sample, scores, first - second)
+    if gain > _REFUTED_SES * np.sqrt(variance):
+        return best
+    return replace(steady, total_reward=best.total_reward - gain)
 
 
 def _compare_depths(

@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -218,3 +219,11 @@ def test_sampling_weights_set_the_population():
         assert result.predict(data).iloc[0] == best
         mean = np.average(data.y, weights=weighted.w)
         assert result.value().loc["observed", "value"] == pytest.approx(mean)
+
+
+def test_labeled_rows_overrule_wrong_imputations_on_a_large_pool():
+    data = trial(0, n=12_000, effect=0)
+    data["y"] += (data.arm == "b") * np.where(data.x > 0, 3, -0.7)
+    data.loc[3000:, "y"] = np.nan
+    result = fit_tree(SMALL, data, depth=1, outcome_model=DummyRegressor(), rng=0)
+    assert (result.predict(data) == np.where(data.x > 0, "b", "a")).mean() > 0.97
