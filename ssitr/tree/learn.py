@@ -125,7 +125,7 @@ def learn_tree(
         counts=np.arange(sample.n_rows) < sample.n_labeled,
     )
     tree = search(rewards=scores.rewards(sample))
-    if sample.n_rows >= _LARGE_POOL * sample.n_labeled:
+    if sample.n_rows >= _LARGE_POOL * sample.n_labeled and sample.n_units > 1:
         halfway = replace(scores, labeled=(scores.labeled + scores.imputed[: sample.n_labeled]) / 2)
         tree = _unless_refuted(search(rewards=halfway.rewards(sample)), tree, sample, X, scores)
     return TreeFit(tree, depth or 0, by_depth)
