@@ -2,8 +2,8 @@
 
     python -m benchmarks.speed.bridge
 
-It needs Rscript on the path, with the R package ssitr installed. Times are CPU seconds on one
-thread, once both sides have started. The target is 10% or 0.2 s more, whichever is greater.
+It needs Rscript on the path, with the R package ssitr installed. Times are the least CPU seconds
+of a few runs on one thread. The target is 10% or 0.2 s more, whichever is greater.
 """
 
 import json
@@ -81,11 +81,11 @@ rewards, target = X.iloc[:, :4], [0.05] * X.shape[1]
 cpu <- function(call) sum(system.time(call, gcFirst = FALSE)[1:2])
 for (pair in job$calls) {
   times <- NULL
-  while (NROW(times) < 2 || (NROW(times) < 6 && sum(times) < 10)) {
+  while (NROW(times) < 2 || (NROW(times) < 6 && sum(times) < 30)) {
     python <- cpu(reticulate::py_run_string(pair[2]))
     times <- rbind(times, c(python, cpu(eval(str2lang(pair[1]), globalenv()))))
   }
-  cat(apply(times[-1, , drop = FALSE], 2, median), "\\n")
+  cat(apply(times[-1, , drop = FALSE], 2, min), "\\n")
 }
 """
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import ssitr
 from ssitr.datasets.many_arms import many_arm
 from ssitr.datasets.two_arms import two_arm
-from ssitr.r import bridge
 
 TESTTHAT = Path(__file__).resolve().parents[2] / "r_bridge" / "tests" / "testthat"
 PYTHON_NAMES = {
@@ -57,7 +57,7 @@ def test_arguments_have_pythons_names_and_defaults(rscript):
     for line, name in zip(lines, PYTHON_NAMES.values(), strict=True):
         assert json.loads(line) == {
             key.replace("rng", "seed"): "required" if each.default is each.empty else each.default
-            for key, each in inspect.signature(getattr(bridge, name)).parameters.items()
+            for key, each in inspect.signature(getattr(ssitr, name)).parameters.items()
         }
 
 
@@ -83,10 +83,10 @@ def test_a_seed_gives_pythons_numbers_exactly_even_after_save_rds(rscript, tmp_p
         write("policy", list(policy$total_reward, predict(policy, two[3:4]) - 1))
     """)
     formula = "y ~ a | scale(x1) + pmax(x2, 0) + factor(x5)"
-    fit = bridge.fit(formula, two[:200], unlabeled=two[200:], n_resamples=50, rng=7)
-    fusion = bridge.fuse("y ~ arm | x1 + x2 + x3", many, rng=7)
-    tree = bridge.fit_tree("y ~ arm | x1 + x2", many, adjust="x3", depth=1, rng=7)
-    policy = bridge.policy_tree(two.iloc[:, 2:4], two.iloc[:, 4:6].to_numpy())
+    fit = ssitr.fit(formula, two[:200], unlabeled=two[200:], n_resamples=50, rng=7)
+    fusion = ssitr.fuse("y ~ arm | x1 + x2 + x3", many, rng=7)
+    tree = ssitr.fit_tree("y ~ arm | x1 + x2", many, adjust="x3", depth=1, rng=7)
+    policy = ssitr.policy_tree(two.iloc[:, 2:4], two.iloc[:, 4:6].to_numpy())
     expected = {
         "fit": [fit.params, fit.conf_int(), fit.decision_function(two), fit.value()],
         "fusion": [fusion.params, fusion.weights],

@@ -47,19 +47,18 @@ with_genlasso <- function(x, a, y, strengths) {
   list(path = t(sapply(strengths, function(lambda) coef(path, lambda = lambda)$beta)))
 }
 
-with_dtrkernsmooth <- function(x, a, y, means, propensity) {
-  x <- scale(x)
+with_dtrkernsmooth <- function(x, a, y, means, propensity, new) {
   fit <- DTRKernSmooth::DTR.KernSmooth(
-    x, y, a,
+    scale_like(x, x), y, a,
     prob = ifelse(a == 1, propensity, 1 - propensity), m0 = means[, 1], m1 = means[, 2]
   )
-  list(choice = cbind(1, x) %*% fit$beta_smooth > 0)
+  list(choice = cbind(1, scale_like(new, x)) %*% fit$beta_smooth > 0)
 }
 
 # DynTxRegime fits its own logistic and linear models, and wants one argument for each coefficient.
-with_dyntxregime <- function(x, a, y, means, propensity) {
+with_dyntxregime <- function(x, a, y, means, propensity, new) {
   suppressMessages(library(DynTxRegime))
-  data <- data.frame(unname(scale(x)), a = as.integer(a))
+  data <- data.frame(scale_like(x, x), a = as.integer(a))
   terms <- reformulate(names(data)[seq_len(ncol(x))])
   betas <- paste0("beta", 0:ncol(x))
   regime <- eval(str2lang(sprintf(
@@ -76,5 +75,10 @@ with_dyntxregime <- function(x, a, y, means, propensity) {
     txName = "a", regimes = regime, Domains = cbind(rep(-1, length(betas)), 1),
     starting.values = numeric(length(betas)), pop.size = 500, verbose = FALSE
   )
-  list(choice = as.integer(as.character(optTx(fit)$optimalTx)))
+  list(choice = cbind(1, scale_like(new, x)) %*% unlist(regimeCoef(fit)) > 0)
+}
+
+scale_like <- function(new, x) {
+  spread <- apply(x, 2, sd)
+  t((t(new) - colMeans(x)) / ifelse(spread > 0, spread, 1))
 }

@@ -98,19 +98,24 @@ def _lasso_loss(path: Floats, x: Floats, arm: Ints, y: Floats, strengths: Floats
 
 
 def rule(function: str, study: Study, ask: Ask) -> Iterator[Row]:
-    """Compare two rules' gains over control; ours must not be two standard errors below."""
-    scores = study.scores
-    theirs = ask(function, propensity=scores.propensity[:, 1], **_observed(study))["choice"]
-    params = study.analysis("corrected", None).estimator.params
-    ours = study.sample.rule[: len(theirs)] @ params >= 0
-    effects = scores.labeled[:, 1] - scores.labeled[:, 0]
+    """Fit both rules on half of the labeled rows, and compare their gains on the other half.
+
+    On the fitted rows a rule would be credited with the noise that it followed. Ours must not be
+    two standard errors below.
+    """
+    held = np.sort(np.argsort(study.arm, kind="stable")[1::2])
+    half = Study(study.sample.take(np.delete(np.arange(study.sample.n_rows), held)), study.seed)
+    given = _observed(half) | {"propensity": half.scores.propensity[:, 1]}
+    theirs = ask(function, new=study.covariates[held], **given)["choice"]
+    ours = study.sample.rule[held] @ half.analysis("corrected", None).estimator.params >= 0
+    effects = study.scores.labeled[held] @ [-1, 1]
     lead = effects * (ours - theirs)
     error = lead.std() / np.sqrt(len(lead))
     note = (
         f"same choice in {np.mean(ours == theirs):.0%} of rows; the difference has SE {error:.2g}"
     )
     gains = (effects * ours).mean(), (effects * theirs).mean()
-    yield Row("rule's in-sample gain", *gains, bool(lead.mean() >= -2 * error), note)
+    yield Row("rule's held-out gain", *gains, bool(lead.mean() >= -2 * error), note)
 
 
 def _observed(study: Study) -> dict[str, Floats | Ints]:

@@ -41,7 +41,7 @@ _CHECKS = (
     Check("tree's total reward", "policytree", "policytree", peers.tree, False),
     Check("fused lasso objective", "genlasso", "genlasso", peers.fused_lasso, False),
     *(
-        Check("rule's in-sample gain", name, name, partial(peers.rule, f"with_{name.lower()}"))
+        Check("rule's held-out gain", name, name, partial(peers.rule, f"with_{name.lower()}"))
         for name in ("DTRKernSmooth", "DynTxRegime")
     ),
 )
