@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -79,12 +79,13 @@ def _results(
 def _spread(
     task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int, prefer: str
 ) -> Iterator[Result]:
-    # Dask gets the task and its data as one future, which each worker fetches once. Unlike
-    # scattered data, the scheduler can make it again if the worker that held it dies.
-    client = getattr(get_active_backend(prefer=prefer)[0], "client", None)
-    shared = task if client is None else client.submit(lambda: task, pure=False)
-    pool = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
-    return cast(Iterator[Result], pool(delayed(_run)(shared, item) for item in items))
+    with ExitStack() as stack:
+        if client := getattr(get_active_backend(prefer=prefer)[0], "client", None):
+            from ssitr.dask_workers import held_by_workers
+
+            task = stack.enter_context(held_by_workers(client, task))
+        pool = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
+        yield from pool(delayed(_run)(task, item) for item in items)
 
 
 def _run(task: Callable[[Item], Result], item: Item) -> Result:

@@ -1,4 +1,5 @@
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,8 +46,6 @@ def analyse(**options):
 
 @pytest.fixture(autouse=True)
 def _send_this_module_by_value():
-    import sys
-
     import cloudpickle
 
     cloudpickle.register_pickle_by_value(sys.modules[__name__])

@@ -1,14 +1,15 @@
 """Time calibration, the fused lasso and `fit_tree` beside their peers, on one thread.
 
-Run ``python -m benchmarks.speed.fusion``, with Rscript on PATH for the R peers.
+The R peers need Rscript on PATH.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
-import pandas as pd
 
+from benchmarks.markdown import print_table
 from benchmarks.speed.peers import Timing, time_python, time_r
 from ssitr.api.calibrate import calibrate
 from ssitr.api.fit_tree import fit_tree
@@ -19,9 +20,7 @@ from ssitr.fusion.lasso import solve_path, strength_grid
 COVARIATES = ["x1", "x2", "x3"]
 
 
-def time_warm(call):
-    call()
-    return time_python(call)
+time_warm = partial(time_python, warm=True)
 
 
 def weights():
@@ -81,14 +80,13 @@ def many():
 
 
 def main():
-    rows = [
-        {"task": task, "ssitr": str(ours), "peer": peer, "its seconds": str(theirs)}
-        | {"ratio": round(theirs.seconds / ours.seconds, 1)}
+    rows = {
+        task + f", beside {peer}" * bool(peer): {
+            "ssitr, s": str(ours),
+            "Peer, s": str(theirs),
+            "Ratio": theirs.seconds / ours.seconds,
+        }
         for benchmark in (weights, path, tree, many)
         for task, ours, peer, theirs in benchmark()
-    ]
-    print(pd.DataFrame(rows).to_string(index=False, na_rep="-"))
-
-
-if __name__ == "__main__":
-    main()
+    }
+    print_table("Many arms", rows)

@@ -43,8 +43,10 @@ class Timing:
         return self.note or f"{self.seconds:.3g}"
 
 
-def time_python(call, at_least=0.5):
-    """Time `call()`, repeated until it has run for `at_least` seconds."""
+def time_python(call, at_least=0.5, warm=False):
+    """Time `call()`, repeated for `at_least` seconds; if `warm`, one untimed call comes first."""
+    if warm:
+        call()
     times = []
     with threadpool_limits(1):
         while sum(times) < at_least:

@@ -3,10 +3,13 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.study import many_arms
+from benchmarks.study import many_arms, paired_coverage
 from benchmarks.study.two_arms import PARTS, Study
 
-parts = PARTS | {"many_arms": lambda study: many_arms.main()}
+parts = PARTS | {
+    "paired": lambda _: paired_coverage.main(),
+    "many_arms": lambda _: many_arms.main(),
+}
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")
 parser.add_argument("--cache", type=Path, help="a folder that lets an interrupted study resume")

@@ -1,9 +1,5 @@
-"""The many-arm simulation study: the groups found, the trees' regret, and coverage.
+"""The many-arm simulation study: the groups found, the trees' regret, and coverage."""
 
-Run ``python -m benchmarks.study.many_arms [runs]``.
-"""
-
-import sys
 from dataclasses import replace
 from functools import partial
 
@@ -161,7 +157,3 @@ def main(runs=200):
 
 def show(title, table):
     print(f"\n{title}\n{table.round(3).to_string()}", flush=True)
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))

@@ -1,9 +1,4 @@
-"""Measure the coverage of the intervals from `compare` and `evaluate`.
-
-Run: python benchmarks/study/paired_coverage.py [REPEATS]
-"""
-
-import sys
+"""Measure the coverage of the intervals from `compare` and `evaluate`."""
 
 import pandas as pd
 
@@ -34,8 +29,8 @@ def covered(design, seed):
     return found | {"evaluate": row["lower"] <= design.value([1, 0, 0, 0, 0, 0]) <= row["upper"]}
 
 
-if __name__ == "__main__":
-    seeds = range(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+def main(runs=200):
+    seeds = range(runs)
     shares = {
         label: pd.DataFrame([covered(ssitr.datasets.two_arm(name), s) for s in seeds]).mean()
         for name, label in DESIGNS.items()

@@ -6,13 +6,9 @@ from typing import Any
 import pandas as pd
 
 from ssitr.api.given_rule import read_choices, read_labels
-from ssitr.api.options import is_learner, nuisance_models
+from ssitr.api.models import is_learner, nuisance_models
 from ssitr.arrays import Seed
 from ssitr.design.build import Design, build_design
-from ssitr.design.formula import parse_roles
-from ssitr.design.options import propensity_columns
-from ssitr.design.selection import select_rows
-from ssitr.design.table import Rows, Table
 from ssitr.errors import SsitrError
 from ssitr.inference.value import Policy, estimate_values
 from ssitr.nuisance.folds import make_folds
@@ -74,13 +70,12 @@ def evaluate(
     (['rule', 'observed', 'all 0', 'all 1'], True)
     """
     alpha, rng, n_jobs = check_alpha(alpha), generator(rng), worker_count(n_jobs)
-    known = None if is_learner(propensity) else propensity
     design = build_design(
         formula,
         data,
         unlabeled=unlabeled,
         adjust=adjust,
-        propensity=known,
+        propensity=None if is_learner(propensity) else propensity,
         weights=weights,
         cluster=cluster,
         cost=cost,
@@ -90,24 +85,12 @@ def evaluate(
     )
     _refuse_own_rows(rule, design)
     labels, groups = read_labels(rule, design.arms)
-    blocks = _used_rows(formula, data, unlabeled, adjust, known, weights, cluster)
-    choice = read_choices(rule, blocks, labels)
+    choice = read_choices(rule, design.blocks, labels)
     sample = grouped(design.sample, groups)
     models = nuisance_models(propensity, outcome_model, design.sample)
     scores = cross_fit(sample, models, make_folds(sample, rng), rng=rng, n_jobs=n_jobs)
     values = estimate_values(sample, scores, Policy.following(scores, choice))
     return value_frame(values, labels, alpha)
-
-
-def _used_rows(
-    formula: str, data: Any, unlabeled: Any, adjust: Any, known: Any, weights: Any, cluster: Any
-) -> tuple[Rows, ...]:
-    """Return the frames' rows in the order of the design's sample."""
-    table = Table(data, "data")
-    pool = None if unlabeled is None else Table(unlabeled, "unlabeled") or None
-    reserved = [*propensity_columns(known), *filter(None, [weights, cluster])]
-    roles = parse_roles(formula, adjust, None, table, reserved)
-    return select_rows(roles, table, pool, weights, cluster).blocks
 
 
 def _refuse_own_rows(rule: Any, design: Design) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ssitr.api.options import is_learner, nuisance_models
+from ssitr.api.models import describe_models, is_learner, nuisance_models
 from ssitr.arrays import Seed
 from ssitr.design.build import Design, build_design
 from ssitr.design.sample import Sample
@@ -146,10 +146,8 @@ def _bandwidth(bandwidth: Any, method: str) -> float | None:
 
 def _wrap(design: Design, analysis: LinearAnalysis, n_resamples: int) -> LinearRule:
     sample, estimator = design.sample, analysis.estimator
-    draws, n_treated = (
-        analysis.resamples(n_resamples),
-        int((sample.rule @ estimator.params >= 0).sum()),
-    )
+    draws = analysis.resamples(n_resamples)
+    n_treated = int((sample.rule @ estimator.params >= 0).sum())
     return LinearRule(
         formula=design.formula,
         outcome=design.outcome,
@@ -174,19 +172,9 @@ def _wrap(design: Design, analysis: LinearAnalysis, n_resamples: int) -> LinearR
 
 
 def _describe(analysis: LinearAnalysis, n_resamples: int) -> dict[str, str]:
-    sample, settings = analysis.sample, analysis.settings
-    propensity, outcome = settings.models.propensity, settings.models.outcome
-    fitted = "logistic" if propensity is None else type(propensity).__name__
-    built_in = "one index" if analysis.estimator.corrected.follows_index else "flexible"
-    learner = type(outcome).__name__ if settings.models.learns_outcome else outcome
-    facts = {
-        "Propensity": fitted if sample.propensity is None else "known",
-        "Outcome model": learner or f"built in, {built_in}",
-        "Resamples": f"{n_resamples:,}",
-        "Lambda": f"{settings.labeled_share:.3g}" * (settings.method == "weighted"),
-        "Confounders": str(sample.adjust.shape[1] or ""),
-        "Clusters": f"{sample.n_units:,}" * (sample.cluster is not None),
-        "Sampling weights": "yes" * bool(np.ptp(sample.weights)),
-        "Cost of treatment": f"{sample.cost[1] - sample.cost[0]:g}" * bool(sample.cost.any()),
-    }
-    return {name: text for name, text in facts.items() if text}
+    settings = analysis.settings
+    form = "one index" if analysis.estimator.corrected.follows_index else "flexible"
+    facts = describe_models(analysis.sample, settings.models, f"built in, {form}")
+    if settings.method == "weighted":
+        facts["Lambda"] = f"{settings.labeled_share:.3g}"
+    return facts | {"Resamples": f"{n_resamples:,}"}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.api.grouping import Groups, read_groups
-from ssitr.api.options import is_learner, nuisance_models
+from ssitr.api.models import describe_models, is_learner, nuisance_models
 from ssitr.arrays import Seed
 from ssitr.design.build import Design, build_design
 from ssitr.design.levels import listing
@@ -115,10 +115,8 @@ def fit_tree(
         maximize=maximize,
         kind="tree",
     )
-    seed, models = (
-        int(rng.integers(2**63)),
-        nuisance_models(propensity, outcome_model, design.sample),
-    )
+    seed = int(rng.integers(2**63))
+    models = nuisance_models(propensity, outcome_model, design.sample)
     groups = read_groups(fuse, design, rng, n_jobs)
     _check_clusters(design, groups)
     least = least or default_min_leaf(design.sample.n_labeled, len(groups.labels))
@@ -173,18 +171,8 @@ def _wrap(design: Design, groups: Groups, analysis: TreeAnalysis) -> TreeRule:
 
 
 def _describe(analysis: TreeAnalysis) -> dict[str, str]:
-    sample, settings = analysis.sample, analysis.settings
-    propensity, outcome = settings.models.propensity, settings.models.outcome
-    fitted = "logistic" if propensity is None else type(propensity).__name__
-    learner = type(outcome).__name__ if settings.models.learns_outcome else outcome
-    facts = {
+    settings = analysis.settings
+    return {
         "Depth allowed": f"{analysis.fit.depth}" + " (cross-validated)" * (settings.depth is None),
         "Smallest leaf allowed": f"{settings.min_leaf:,}",
-        "Propensity": fitted if sample.propensity is None else "known",
-        "Outcome model": learner or "built in",
-        "Confounders": str(sample.adjust.shape[1] or ""),
-        "Clusters": f"{sample.n_units:,}" * (sample.cluster is not None),
-        "Sampling weights": "yes" * bool(np.ptp(sample.weights)),
-        "Net of cost": "yes" * bool(sample.cost.any()),
-    }
-    return {name: text for name, text in facts.items() if text}
+    } | describe_models(analysis.sample, settings.models)

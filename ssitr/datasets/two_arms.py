@@ -152,11 +152,11 @@ _GAMMA_2 = np.array([1.0, 0, -1, 0, 1, -1])
 
 
 def _linear(x: Floats) -> Floats:
-    return 1 + x[:, :6] @ _GAMMA_1
+    return np.asarray(1 + x[:, :6] @ _GAMMA_1)
 
 
 def _wavy(x: Floats) -> Floats:
-    return 1 + np.sin(x @ _GAMMA_1) + 0.5 * (x @ _GAMMA_2) ** 2
+    return np.asarray(1 + np.sin(x @ _GAMMA_1) + 0.5 * (x @ _GAMMA_2) ** 2)
 
 
 def _quadratic(x: Floats) -> Floats:

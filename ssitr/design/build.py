@@ -49,6 +49,8 @@ class Design:
         The columns of ``sample.adjust``.
     account : RowAccount
         What became of each row.
+    blocks : tuple of Rows
+        The frames' rows, in the order of `sample`.
     labeled_index : Index
         The labeled rows' index in `data`.
     splits : ndarray of shape (rows, len(spec.columns)), or None
@@ -69,6 +71,7 @@ class Design:
     treatment: str
     adjust_columns: tuple[str, ...]
     account: RowAccount
+    blocks: tuple[Rows, ...]
     labeled_index: pd.Index
     splits: Floats | None = None
     balance: Floats | None = None
@@ -165,6 +168,7 @@ def build_design(
         treatment=roles.treatment[0],
         adjust_columns=confounders.columns,
         account=replace(selection.account, notes=tuple(notes)),
+        blocks=blocks,
         labeled_index=table.frame.index[blocks[0].positions],
         splits=stack(spec, blocks) if kind == "tree" else None,
         balance=balanced,

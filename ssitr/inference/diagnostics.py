@@ -6,11 +6,12 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.nuisance.features import Features, row_blocks
+from ssitr.nuisance.features import Features
 from ssitr.nuisance.labeling import random_labeling_p_value
 from ssitr.nuisance.propensity import propensity_floor
 
 N_BINS = 40
+_LEAST_ROWS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +80,15 @@ def run_checks(sample: Sample, propensity: Floats, label_weights: Floats) -> Che
 
 
 def _unlabeled_mean(features: Features) -> Floats:
-    """Return the features' means over the unlabeled rows that have them, and NaN if none does."""
+    """Return the means over unlabeled rows, and NaN where too few would give a patient away."""
     sample = features.sample
-    weights = sample.weights * (np.arange(sample.n_rows) >= sample.n_labeled)
-    totals = sum(features.observed(rows) @ weights[rows] for rows in row_blocks(sample.n_rows))
-    counts = np.full(len(features.labeled), weights.sum())
-    counts[1 + features.n_rule :] = weights @ ~np.isnan(sample.adjust[:, :1]).any(axis=1)
-    return np.asarray(totals / np.where(counts > 0, counts, np.nan))
+    unlabeled = np.arange(sample.n_rows) >= sample.n_labeled
+    weights = sample.weights * unlabeled
+    totals = sum(features.observed(rows) @ weights[rows] for rows in features.blocks)
+    adjusted = unlabeled & ~np.isnan(sample.adjust[:, :1]).any(axis=1)
+    sums = [
+        weights @ rows if rows.sum() >= _LEAST_ROWS else np.nan for rows in (unlabeled, adjusted)
+    ]
+    return np.asarray(
+        totals / np.repeat(np.array(sums), [1 + features.n_rule, sample.adjust.shape[1]])
+    )

@@ -36,7 +36,7 @@ def p_values(estimate: Floats, resamples: Floats, freedom: float) -> Floats:
 
 
 def mean_interval(
-    estimate: Floats, se: Floats, skew: Floats, alpha: float, freedom: float
+    estimate: Floats, se: Floats, skew: Floats, alpha: float, freedom: float | Floats
 ) -> tuple[Floats, Floats]:
     """Return t limits, lengthened on the skewed side by Hall's cubic transformation."""
     reach, size = stdtrit(freedom, 1 - alpha / 2), np.maximum(np.abs(skew), 1e-6)

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ssitr.arrays import Floats, Ints
+from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
 from ssitr.inference.diagnostics import Checks, run_checks
 from ssitr.inference.resampling import resample
@@ -81,12 +81,10 @@ class LinearAnalysis:
         fits = fit_by_fold(sample, folds, learn, rng=rng, n_jobs=self.n_jobs, prefer=prefer)
         with single_threaded_blas():
             scores = held_out_scores(sample, folds, [nuisance for _, nuisance in fits])
-            choice = np.empty(sample.n_rows, np.intp)
-            for fold, (params, _) in enumerate(fits):
-                choice[folds == fold] = _choose(sample.rule, params)[folds == fold]
-            choices = [_choose(sample.rule[:n], params) for params, _ in fits]
-            shake = refitting_variance(sample, scores, choices)
-            return estimate_values(sample, scores, Policy.following(scores, choice), shake)
+            choices = np.array([sample.rule @ params >= 0 for params, _ in fits]).view(np.int8)
+            shake = refitting_variance(sample, scores, list(choices[:, :n].astype(np.intp)))
+            rule = Policy.following(scores, np.choose(folds, choices))
+            return estimate_values(sample, scores, rule, shake)
 
     def checks(self) -> Checks:
         """Return the diagnostics of the weights that the estimate used."""
@@ -116,7 +114,3 @@ def _learn_fold(
     estimator = Estimator(sample, settings, rng)
     outcome = estimator.nuisances.fitted.outcome.model
     return estimator.params, fit_nuisance(settings.models, sample, rng, outcome)
-
-
-def _choose(rule: Floats, params: Floats) -> Ints:
-    return (rule @ params >= 0).astype(np.intp)

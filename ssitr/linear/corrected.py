@@ -52,7 +52,7 @@ class Corrected:
         nuisances, fitted = self._nuisances, self._nuisances.fitted
         if self.follows_index:
             return float(fitted.imputed_gains @ (nuisances.sample.rule @ params >= 0))
-        direction = unit(np.linalg.solve(nuisances.geometry.to_params, params))
+        direction = nuisances.geometry.direction(params)
         return self._smoothed(fitted, 1)(direction)
 
     def _estimate(self, contrast: Contrast, widening: float) -> Floats:

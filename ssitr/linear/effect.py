@@ -19,6 +19,7 @@ _HINGE_PRICE = 7.0
 _SLOPE_SURCHARGE = 4.0
 _PRICE_OF_LEAVING_THE_INDEX = 5.0
 _CURVE_PRICE = 2.0
+_END_SHARE = 0.03
 _MOST_ROUNDS = 4
 _MOST_STEPS = 8
 _SETTLED = 1e-6
@@ -87,7 +88,7 @@ def choose_effect_model(features: Features, geometry: Geometry, weights: Floats)
     chooser = _Chooser(features, geometry, weights)
     straight = chooser.straighten(chooser.start())
     single = chooser.settle(straight, curve_price=np.inf)
-    extended = chooser.choose(single, curve_price=_PRICE_OF_LEAVING_THE_INDEX)
+    extended = chooser.inside(single.index).choose(single, curve_price=_PRICE_OF_LEAVING_THE_INDEX)
     if extended.is_single_index:
         return single
     chooser = replace(chooser, rich=True)
@@ -107,7 +108,7 @@ class _Chooser:
     @cached_property
     def side(self) -> Floats:
         sample = self.features.sample
-        return sample.arm[: sample.n_labeled] - 0.5
+        return np.asarray(sample.arm[: sample.n_labeled] - 0.5)
 
     @cached_property
     def coordinates(self) -> Floats:
@@ -125,6 +126,14 @@ class _Chooser:
         none, ones = np.empty(0, np.intp), np.ones(len(self.coordinates))
         index = Index.along(ones, self.coordinates, self.features.sample.intercept)
         return EffectModel(self.geometry, index, self.terms, none, none, none)
+
+    def inside(self, index: Index) -> "_Chooser":
+        """Set aside the ends of a bent index, where a misfit of the link would pass for more."""
+        if not len(index.bends):
+            return self
+        u = index.direction @ self.coordinates
+        low, high = np.quantile(u, [_END_SHARE, 1 - _END_SHARE])
+        return replace(self, weights=self.weights * ((low <= u) & (u <= high)))
 
     def straighten(self, model: EffectModel) -> EffectModel:
         """Point a straight index along the least-squares effect."""

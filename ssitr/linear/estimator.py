@@ -116,7 +116,7 @@ class Estimator:
         gain = gains @ (found @ self.nuisances.coordinates >= 0)
         if not self.sample.intercept or gain > max(gains.sum(), 0):
             return found
-        return np.eye(len(found))[0] * (1 if gains.sum() > 0 else -1)
+        return np.pad([1.0 if gains.sum() > 0 else -1.0], (0, len(found) - 1))
 
     def _anneal(self, gains: Floats, start: Floats, n_lines: int) -> Floats:
         schedule = annealing(len(start), n_lines, _ANNEALING_REACH * self._rate, _HEAT)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Bools, Floats
 from ssitr.linear.estimator import Estimator
 from ssitr.linear.outcomes import BuiltInOutcome
 from ssitr.nuisance.least_squares import gram, solve
@@ -65,7 +65,7 @@ def _scores(estimator: Estimator) -> tuple[Floats, Floats]:
     return fitted.scores, fitted.scores + nuisances.hidden_noise / (arm + fitted.propensity - 1)
 
 
-def _means(estimator: Estimator, groups: Floats) -> tuple[Floats, Floats]:
+def _means(estimator: Estimator, groups: Bools) -> tuple[Floats, Floats]:
     """Return each group's mean score and its standard error, which is infinite for one row."""
     scores, noisy = _scores(estimator)
     weights = groups * estimator.nuisances.fitted.label_weights
@@ -90,8 +90,8 @@ def _heterogeneity(estimator: Estimator) -> float:
     return float(chdtrc(len(slopes), moments @ solve(gram(totals, np.ones(1)), moments)))
 
 
-def _bands(index: Floats) -> Floats:
+def _bands(index: Floats) -> Bools:
     """Return indicators of bands that hold about equal numbers of rows, and keep ties together."""
     count = int(np.clip(len(index) // _LEAST_BAND_ROWS, 1, _MOST_BANDS))
     band = np.searchsorted(np.quantile(index, np.arange(1, count) / count), index)
-    return np.asarray(band == np.unique(band)[:, None], float)
+    return np.asarray(band == np.unique(band)[:, None])

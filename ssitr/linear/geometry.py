@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import qr, solve_triangular
 
 from ssitr.arrays import Floats
 from ssitr.nuisance.features import Features
@@ -40,7 +40,7 @@ class Geometry:
 
     @classmethod
     def of(cls, features: Features) -> "Geometry":
-        """Orthonormalise by QR; one made-up row for each column keeps a fold from being singular."""
+        """Orthonormalise by QR; a made-up row for each column keeps a fold from being singular."""
         sample, n_rule = features.sample, features.n_rule
         scale = np.where(np.isfinite(features.scale), features.scale, 0)[:n_rule]
         columns = np.zeros((n_rule, len(features.labeled)))
@@ -50,7 +50,7 @@ class Geometry:
             columns = np.vstack([np.eye(1, columns.shape[1]), columns])
             guard = np.pad(guard, ((0, 0), (1, 0)))
         stacked = np.vstack([sample.rule[: sample.n_labeled], guard])
-        triangle = np.linalg.qr(stacked / np.sqrt(sample.n_labeled), mode="r")
+        triangle = qr(stacked / np.sqrt(sample.n_labeled), mode="raw")[1]
         triangle *= np.sign(triangle.diagonal())[:, None]
         to_params = np.ascontiguousarray(solve_triangular(triangle, np.eye(len(triangle))))
         return cls(to_params, to_params.T @ columns)
@@ -58,3 +58,7 @@ class Geometry:
     def params(self, directions: Floats) -> Floats:
         """Return the unit-norm coefficients of a direction, or of each row of directions."""
         return unit(directions @ self.to_params.T)
+
+    def direction(self, params: Floats) -> Floats:
+        """Return the unit-norm direction of some coefficients."""
+        return unit(solve_triangular(self.to_params, params))

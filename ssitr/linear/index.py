@@ -88,7 +88,7 @@ class Index:
         """Return the direction of the rule that a fit of `columns` implies."""
         constant, link, turn = self._split(coefficients)
         if not len(self.bends):
-            direction = link[0] * self.direction + turn @ self.across
+            direction: Floats = link[0] * self.direction + turn @ self.across
             direction[0] += constant
             return direction
         effect = constant + link @ self._on_grid[0]
@@ -97,7 +97,7 @@ class Index:
         side = 1 if agreement * self._trend >= 0 else -1
         if self.intercept:
             direction[0] -= agreement * side * _threshold(side * self.grid[::side], effect[::side])
-        return direction * np.sign(self._trend or 1)
+        return direction if self._trend >= 0 else -direction
 
     def shortfall(self, coefficients: Floats) -> float:
         """Return the mean effect that `rule` forgoes, because the link changes sign again."""
@@ -149,7 +149,8 @@ class Index:
 
 
 def _grid(u: Floats) -> Floats:
-    return np.sort(u)[np.linspace(0, len(u) - 1, _GRID_POINTS).round().astype(int)]
+    ranks: Ints = np.linspace(0, len(u) - 1, _GRID_POINTS).round().astype(np.intp)
+    return np.sort(u)[ranks]
 
 
 def _threshold(grid: Floats, effect: Floats) -> float:

@@ -97,4 +97,4 @@ def _expand(
             series[0, k] += term * values[i]
             series[1, k] += term
             term *= offset / (k + 1)
-    return nearest
+    return float(nearest)

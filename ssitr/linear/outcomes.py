@@ -9,13 +9,13 @@ from scipy.special import chdtrc
 
 from ssitr.arrays import Floats, Ints
 from ssitr.linear.effect import EffectModel, FittedEffect
-from ssitr.nuisance.features import BLOCK_ROWS, Features
+from ssitr.nuisance.features import Features
 from ssitr.nuisance.learners import Models
 from ssitr.nuisance.least_squares import gram, least_squares, solve
 from ssitr.nuisance.outcome import Outcome, fit_linear
 from ssitr.nuisance.scores import cross_fit
 
-_GREATEST_LEVERAGE = 0.8
+_GREATEST_LEVERAGE = 0.4
 _TOLERATED_SHORTFALL = 0.5
 
 
@@ -59,7 +59,7 @@ class BuiltInOutcome:
         size = self.model.size
         own, main = coefficients[-size:], coefficients[:-size] @ self._design[:-size]
         effect = 4 * self._side * (own @ self._design[-size:])
-        if self.features.sample.n_rows <= BLOCK_ROWS:
+        if len(self.features.blocks) == 1:
             imputed = own @ self._shared_columns
         else:
             imputed = self.features.impute(lambda x: own @ self.model.effect_columns(x))
@@ -102,7 +102,7 @@ class BuiltInOutcome:
     @cached_property
     def _side(self) -> Floats:
         sample = self.features.sample
-        return sample.arm[: sample.n_labeled] - 0.5
+        return np.asarray(sample.arm[: sample.n_labeled] - 0.5)
 
     @cached_property
     def _design(self) -> Floats:
@@ -110,7 +110,7 @@ class BuiltInOutcome:
 
     @cached_property
     def _shared_columns(self) -> Floats:
-        return self.model.effect_columns(self.features.shared(slice(0, BLOCK_ROWS)))
+        return self.model.effect_columns(self.features.shared(self.features.blocks[0]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import qr
 
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
@@ -32,7 +33,7 @@ def check_support(sample: Sample, columns: Sequence[str], arms: Sequence[str]) -
         if sample.intercept:
             rule[:, 1:] -= features.center[: features.n_rule]
         lengths = np.linalg.norm(rule, axis=0)
-        aliased = np.abs(np.linalg.qr(rule, mode="r").diagonal()) <= _ALIASED * lengths
+        aliased = np.abs(qr(rule, mode="raw")[1].diagonal()) <= _ALIASED * lengths
         if aliased.any():
             raise SsitrError(
                 f"Among the {len(rule):,} labeled rows of the arm {arm}, the term "

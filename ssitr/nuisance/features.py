@@ -1,6 +1,6 @@
 """The covariates of the nuisance models: standardised, and served in blocks of rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,13 +8,10 @@ import numpy as np
 
 from ssitr.arrays import Bools, Floats
 from ssitr.design.sample import Sample
+from ssitr.nuisance.least_squares import least_squares
 
 BLOCK_ROWS = 1 << 16
-
-
-def row_blocks(n_rows: int) -> Iterator[slice]:
-    """Cut rows into blocks, so that no step copies a large pool whole."""
-    return (slice(start, min(start + BLOCK_ROWS, n_rows)) for start in range(0, n_rows, BLOCK_ROWS))
+_BLOCK_PER_LABELED_ROW = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +38,8 @@ class Features:
         if not np.isnan(sample.adjust[n:, :1]).any():
             return features
         rule, adjust = np.split(features.labeled, [1 + features.n_rule])
-        return cls(sample, features.center, scale, np.linalg.lstsq(rule.T, adjust.T)[0].T)
+        regression = least_squares(rule, adjust, np.ones(n)).T
+        return cls(sample, features.center, scale, regression)
 
     def on(self, sample: Sample) -> "Features":
         """Return the same functions of another sample's rows."""
@@ -51,6 +49,13 @@ class Features:
     def n_rule(self) -> int:
         """The number of the rule's columns, not counting an intercept."""
         return int(self.sample.rule.shape[1] - self.sample.intercept)
+
+    @cached_property
+    def blocks(self) -> list[slice]:
+        """The rows in blocks, so that no step copies a large pool; a thinned sample is one."""
+        total = self.sample.n_rows
+        size = max(BLOCK_ROWS, _BLOCK_PER_LABELED_ROW * self.sample.n_labeled)
+        return [slice(start, min(start + size, total)) for start in range(0, total, size)]
 
     @cached_property
     def labeled(self) -> Floats:
@@ -63,11 +68,11 @@ class Features:
         return np.asarray((self.sample.arm >= 0) & ~np.isnan(self.sample.adjust[:, :1]).any(axis=1))
 
     def observed(self, rows: slice) -> Floats:
-        """Return the features of a block of `row_blocks`, with 0 for absent confounders."""
+        """Return the features of one of the `blocks`, with 0 for absent confounders."""
         return self._first_block if rows.start == 0 else self._standardise(rows)
 
     def shared(self, rows: slice) -> Floats:
-        """Return the features of a block of `row_blocks`, as far as every row has them."""
+        """Return the features of one of the `blocks`, as far as every row has them."""
         return self.fill(self.observed(rows))
 
     def fill(self, features: Floats) -> Floats:
@@ -79,8 +84,7 @@ class Features:
 
     def impute(self, predict: Callable[[Floats], Floats]) -> Floats:
         """Apply a function of the shared features to every row."""
-        blocks = row_blocks(self.sample.n_rows)
-        return np.concatenate([predict(self.shared(rows)) for rows in blocks])
+        return np.concatenate([predict(self.shared(rows)) for rows in self.blocks])
 
     def raw(self, features: Floats) -> Floats:
         """Return features in the user's units, a row for each patient, with no constant."""
@@ -88,7 +92,7 @@ class Features:
 
     @cached_property
     def _first_block(self) -> Floats:
-        return self._standardise(slice(BLOCK_ROWS))
+        return self._standardise(self.blocks[0])
 
     def _standardise(self, rows: slice) -> Floats:
         rule, adjust = (

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ssitr.arrays import Floats
-from ssitr.nuisance.features import Features, row_blocks
+from ssitr.nuisance.features import Features
 from ssitr.nuisance.logistic import fit_logistic, probability
 
 RANDOM_LABELING_LEVEL = 0.001
@@ -34,15 +34,18 @@ class Labeling:
     ) -> "Labeling":
         """Fit with these row weights."""
         sample, complete = features.sample, features.complete
-        first = second = None
+        start, first, second = start or cls(None, None), None, None
         if not complete.all():
-            first = fit_logistic(features.shared, complete, weights, start and start.complete)
+            first = fit_logistic(
+                features.shared, features.blocks, complete, weights, start.complete
+            )
         if complete.sum() > sample.n_labeled:
             second = fit_logistic(
                 lambda rows: _with_arms(features, features.observed(rows), rows),
+                features.blocks,
                 np.arange(sample.n_rows) < sample.n_labeled,
                 weights * complete,
-                start and start.labeled,
+                start.labeled,
             )
         return cls(first, second)
 
@@ -78,8 +81,8 @@ def random_labeling_p_value(features: Features) -> float:
     n, total = sample.n_labeled, sample.n_rows
     if n == total:
         return 1.0
-    moments, labeled = 0.0, 0.0
-    for rows in row_blocks(total):
+    moments, labeled = np.zeros(1), np.zeros(1)
+    for rows in features.blocks:
         block = features.shared(rows)
         if (sample.arm >= 0).all():
             block = _with_arms(features, block, rows)

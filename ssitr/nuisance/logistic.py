@@ -1,13 +1,12 @@
 """Logistic regression by Newton's method, over blocks of rows, from a warm start."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ssitr.arrays import Bools, Floats
 from ssitr.errors import SsitrWarning
-from ssitr.nuisance.features import BLOCK_ROWS, row_blocks
 from ssitr.nuisance.least_squares import gram, solve
 
 _MOST_STEPS = 200
@@ -22,13 +21,17 @@ def probability(index: Floats) -> Floats:
 
 
 def fit_logistic(
-    columns: Callable[[slice], Floats], target: Bools, weights: Floats, start: Floats | None = None
+    columns: Callable[[slice], Floats],
+    blocks: Sequence[slice],
+    target: Bools,
+    weights: Floats,
+    start: Floats | None = None,
 ) -> Floats:
     """Return the maximum-likelihood coefficients; the first of the `columns` is the constant.
 
     From a `start`, as in a resample, steps end once they are well within one standard error.
     """
-    first = columns(slice(0, min(len(target), BLOCK_ROWS)))
+    first = columns(blocks[0])
     tolerance = _COLD_TOLERANCE if start is None else _WARM_TOLERANCE
     if start is None:
         share = np.clip(weights @ target / weights.sum(), 1e-9, 1 - 1e-9)
@@ -36,7 +39,7 @@ def fit_logistic(
     coefficients = start
     for _ in range(_MOST_STEPS):
         gradient, information = np.zeros(len(first)), np.zeros((len(first), len(first)))
-        for rows in row_blocks(len(target)):
+        for rows in blocks:
             block = first if rows.start == 0 else columns(rows)
             fitted = probability(coefficients @ block)
             gradient += block @ (weights[rows] * (target[rows] - fitted))

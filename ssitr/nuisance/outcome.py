@@ -47,7 +47,7 @@ class Regression:
 
     def __call__(self, features: Floats) -> Floats:
         """Predict mean rewards."""
-        return np.vstack([features, self.terms(features)]).T @ self.coefficients
+        return np.asarray(np.vstack([features, self.terms(features)]).T @ self.coefficients)
 
 
 def fit_linear(features: Features, reward: Floats, weights: Floats) -> Regression:
@@ -88,8 +88,8 @@ def _departure(columns: Floats, n_linear: int, residual: Floats, weights: Floats
     used = np.r_[:n_free, n_free + linear, n_linear + curved]
     fit = least_squares(columns[used], residual, weights)
     fitted, mean = fit @ columns[used], np.average(residual, weights=weights)
-    noise = weights @ (residual - fitted) ** 2 / max(len(residual) - len(used), 1)
-    explained = max(weights @ (fitted - mean) ** 2, 1e-300)
+    noise = float(weights @ (residual - fitted) ** 2) / max(len(residual) - len(used), 1)
+    explained = max(float(weights @ (fitted - mean) ** 2), 1e-300)
     shrinkage = 1 - min((len(used) - 1) * noise, explained) / explained
     coefficients = np.zeros(len(columns))
     coefficients[used] = shrinkage * fit

@@ -8,7 +8,7 @@ import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
-from ssitr.nuisance.features import Features, row_blocks
+from ssitr.nuisance.features import Features
 from ssitr.nuisance.learners import fit_learner
 from ssitr.nuisance.logistic import fit_logistic, probability
 
@@ -26,7 +26,7 @@ def fit_propensity(features: Features, learner: Any, rng: np.random.Generator) -
     if learner is None and sample.n_arms == 2:
         return LogisticPropensity.fit(features, sample.weights)
     rows = features.complete
-    x = np.hstack([features.observed(block)[:, rows[block]] for block in row_blocks(len(rows))])
+    x = np.hstack([features.observed(block)[:, rows[block]] for block in features.blocks])
     arm, weights = sample.arm[rows], sample.weights[rows]
     if learner is None or len(x) == 1:
         return _Multinomial.fit(x, arm, weights, sample.n_arms)
@@ -61,8 +61,8 @@ class LogisticPropensity:
         cls, features: Features, weights: Floats, start: Floats | None = None
     ) -> "LogisticPropensity":
         """Fit with these row weights."""
-        treated = features.sample.arm == 1
-        return cls(fit_logistic(features.observed, treated, weights * features.complete, start))
+        treated, weights = features.sample.arm == 1, weights * features.complete
+        return cls(fit_logistic(features.observed, features.blocks, treated, weights, start))
 
     def __call__(self, features: Features) -> Floats:
         """Predict on the labeled rows."""

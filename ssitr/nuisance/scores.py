@@ -8,7 +8,7 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.nuisance.features import Features
+from ssitr.nuisance.features import BLOCK_ROWS, Features
 from ssitr.nuisance.folds import fit_by_fold
 from ssitr.nuisance.labeling import Labeling, label_weights
 from ssitr.nuisance.learners import Models
@@ -53,7 +53,7 @@ class Scores:
         They are the imputations, corrected on labeled rows by what the scores say they miss.
         """
         n = sample.n_labeled
-        rewards = self.imputed * (sample.weights / sample.weights.sum())[:, None]
+        rewards: Floats = self.imputed * (sample.weights / sample.weights.sum())[:, None]
         rewards[:n] += (self.labeled - self.imputed[:n]) * self.label_weights[:, None]
         return rewards
 
@@ -94,11 +94,17 @@ def held_out_scores(sample: Sample, folds: Ints, fits: Sequence[Nuisance]) -> Sc
     means, propensity, chance = np.empty((n, n_arms)), np.empty((n, n_arms)), np.empty(n)
     imputed = np.empty((sample.n_rows, n_arms))
     for fold, fit in enumerate(fits):
-        rows = np.flatnonzero(folds == fold)
-        features = fit.features.on(sample.take(rows))
-        labeled = rows[: features.sample.n_labeled]
-        means[labeled], imputed[rows] = fit.outcome(features.labeled), features.impute(fit.outcome)
+        labeled = np.flatnonzero(folds[:n] == fold)
+        features = fit.features.on(sample.take(labeled))
+        means[labeled], imputed[labeled] = (
+            fit.outcome(features.labeled),
+            features.impute(fit.outcome),
+        )
         propensity[labeled], chance[labeled] = fit.propensity(features), fit.labeling(features)
+        pool = n + np.flatnonzero(folds[n:] == fold)
+        for start in range(0, len(pool), BLOCK_ROWS):
+            rows = pool[start : start + BLOCK_ROWS]
+            imputed[rows] = fit.features.on(sample.take(rows)).impute(fit.outcome)
     propensity = clip_propensity(propensity, propensity_floor(sample))
     return Scores(
         aipw_scores(means, propensity, sample.arm, sample.reward),

@@ -103,7 +103,8 @@ class _Search:
 
     def _next_price(self, counts: Ints) -> Floats:
         """The price of one more term from each family; it never falls below the family's own."""
-        return self.prices + 2 * np.log(np.maximum((self.sizes - counts) / (counts + 1), 1))
+        rivals: Floats = np.maximum((self.sizes - counts) / (counts + 1), 1)
+        return np.asarray(self.prices + 2 * np.log(rivals))
 
     def _add(self, term: int) -> None:
         index = self.family[term]

@@ -177,7 +177,7 @@ class LinearRule(Savable):
         return value_frame(self.values(), self.arms, alpha)
 
     def unlabeled_gain(self) -> pd.DataFrame:
-        """Return the standard errors of the value and coefficients, with and without unlabeled rows.
+        """Return the value's and coefficients' standard errors, with and without unlabeled rows.
 
         The last column, ``efficiency``, is the ratio of the variances; 1 means no gain.
         """

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.account import RowAccount
 from ssitr.design.levels import Level
 from ssitr.design.spec import RuleSpec
 from ssitr.inference.diagnostics import Checks
+from ssitr.inference.intervals import mean_interval
 from ssitr.results.base import Deferred, Savable, check_alpha, value_frame
 from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.fusion import Fusion
@@ -113,13 +113,14 @@ class TreeRule(Savable):
     def leaves(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return each leaf's rule, size, and held-out gain over observed care among its rows."""
         values, nodes = self.values(), self.tree.nodes
-        reach = stdtrit(values.leaf_freedom, 1 - check_alpha(alpha) / 2) * values.leaf_se
+        gain = values.leaf_gain, values.leaf_se, values.leaf_skew
+        lower, upper = mean_interval(*gain, check_alpha(alpha), values.leaf_freedom)
         return nodes.loc[nodes["is_leaf"], ["rule", "action", "n"]].assign(
             followed=self.followed,
             gain=values.leaf_gain,
             se=values.leaf_se,
-            lower=values.leaf_gain - reach,
-            upper=values.leaf_gain + reach,
+            lower=lower,
+            upper=upper,
         )
 
     def diagnostics(self) -> Diagnostics:

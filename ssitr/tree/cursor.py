@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ssitr.arrays import Ints
-from ssitr.jit import kernel
-from ssitr.tree.inner import inner_kernel
+from ssitr.jit import inner_kernel, kernel
 from ssitr.tree.lanes import LANES, load, minus, plus, store, zeros
 from ssitr.tree.node import Node, rows_per_block
 

@@ -23,12 +23,13 @@ class TreeValues:
     Attributes
     ----------
     overall : Values
-    leaf_gain, leaf_se, leaf_freedom : ndarray of shape (leaves,)
+    leaf_gain, leaf_se, leaf_skew, leaf_freedom : ndarray of shape (leaves,)
     """
 
     overall: Values
     leaf_gain: Floats
     leaf_se: Floats
+    leaf_skew: Floats
     leaf_freedom: Floats
 
 
@@ -110,11 +111,11 @@ def _inner_scores(
     return held_out_scores(sample, folds, fits)
 
 
-def _gain(sample: Sample, within: "partial[Values]", rows: Ints) -> tuple[float, float, float]:
+def _gain(sample: Sample, within: "partial[Values]", rows: Ints) -> tuple[float, ...]:
     if sample.take(rows).n_units < 2:
-        return np.nan, np.nan, np.nan
+        return (np.nan,) * 4
     values = within(rows)
-    return values.gain[1], values.gain_se[1], values.freedom
+    return values.gain[1], values.gain_se[1], values.gain_skew[1], values.freedom
 
 
 def _values_within(

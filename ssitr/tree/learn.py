@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ssitr.nuisance.learners import Models
 from ssitr.nuisance.scores import Scores, cross_fit
 from ssitr.parallel import run_tasks, single_threaded_blas
 from ssitr.tree.effort import forecast_seconds
+from ssitr.tree.lanes import LANES
 from ssitr.tree.search import search_tree
 from ssitr.tree.tree import Tree
 
@@ -114,7 +116,8 @@ def learn_tree(
         by_depth = _compare_depths(sample, X, scores, folds, settings)
         depth = int(np.argmax(by_depth[:, 0] + by_depth[:, 1] >= 0))
         n_values = np.array([len(np.unique(column)) for column in X.T], dtype=np.intp)
-        lookahead |= forecast_seconds(n_values, len(X), sample.n_arms, depth) > _PATIENT_SECONDS
+        seconds = forecast_seconds(n_values, len(X), ceil(sample.n_arms / LANES), depth)
+        lookahead |= seconds > _PATIENT_SECONDS
     search = partial(
         search_tree,
         X,

@@ -18,9 +18,8 @@ mark's floors are found with `min_leaf` lowered by the most rows that the gap co
 import numpy as np
 
 from ssitr.arrays import Ints
-from ssitr.jit import kernel
+from ssitr.jit import inner_kernel, kernel, shared_kernel
 from ssitr.tree.costs import NEVER, SPLIT_COST
-from ssitr.tree.inner import inner_kernel, shared_kernel
 from ssitr.tree.node import Node
 
 CUT, LEFT_FLOOR, RIGHT_FLOOR, LEFT_EXTRA, RIGHT_EXTRA, BY_FEATURE = range(6)

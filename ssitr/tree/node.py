@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssitr.arrays import Bools, Floats, Ints
-from ssitr.jit import kernel
+from ssitr.jit import as_int, inner_kernel, kernel
 from ssitr.tree.crew import Crew
-from ssitr.tree.inner import as_int, inner_kernel
 from ssitr.tree.lanes import LANES, load, plus, store
 
 Index: TypeAlias = NDArray[np.uint32]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ssitr.arrays import Ints
+from ssitr.jit import as_int, inner_kernel
 from ssitr.tree.costs import NEVER, SPLIT_COST
 from ssitr.tree.cursor import Cursor
-from ssitr.tree.inner import as_int, inner_kernel
 from ssitr.tree.lanes import LANES, load, minus, plus, store, zeros
 from ssitr.tree.node import LEFT, RIGHT, Node
 

@@ -7,10 +7,9 @@ it would with the block's rows left out, so only a few blocks are ever opened.
 import numpy as np
 
 from ssitr.arrays import Ints
-from ssitr.jit import kernel
+from ssitr.jit import as_int, inner_kernel, kernel
 from ssitr.tree.costs import NEVER, SPLIT_COST
 from ssitr.tree.cursor import Cursor, move, new_cursor
-from ssitr.tree.inner import as_int, inner_kernel
 from ssitr.tree.lanes import least, load, minus, plus
 from ssitr.tree.node import RIGHT, Node
 from ssitr.tree.pricing import COST, FLOOR, SIZE, price_features

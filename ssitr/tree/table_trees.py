@@ -3,9 +3,8 @@
 import numpy as np
 
 from ssitr.arrays import Ints
-from ssitr.jit import kernel
+from ssitr.jit import inner_kernel, kernel
 from ssitr.tree.costs import NEVER, SPLIT_COST
-from ssitr.tree.inner import inner_kernel
 from ssitr.tree.lanes import LANES, least, load, minus
 from ssitr.tree.node import LEFT, RIGHT
 

@@ -11,9 +11,8 @@ Rows are first added to a *tally*, under only the rarest item of each feature th
 import numpy as np
 
 from ssitr.arrays import Bools, Ints
-from ssitr.jit import kernel
+from ssitr.jit import as_int, kernel
 from ssitr.tree.costs import NEVER, SPLIT_COST
-from ssitr.tree.inner import as_int
 from ssitr.tree.lanes import LANES, load, plus, store
 from ssitr.tree.node import Index, Node
 from ssitr.tree.table_trees import best_costs

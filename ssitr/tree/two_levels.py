@@ -3,10 +3,9 @@
 import numpy as np
 
 from ssitr.arrays import Bools, Ints
-from ssitr.jit import kernel
+from ssitr.jit import inner_kernel, kernel
 from ssitr.tree.costs import NEVER, SPLIT_COST, WORST_COST
 from ssitr.tree.cursor import Cursor, move, new_cursor
-from ssitr.tree.inner import inner_kernel
 from ssitr.tree.marks import (
     CUT,
     LEFT_EXTRA,

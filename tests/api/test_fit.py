@@ -287,3 +287,9 @@ def test_results_refuse_what_they_cannot_give():
         res.value(alpha=95)
     with pytest.raises(SsitrError, match="5 finite numbers"):
         res.objective([1, 2])
+
+
+def test_diagnostics_do_not_give_away_a_lone_unlabeled_patient():
+    assert fit(DATA.iloc[:301]).diagnostics().labeling["unlabeled"].isna().all()
+    means = fit(DATA.iloc[:310]).diagnostics().labeling["unlabeled"]
+    assert means.values == pytest.approx(DATA.iloc[300:310][means.index].mean())

@@ -55,7 +55,7 @@ def effect(result: LinearRule, ax: "Axes | None" = None, *, alpha: float = 0.05)
     ax.axvline(0, color=GREY, linewidth=0.8, linestyle="--")
     ax.vlines(index[known], (mean - reach)[known], (mean + reach)[known], color=BLUE)
     ax.scatter(index, mean, 24, BLUE, zorder=3)
-    cost = ", net of cost" * ("Cost of treatment" in result.description)
+    cost = ", net of cost" * ("Net of cost" in result.description)
     shown = f"Bands of the fitted rows, with {interval_name(alpha)}s"
     label(
         ax,

@@ -210,6 +210,7 @@ _TREE_VALUES = Record(
         "overall": _VALUES,
         "leaf_gain": floats("leaves"),
         "leaf_se": floats("leaves"),
+        "leaf_skew": floats("leaves"),
         "leaf_freedom": floats("leaves"),
     },
 )

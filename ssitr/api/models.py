@@ -1,4 +1,4 @@
-"""Checks of the nuisance arguments that entry points share."""
+"""Read the nuisance models that entry points take, and describe them."""
 
 from typing import Any
 
@@ -7,9 +7,6 @@ import numpy as np
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.nuisance.learners import Models
-from ssitr.options import generator, one_of, whole_number, worker_count
-
-__all__ = ["generator", "is_learner", "nuisance_models", "one_of", "whole_number", "worker_count"]
 
 
 def is_learner(value: Any) -> bool:
@@ -29,9 +26,25 @@ def nuisance_models(propensity: Any, outcome_model: Any, sample: Sample) -> Mode
         return Models(classifier, outcome_model)
     if not is_learner(outcome_model):
         raise SsitrError(
-            f"`outcome_model` is {outcome_model!r}. Give None, 'linear' or a scikit-learn estimator."
+            f"`outcome_model` is {outcome_model!r}. "
+            "Give None, 'linear' or a scikit-learn estimator."
         )
     return Models(classifier, _outcome_learner(outcome_model, sample))
+
+
+def describe_models(sample: Sample, models: Models, built_in: str = "built in") -> dict[str, str]:
+    """Return the facts on models and sampling that every summary gives, where they apply."""
+    fitted = "logistic" if models.propensity is None else type(models.propensity).__name__
+    learner = type(models.outcome).__name__ if models.learns_outcome else models.outcome
+    facts = {
+        "Propensity": fitted if sample.propensity is None else "known",
+        "Outcome model": learner or built_in,
+        "Confounders": str(sample.adjust.shape[1] or ""),
+        "Clusters": f"{sample.n_units:,}" * (sample.cluster is not None),
+        "Sampling weights": "yes" * bool(np.ptp(sample.weights)),
+        "Net of cost": "yes" * bool(sample.cost.any()),
+    }
+    return {name: text for name, text in facts.items() if text}
 
 
 def _outcome_learner(learner: Any, sample: Sample) -> Any:
