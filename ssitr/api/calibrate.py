@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats
+from ssitr.design.frames import native
+from ssitr.design.numeric import as_numbers, frame_or_none
 from ssitr.errors import SsitrError, SsitrWarning
 from ssitr.fusion.calibration import GAMMAS, calibration_weights, effective_size
 from ssitr.parallel import single_threaded_blas
-from ssitr.results.numeric_table import as_frame, as_numbers
 
 _LARGEST_GAMMA = 10
 
@@ -49,11 +50,11 @@ def calibrate(X: Any, target: Any, gamma: float | str = 0, *, weights: Any = Non
     >>> calibrate([[0.0], [0.0], [1.0]], [0.5]).round(6)
     array([0.25, 0.25, 0.5 ])
     """
-    frame = as_frame(X, "X")
+    frame = frame_or_none(X, "X")
     values = np.ascontiguousarray(as_numbers(X if frame is None else frame, "X"))
     if not len(values):
         raise SsitrError("X has no rows. Pass at least one case.")
-    means = _read_target(target, frame, values.shape[1])
+    means = _read_target(native(target), frame, values.shape[1])
     with single_threaded_blas():
         fit = calibration_weights(values, means, read_gamma(gamma), _base(weights, len(values)))
     if not fit.exact:
@@ -81,7 +82,7 @@ def read_gamma(value: Any, option: str = "gamma") -> float:
 def _read_target(target: Any, X: pd.DataFrame | None, width: int) -> Floats:
     if isinstance(target, Mapping | pd.Series):
         target = pd.DataFrame([dict(target)])
-    table = as_frame(target, "target")
+    table = frame_or_none(target, "target")
     if table is not None and X is not None and not table.columns.equals(pd.RangeIndex(width)):
         if absent := [name for name in X.columns if name not in table.columns]:
             raise SsitrError(f"`target` lacks {absent}. Give a mean for every column of X.")

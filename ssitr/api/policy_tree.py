@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from ssitr.design.numeric import as_numbers, frame_or_none
 from ssitr.errors import SsitrError
-from ssitr.results.numeric_table import as_frame, as_numbers
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.tree.search import search_tree
 
@@ -67,7 +67,7 @@ def policy_tree(
     """
     if search not in ("exact", "lookahead"):
         raise SsitrError(f'search must be "exact" or "lookahead", not {search!r}.')
-    x_frame, reward_frame = as_frame(X, "X"), as_frame(rewards, "rewards")
+    x_frame, reward_frame = frame_or_none(X, "X"), frame_or_none(rewards, "rewards")
     covariates = as_numbers(X if x_frame is None else x_frame, "X")
     payoffs = as_numbers(rewards if reward_frame is None else reward_frame, "rewards")
     _check_shapes(len(covariates), *payoffs.shape)

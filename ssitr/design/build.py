@@ -14,7 +14,7 @@ from ssitr.design.coding import split_coding
 from ssitr.design.expressions import Call
 from ssitr.design.factors import learn_factor, out_of_range, undefined_error
 from ssitr.design.formula import Roles, parse_roles
-from ssitr.design.frames import as_frame
+from ssitr.design.frames import as_frame, native
 from ssitr.design.levels import Level, counted
 from ssitr.design.limits import check_memory
 from ssitr.design.matrices import confounder_spec, reduce_confounders, rule_spec, stack
@@ -163,7 +163,7 @@ def build_design(
         spec=spec,
         model_spec=rule,
         arms=arms,
-        formula=formula,
+        formula=native(formula),
         outcome=roles.outcome[0],
         treatment=roles.treatment[0],
         adjust_columns=confounders.columns,

@@ -19,6 +19,7 @@ _HINGE_PRICE = 7.0
 _SLOPE_SURCHARGE = 4.0
 _PRICE_OF_LEAVING_THE_INDEX = 5.0
 _CURVE_PRICE = 2.0
+_NONE, _POWERS = np.arange(0), np.arange(N_POWERS)
 _END_SHARE = 0.03
 _MOST_ROUNDS = 4
 _MOST_STEPS = 8
@@ -59,7 +60,7 @@ class EffectModel:
     def design(self, features: Floats, side: Floats | float) -> Floats:
         """Return all columns, for rows whose ``A - 1/2`` is `side`."""
         effect, index = self.effect_columns(features), self.index
-        bent = effect[index.intercept + 1 : index.size if len(index.bends) else 0]
+        bent = effect[index.intercept + 1 : index.size if index.is_bent else 0]
         curves = self.terms[np.union1d(self.main_curves, self.curves)](features)
         return np.vstack([features, curves, bent, side * effect])
 
@@ -93,7 +94,7 @@ def choose_effect_model(features: Features, geometry: Geometry, weights: Floats)
         return single
     chooser = replace(chooser, rich=True)
     models = [chooser.choose(straight, curve_price=_CURVE_PRICE, bend=False)]
-    if len(extended.index.bends):
+    if extended.index.is_bent:
         models.append(chooser.settle(extended, curve_price=_CURVE_PRICE))
     return min(models, key=chooser.criterion)
 
@@ -123,13 +124,13 @@ class _Chooser:
         return self.terms(self.features.labeled)
 
     def start(self) -> EffectModel:
-        none, ones = np.empty(0, np.intp), np.ones(len(self.coordinates))
+        ones = np.ones(len(self.coordinates))
         index = Index.along(ones, self.coordinates, self.features.sample.intercept)
-        return EffectModel(self.geometry, index, self.terms, none, none, none)
+        return EffectModel(self.geometry, index, self.terms, _NONE, _NONE, _NONE)
 
     def inside(self, index: Index) -> "_Chooser":
         """Set aside the ends of a bent index, where a misfit of the link would pass for more."""
-        if not len(index.bends):
+        if not index.is_bent:
             return self
         u = index.direction @ self.coordinates
         low, high = np.quantile(u, [_END_SHARE, 1 - _END_SHARE])
@@ -137,9 +138,8 @@ class _Chooser:
 
     def straighten(self, model: EffectModel) -> EffectModel:
         """Point a straight index along the least-squares effect."""
-        index = replace(model.index, bends=np.empty(0, np.intp))
-        direction = index.rule(self.fit(replace(model, index=index)))
-        return replace(model, index=Index.along(direction, self.coordinates, index.intercept))
+        direction = model.index.rule(self.fit(model))
+        return replace(model, index=Index.along(direction, self.coordinates, model.index.intercept))
 
     def fit(self, model: EffectModel) -> Floats:
         """Return the coefficients of the effect."""
@@ -162,7 +162,7 @@ class _Chooser:
 
     def turn(self, model: EffectModel) -> EffectModel:
         """Take Gauss-Newton steps."""
-        if not len(model.index.bends):
+        if not model.index.is_bent:
             return self.straighten(model)
         for _ in range(_MOST_STEPS):
             before = model.index
@@ -172,29 +172,29 @@ class _Chooser:
         return model
 
     def choose(self, model: EffectModel, *, curve_price: float, bend: bool = True) -> EffectModel:
-        """Choose every term afresh, around the present index."""
-        x, index, side = self.features.labeled, model.index, self.side
-        columns = index.columns(self.coordinates)
-        first = index.intercept + 1
-        straight, across = columns[:first], columns[first + len(index.bends) :]
-        fixed = np.vstack(
-            [x, across[: len(across) * bool(len(index.bends))], side * straight, side * across]
-        )
+        """Choose terms afresh around the present index.
+
+        A straight link that needs any bend takes both powers, and keeps them: picking the better
+        of two near twins would bias the direction. Hinges may then join them.
+        """
+        x, side, index = self.features.labeled, self.side, model.index
+        cubic = index.with_bends(_POWERS if index.is_bent else _NONE)
+        bare = EffectModel(self.geometry, cubic, self.terms, _NONE, _NONE, _NONE)
         bends = index.all_bends(self.coordinates)[: None if bend else 0]
-        every = None if np.isfinite(curve_price) else 0
+        extent = None if np.isfinite(curve_price) else 0
         families = [
             Family(self.curves, MAIN_EFFECT_PRICE),
             Family(bends, MAIN_EFFECT_PRICE),
             Family(bends[:N_POWERS], _POWER_PRICE, side),
             Family(bends[N_POWERS:], _HINGE_PRICE, side),
-            Family(x[:every], curve_price + _SLOPE_SURCHARGE, side),
-            Family(self.curves[:every], curve_price, side),
+            Family(x[:extent], curve_price + _SLOPE_SURCHARGE, side),
+            Family(self.curves[:extent], curve_price, side),
         ]
         main, _, powers, hinges, slopes, curves = choose_terms(
-            fixed, families, self.features.sample.reward, self.weights
+            bare.design(x, side), families, self.features.sample.reward, self.weights
         )
-        chosen = np.r_[powers, N_POWERS + hinges]
-        link = np.zeros(1 + N_POWERS + len(index.knots))
-        link[np.r_[0, 1 + index.bends]] = index.link
-        index = replace(index, bends=chosen, link=link[np.r_[0, 1 + chosen]])
+        if index.is_bent:
+            index = index.with_bends(np.r_[_POWERS, N_POWERS + hinges])
+        elif len(powers) or len(hinges):
+            index = index.with_bends(_POWERS)
         return EffectModel(self.geometry, index, self.terms, main, slopes, curves)

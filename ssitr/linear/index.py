@@ -58,6 +58,17 @@ class Index:
         """The number of columns."""
         return len(self.direction) + len(self.bends)
 
+    @property
+    def is_bent(self) -> bool:
+        """Whether the link is more than a straight line."""
+        return len(self.bends) > 0
+
+    def with_bends(self, bends: Ints) -> "Index":
+        """Return the index with other bends; those that are new start at zero."""
+        link = np.zeros(1 + N_POWERS + len(self.knots))
+        link[np.r_[0, 1 + self.bends]] = self.link
+        return replace(self, bends=bends, link=link[np.r_[0, 1 + bends]])
+
     def all_bends(self, coordinates: Floats) -> Floats:
         """Return every candidate bend, the powers first."""
         return self._bends(self.direction @ coordinates)[0]
@@ -66,7 +77,7 @@ class Index:
         """Return the constant, u, the bends and the Gauss-Newton columns."""
         u = self.direction @ coordinates
         first = [np.ones_like(u), u][not self.intercept :]
-        if not len(self.bends):
+        if not self.is_bent:
             return np.vstack([*first, self.across @ coordinates])
         # Well past the labeled rows' range, the link goes on in a straight line.
         inside = np.clip(u, self.grid[0] - 1, self.grid[-1] + 1)
@@ -87,7 +98,7 @@ class Index:
     def rule(self, coefficients: Floats) -> Floats:
         """Return the direction of the rule that a fit of `columns` implies."""
         constant, link, turn = self._split(coefficients)
-        if not len(self.bends):
+        if not self.is_bent:
             direction: Floats = link[0] * self.direction + turn @ self.across
             direction[0] += constant
             return direction

@@ -15,7 +15,7 @@ from ssitr.nuisance.least_squares import gram, least_squares, solve
 from ssitr.nuisance.outcome import Outcome, fit_linear
 from ssitr.nuisance.scores import cross_fit
 
-_GREATEST_LEVERAGE = 0.4
+_GREATEST_LEVERAGE = 0.5
 _TOLERATED_SHORTFALL = 0.5
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats, Ints
+from ssitr.design.numeric import as_numbers, frame_or_none
 from ssitr.errors import SsitrError
 from ssitr.results.base import Savable
-from ssitr.results.numeric_table import as_frame, as_numbers
 from ssitr.tree.tree import LEAF, Tree
 
 
@@ -93,7 +93,7 @@ class PolicyTree(Savable):
             Names of actions if the rewards had names, and positions if not. A frame gives a
             Series on its index.
         """
-        frame = as_frame(X, "X")
+        frame = frame_or_none(X, "X")
         actions = self._name_actions(self.tree.predict(self._covariates(X, frame)))
         if frame is None:
             return actions.to_numpy(copy=True)
@@ -101,7 +101,7 @@ class PolicyTree(Savable):
 
     def apply(self, X: Any) -> Ints:
         """Return the leaf that each row reaches, as a label of the index of `nodes`."""
-        return self.tree.apply(self._covariates(X, as_frame(X, "X")))
+        return self.tree.apply(self._covariates(X, frame_or_none(X, "X")))
 
     def __repr__(self) -> str:
         proof = "proven optimal" if self.optimal else f"not proven optimal, gap <= {self.gap:.6g}"

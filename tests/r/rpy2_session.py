@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ssitr.r
-from ssitr.r.bridge import evaluate, fit, fit_tree, fuse
+from ssitr.r.bridge import calibrate, evaluate, fit, fit_tree, fuse, policy_tree
 
 FORMULA = "y ~ a | x + k + flag + text"
 DATA = """
@@ -29,12 +29,19 @@ def check_conversion(r, frame):
 def check_entry_points(r, frame):
     for entry in (fit, fuse, fit_tree):
         ours, theirs = entry(FORMULA, frame, rng=1), entry(r(FORMULA), r("d"), rng=1)
+        assert theirs.formula == FORMULA
         assert theirs.account == ours.account
         assert theirs.predict(r("d")).equals(ours.predict(frame))
         assert theirs.predict(r("d[9, ]")).tolist() == [ours.predict(frame)[8]]
     assert evaluate(r("y ~ a | x"), r("d"), "a", adjust=r("~ k"), rng=1).equals(
         evaluate("y ~ a | x", frame, "a", adjust="k", rng=1)
     )
+    tree = policy_tree(r("data.frame(age = c(30L, 60L))"), r("cbind(drug = 1:0, rest = 0:1)"))
+    assert tree.predict(r("data.frame(age = 70)")).tolist() == ["rest"]
+    with pytest.raises(ssitr.SsitrError, match="missing"):
+        policy_tree(r("matrix(c(1L, NA))"), r("diag(2)"))
+    weights = calibrate(r("cbind(u = c(0, 1, 0), v = c(0, 0, 1))"), r("c(v = 0.5, u = 0.3)"))
+    assert np.allclose(weights, [0.2, 0.3, 0.5])
     assert not r('isNamespaceLoaded("ssitr")')[0]
 
 

@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats
+from ssitr.design.frames import native
 from ssitr.errors import SsitrError
 
 _NUMERIC_KINDS = "biuf"
 _NUMERIC_OBJECTS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
 
-def as_frame(table: Any, role: str) -> pd.DataFrame | None:
+def frame_or_none(table: Any, role: str) -> pd.DataFrame | None:
     """Return any frame or series as a pandas frame, and None for an array or a list."""
+    table = native(table)
     if isinstance(table, np.ndarray):
         return None
     if not isinstance(table, pd.DataFrame | pd.Series):
@@ -55,7 +57,7 @@ def as_numbers(table: Any, role: str) -> Floats:
 
 def _as_matrix(table: Any, role: str) -> Any:
     try:
-        matrix = np.asarray(table)
+        matrix = np.asarray(native(table))
     except ValueError as error:
         raise SsitrError(f"The rows of {role} differ in length. Give each every column.") from error
     if matrix.ndim not in (1, 2):
