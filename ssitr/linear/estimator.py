@@ -1,16 +1,17 @@
 """The four estimators of a linear rule: their objectives, estimates and resamples."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.linear.contrast import Contrast, Nuisances
 from ssitr.linear.corrected import Corrected
 from ssitr.linear.geometry import unit
 from ssitr.linear.kernel import default_bandwidth, smooth
-from ssitr.linear.step import Schedule, annealing, climbing, maximise_steps
+from ssitr.linear.step import annealing, climbing, maximise_steps
 from ssitr.nuisance.learners import Models
 
 METHODS = ("corrected", "supervised", "weighted", "pooled")
@@ -84,7 +85,7 @@ class Estimator:
         fitted, index = self.nuisances.fitted, self.sample.rule @ params
         gains = fitted.scored_gains
         if self.settings.method != "supervised":
-            gains = self._kernel_gains(fitted, index, precise=True)
+            gains = self._kernel_gains(fitted, index, np.arange(len(index)), precise=True)
         return float(gains @ (index[: len(gains)] >= 0))
 
     def _estimate(self, contrast: Contrast, start: Floats) -> Floats:
@@ -92,22 +93,33 @@ class Estimator:
             return start
         if self.settings.method == "supervised":
             return self._global_optimum(contrast.scored_gains, start)
-        # The paper's two steps: impute along the start's index, then climb with that held fixed.
-        gains = self._kernel_gains(contrast, self.sample.rule @ self.geometry.params(start))
-        return self._search(gains, start, climbing(len(start), _CLIMBING_REACH * self._rate))
+        return self._two_steps(contrast, start)
 
-    def _kernel_gains(self, contrast: Contrast, index: Floats, *, precise: bool = False) -> Floats:
-        """Return each row's part in the weighted or pooled objective, imputed along `index`."""
+    def _two_steps(self, contrast: Contrast, start: Floats) -> Floats:
+        """Impute along the start's index, then climb with the imputations held fixed."""
+        coefficients, reach = self.geometry.to_params @ start, _CLIMBING_REACH * self._rate
+        index = self.sample.rule @ coefficients
+        movable = np.flatnonzero(np.abs(index) < reach * self._leeway)
+        gains = self._kernel_gains(contrast, index / np.linalg.norm(coefficients), movable)
+        rule, schedule = self.sample.rule.take(movable, axis=0), climbing(len(start), reach)
+        return maximise_steps(rule, self.geometry.to_params, gains, start, schedule)
+
+    def _kernel_gains(
+        self, contrast: Contrast, index: Floats, rows: Ints, *, precise: bool = False
+    ) -> Floats:
+        """Return the part of `rows` in the weighted or pooled objective, imputed along `index`."""
         n, shares = self.sample.n_labeled, contrast.shares
         bandwidth = self.settings.bandwidth or default_bandwidth(index[:n])
-        gains = smooth(index, contrast.scores, contrast.label_weights, bandwidth, precise=precise)
-        gains *= shares
+        known = contrast.scores, contrast.label_weights
+        gains = shares[rows] * smooth(index, *known, bandwidth, rows, precise=precise)
         if self.settings.method == "pooled":
             return gains
-        if self.nuisances.labeling_is_random and n < len(gains):
-            gains[:n], gains[n:] = 0, gains[n:] / shares[n:].sum()
+        labeled = rows[: np.searchsorted(rows, n)]
+        if self.nuisances.labeling_is_random and n < len(shares):
+            gains[: len(labeled)] = 0
+            gains /= shares[n:].sum()
         gains *= 1 - self.settings.labeled_share
-        gains[:n] += self.settings.labeled_share * contrast.scored_gains
+        gains[: len(labeled)] += self.settings.labeled_share * contrast.scored_gains[labeled]
         return gains
 
     def _global_optimum(self, gains: Floats, start: Floats) -> Floats:
@@ -120,11 +132,16 @@ class Estimator:
 
     def _anneal(self, gains: Floats, start: Floats, n_lines: int) -> Floats:
         schedule = annealing(len(start), n_lines, _ANNEALING_REACH * self._rate, _HEAT)
-        return self._search(gains, start, schedule)
-
-    def _search(self, gains: Floats, start: Floats, schedule: Schedule) -> Floats:
         rule = self.sample.rule[: len(gains)]
         return maximise_steps(rule, self.geometry.to_params, gains, start, schedule)
+
+    @cached_property
+    def _leeway(self) -> Floats:
+        """How far each row's index can move in one pass along the axes, per unit of reach."""
+        rule, to_params = self.sample.rule, self.geometry.to_params
+        blocks = self.nuisances.features.blocks
+        lengths = np.concatenate([np.linalg.norm(rule[b] @ to_params, axis=1) for b in blocks])
+        return np.asarray(np.sqrt(2 * len(to_params)) * lengths)
 
     @property
     def _rate(self) -> float:

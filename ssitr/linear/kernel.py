@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Floats, Ints
 from ssitr.jit import kernel
 
 _PRECISE = (22, 8.0)
 _QUICK = (5, 4.0)
+_EVERY_ROW = slice(None)
 _FAR = 3.0
+_SPARE_BOXES = 500
 _NEARBY = 0.25
 
 
@@ -17,20 +19,25 @@ def default_bandwidth(index: Floats) -> float:
 
 
 def smooth(
-    index: Floats, values: Floats, weights: Floats, bandwidth: float, *, precise: bool = False
+    index: Floats,
+    values: Floats,
+    weights: Floats,
+    bandwidth: float,
+    rows: Ints | slice = _EVERY_ROW,
+    *,
+    precise: bool = False,
 ) -> Floats:
-    """Return ``sum(w K((t_i - t) / h) V) / sum(w K((t_i - t) / h))`` at every t in `index`.
+    """Return ``sum(w K((t_i - t) / h) V) / sum(w K((t_i - t) / h))`` at each t in ``index[rows]``.
 
     The sums run over the labeled rows, which come first. Near them, the kernel is expanded in a
     power series about points half a bandwidth apart. Its error is about 1e-11 of the values'
     spread if `precise`. Otherwise close neighbours are merged too, and it is about 1e-2.
     """
-    scaled = index / bandwidth
-    order = np.argsort(scaled[: len(values)])
-    sources, values, weights = scaled[order], values[order], weights[order]
+    order, targets = np.argsort(index[: len(values)]), index[rows] / bandwidth
+    sources, values, weights = index[order] / bandwidth, values[order], weights[order]
     if precise:
-        return _smooth(scaled, sources, values, weights, *_PRECISE)
-    return _smooth(scaled, *_merged(sources, values, weights), *_QUICK)
+        return _smooth(targets, sources, values, weights, *_PRECISE)
+    return _smooth(targets, *_merged(sources, values, weights), *_QUICK)
 
 
 @kernel
@@ -52,7 +59,7 @@ def _smooth(
     targets: Floats, sources: Floats, values: Floats, weights: Floats, n_terms: int, reach: float
 ) -> Floats:
     lowest = sources[0] - _FAR
-    n_boxes = int(min(2 * (sources[-1] + _FAR - lowest), len(targets))) + 1
+    n_boxes = int(min(2 * (sources[-1] + _FAR - lowest), len(targets) + _SPARE_BOXES)) + 1
     series, state = np.zeros((n_boxes, 2, n_terms)), np.zeros(n_boxes)
     result = np.zeros(len(targets))
     for j in range(len(targets)):

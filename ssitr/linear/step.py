@@ -51,7 +51,7 @@ def maximise_steps(
     The schedule is fixed, and mirrored with the start, so that swapping the arms flips the rule.
     """
     side = 1.0 if start[np.abs(start).argmax()] > 0 else -1.0
-    typical = float(np.abs(gains).mean())
+    typical = float(np.abs(gains).sum()) / max(len(gains), 1)
     return side * _search(rule, to_params, side * gains, side * start, schedule, typical)
 
 
