@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterable
 from html import escape
+from itertools import accumulate, groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from ssitr.results.cells import CellColumn, format_table
+from ssitr.results.layout import GAP, fitted_widths, panels, wrap
 
 if TYPE_CHECKING:
     from ssitr.results.summary import Summary
 
-LONGEST_UNWRAPPED = 40
+LATEX_WIDTH = 70
 LONGEST_UNBROKEN = 40
 LATEX_ESCAPES = str.maketrans(
     {
@@ -63,9 +66,7 @@ def render_latex(summary: "Summary") -> str:
         if section.table is not None:
             parts.append(_latex_table(format_table(section.table)))
         if section.verbatim:
-            lines = (_latex(line).replace(" ", "~") for line in section.verbatim.splitlines())
-            body = "\\\\\n".join(rf"\mbox{{{line}}}" for line in lines)
-            parts.append(f"\\begin{{flushleft}}\\ttfamily\\small\n{body}\n\\end{{flushleft}}")
+            parts.append(_latex_verbatim(section.verbatim))
         parts += [rf"\noindent {_latex(line)}" for line in section.text.splitlines() if line]
     return "\n\n".join(part for part in parts if part) + "\n"
 
@@ -96,28 +97,46 @@ def _html_table(columns: list[CellColumn]) -> str:
 
 
 def _latex_table(columns: list[CellColumn]) -> str:
-    """Set a long table as several, since one tabular cannot cross a page."""
+    """Set a wide or long table as several, since a tabular crosses neither margin nor page."""
+    return "\n".join(_latex_panel(panel) for panel in panels(columns, LATEX_WIDTH))
+
+
+def _latex_panel(columns: list[CellColumn]) -> str:
+    widths = fitted_widths(columns, LATEX_WIDTH)
+    sides = ["r" if column.numeric else "l" for column in columns]
 
     def row(cells: Iterable[str]) -> str:
-        return " & ".join(map(_latex, cells)) + r" \\"
+        return " & ".join(map(_latex_cell, map(wrap, cells, widths), sides)) + r" \\"
 
     headers = [column.header for column in columns]
     head = [row(headers), r"\midrule"] if any(headers) else []
-    layout = "".join(_latex_alignment(column, len(columns)) for column in columns)
+    start = [r"\begin{center}\small\setlength{\tabcolsep}{4pt}"]
+    start += [rf"\begin{{tabular}}{{{''.join(sides)}}}", r"\toprule", *head]
     rows, lines = _rows(columns), []
-    for start in range(0, len(rows), LONGEST_UNBROKEN):
-        lines += [r"\begin{center}\small", rf"\begin{{tabular}}{{{layout}}}", r"\toprule", *head]
-        lines += map(row, rows[start : start + LONGEST_UNBROKEN])
+    ends = accumulate(max(1, *map(len, map(wrap, cells, widths))) for cells in rows)
+    pages = ((end - 1) // LONGEST_UNBROKEN for end in ends)
+    for _, page in groupby(zip(pages, rows, strict=True), key=itemgetter(0)):
+        lines += [*start, *(row(cells) for _, cells in page)]
         lines += [r"\bottomrule", r"\end{tabular}", r"\end{center}"]
     return "\n".join(lines)
 
 
-def _latex_alignment(column: CellColumn, n_columns: int) -> str:
-    if column.numeric:
-        return "r"
-    if max(map(len, column.cells), default=0) <= LONGEST_UNWRAPPED:
-        return "l"
-    return rf"p{{{0.6 if n_columns <= 2 else 0.3}\linewidth}}"
+def _latex_cell(lines: list[str], side: str) -> str:
+    body = r"\\".join(map(_latex, lines))
+    if len(lines) <= 1:
+        return body
+    return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}{body}\end{{tabular}}"
+
+
+def _latex_verbatim(text: str) -> str:
+    """Keep each line's indentation, and indent further what would pass the margin."""
+    lines = []
+    for line in text.splitlines():
+        indent = min(len(line) - len(line.lstrip()), LATEX_WIDTH // 2)
+        first, *rest = wrap(line.lstrip(), LATEX_WIDTH - indent - GAP) or [""]
+        lines += [" " * indent + first, *(" " * (indent + GAP) + part for part in rest)]
+    body = "\\\\\n".join(rf"\mbox{{{_latex(line).replace(' ', '~')}}}" for line in lines)
+    return f"\\begin{{flushleft}}\\ttfamily\\small\n{body}\n\\end{{flushleft}}"
 
 
 def _latex(text: str) -> str:

@@ -59,7 +59,8 @@ def test_html_keeps_text_as_text(awkward):
 
 def test_latex_keeps_text_as_text(awkward):
     latex = awkward.as_latex()
-    assert latex.count(r"\end{tabular}") == latex.count(r"\begin{tabular}") == 2
+    assert latex.count(r"\end{tabular}") == latex.count(r"\begin{tabular}")
+    assert latex.count(r"\toprule") == 2
     assert latex.count("年龄") == 9
     assert not re.search(r"(?<!\\)[_%$#<>]", latex)
     assert "{[}b" in latex
