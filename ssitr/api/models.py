@@ -22,12 +22,12 @@ def nuisance_models(propensity: Any, outcome_model: Any, sample: Sample) -> Mode
             f"`propensity` is a {type(classifier).__name__}, which has no predict_proba. "
             "Give a classifier that predicts probabilities."
         )
-    if outcome_model is None or outcome_model == "linear":
+    if isinstance(outcome_model, str | None) and outcome_model in (None, "linear"):
         return Models(classifier, outcome_model)
-    if not is_learner(outcome_model):
+    if not is_learner(outcome_model) or not hasattr(outcome_model, "predict"):
         raise SsitrError(
             f"`outcome_model` is {outcome_model!r}. "
-            "Give None, 'linear' or a scikit-learn estimator."
+            "Give None, 'linear' or a scikit-learn estimator that predicts."
         )
     return Models(classifier, _outcome_learner(outcome_model, sample))
 

@@ -1,11 +1,14 @@
 """Fit a user's scikit-learn estimator: cloned, seeded and weighted."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ssitr.arrays import Floats
+from ssitr.errors import SsitrError
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,20 @@ class Models:
         return "processes" if self.learns_outcome or self.propensity is not None else "threads"
 
 
+@contextmanager
+def explaining_refusals(model: Any) -> Iterator[None]:
+    """Say what a learner was given, where it refuses that."""
+    try:
+        yield
+    except ValueError as error:
+        raise SsitrError(
+            f"The {type(model).__name__} refused its data: {str(error).rstrip('.')}. A learner "
+            "gets an array with no column names, the formula's columns and then those of "
+            "`adjust`, and only some folds' rows (of one arm, for an outcome model). Select "
+            "columns by position, choose settings that suit those rows, or use the built-in model."
+        ) from error
+
+
 def fit_learner(
     learner: Any, x: Floats, y: np.ndarray[Any, Any], weights: Floats, rng: np.random.Generator
 ) -> Any:
@@ -54,16 +71,18 @@ def fit_learner(
         x, y = x[rows], y[rows]
     if is_classifier(model) and np.ptp(y) == 0:
         return DummyClassifier().fit(x, y)
-    return model.fit(x, y, **options)
+    with explaining_refusals(model):
+        return model.fit(x, y, **options)
 
 
 def expected_value(model: Any, x: Floats) -> Floats:
     """Return a regressor's prediction, or a classifier's mean of its classes."""
     from sklearn.base import is_classifier
 
-    if is_classifier(model):
-        return np.asarray(model.predict_proba(x) @ model.classes_, float)
-    return np.asarray(model.predict(x), float).ravel()
+    with explaining_refusals(model):
+        if is_classifier(model):
+            return np.asarray(model.predict_proba(x) @ model.classes_, float)
+        return np.asarray(model.predict(x), float).ravel()
 
 
 def _weight_keyword(model: Any) -> str | None:

@@ -9,13 +9,15 @@ import numpy as np
 from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
 from ssitr.nuisance.features import Features
-from ssitr.nuisance.learners import fit_learner
+from ssitr.nuisance.learners import explaining_refusals, fit_learner
 from ssitr.nuisance.logistic import fit_logistic, probability
 
 Propensity: TypeAlias = Callable[[Features], Floats]
 """Gives each arm's probability on the labeled rows, in an array of shape (labeled, arms)."""
 
 FLOOR_SHARE = 0.02
+TOLERATED_CLIPPING = 0.25
+"""The share of rows clipped for one arm, past which the arms are said barely to overlap."""
 
 
 def fit_propensity(features: Features, learner: Any, rng: np.random.Generator) -> Propensity:
@@ -80,9 +82,9 @@ class _Learned:
 
     def __call__(self, features: Features) -> Floats:
         propensity = np.zeros((features.sample.n_labeled, features.sample.n_arms))
-        propensity[:, self.model.classes_] = self.model.predict_proba(
-            features.raw(features.labeled)
-        )
+        with explaining_refusals(self.model):
+            chances = self.model.predict_proba(features.raw(features.labeled))
+        propensity[:, self.model.classes_] = chances
         return propensity
 
 
