@@ -12,6 +12,7 @@ from ssitr.nuisance.least_squares import least_squares
 
 BLOCK_ROWS = 1 << 16
 _BLOCK_PER_LABELED_ROW = 7
+_REACH = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Features:
     center: Floats
     scale: Floats
     regression: Floats | None
+    limits: Floats | None = None
 
     @classmethod
     def of(cls, sample: Sample) -> "Features":
@@ -42,8 +44,13 @@ class Features:
         return cls(sample, features.center, scale, regression)
 
     def on(self, sample: Sample) -> "Features":
-        """Return the same functions of another sample's rows."""
-        return Features(sample, self.center, self.scale, self.regression)
+        """Return the same functions of another sample's rows.
+
+        An outlier is held within eight standard deviations of this sample's labeled range, since
+        a wild prediction for one held-out row would swamp all other scores.
+        """
+        limits = np.array([self.labeled.min(axis=1) - _REACH, self.labeled.max(axis=1) + _REACH])
+        return Features(sample, self.center, self.scale, self.regression, limits[:, :, None])
 
     @property
     def n_rule(self) -> int:
@@ -108,4 +115,4 @@ class Features:
         features[1:] -= self.center[:, None]
         features[1:] /= self.scale[:, None]
         np.nan_to_num(features[1 + self.n_rule :], copy=False)
-        return features
+        return features if self.limits is None else features.clip(*self.limits)

@@ -88,6 +88,9 @@ def random_labeling_p_value(features: Features) -> float:
             block = _with_arms(features, block, rows)
         moments = moments + block @ block.T
         labeled = labeled + block[:, : max(n - rows.start, 0)].sum(axis=1)
+    # Unscaled, one outlying unlabeled row would hide every other column from the solver.
+    lengths = np.sqrt(np.maximum(moments.diagonal(), 1))
+    moments, labeled = moments / np.outer(lengths, lengths), labeled / lengths
     fit, _, rank, _ = np.linalg.lstsq(moments, labeled, rcond=1e-10)
     explained = (fit @ labeled - n * n / total) / (n * (1 - n / total))
-    return float(chdtrc(rank - 1, total * explained)) if rank > 1 else 1.0
+    return float(chdtrc(rank - 1, total * max(explained, 0))) if rank > 1 else 1.0
