@@ -40,7 +40,7 @@ def mean_interval(
 ) -> tuple[Floats, Floats]:
     """Return t limits, lengthened on the skewed side by Hall's cubic transformation."""
     reach, size = stdtrit(freedom, 1 - alpha / 2), np.maximum(np.abs(skew), 1e-6)
-    longer = 3 / size * (1 - np.cbrt(1 - size * (reach + size / 6)))
+    longer = np.maximum(3 / size * (1 - np.cbrt(1 - size * (reach + size / 6))), reach)
     below, above = np.where(skew < 0, longer, reach), np.where(skew > 0, longer, reach)
     return estimate - below * se, estimate + above * se
 

@@ -48,3 +48,9 @@ def test_mean_intervals_cover_a_skewed_mean_better_than_t_intervals():
 def test_multipliers_have_unit_mean_and_variance(name):
     multipliers = PERTURBATIONS[name](np.random.default_rng(0), 400_000)
     assert (multipliers.mean(), multipliers.var()) == pytest.approx((1, 1), abs=0.015)
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 100])
+def test_skewness_never_shortens_an_interval(freedom):
+    lower, upper = mean_interval(np.zeros(21), np.ones(21), np.linspace(-1, 1, 21), 0.01, freedom)
+    assert min(-lower.max(), upper.min()) == pytest.approx(stats.t.ppf(0.995, freedom))
