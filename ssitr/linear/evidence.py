@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc, stdtrit
 
 from ssitr.arrays import Bools, Floats
 from ssitr.linear.estimator import Estimator
 from ssitr.linear.outcomes import BuiltInOutcome
 from ssitr.nuisance.least_squares import gram, solve
+from ssitr.nuisance.propensity import TOLERATED_CLIPPING, propensity_floor
 
 _HETEROGENEITY_LEVEL = 0.01
 _CLEAR = 1.96
+_AMPLE_FREEDOM = 20
 _MOST_BANDS = 10
 _LEAST_BAND_ROWS = 20
 
@@ -43,19 +45,35 @@ def weigh_evidence(estimator: Estimator) -> Evidence:
     """Test the rule against giving one arm to all."""
     sample, outcome = estimator.sample, estimator.nuisances.outcome
     index = sample.rule[: sample.n_labeled] @ estimator.params
-    p_value = _heterogeneity(estimator)
+    weights, freedom = _support(estimator)
+    p_value = _heterogeneity(estimator, weights, freedom)
     curved = isinstance(outcome, BuiltInOutcome) and not outcome.model.is_single_index
     varies = p_value < _HETEROGENEITY_LEVEL or curved
     sides = np.array([index >= 0, index < 0]) if varies else np.ones((2, len(index)), bool)
-    mean, se = _means(estimator, sides)
-    treated, control = mean[0] > _CLEAR * se[0], mean[1] < -_CLEAR * se[1]
+    mean, se = _means(estimator, sides * weights)
+    clear = _CLEAR if freedom >= _AMPLE_FREEDOM else stdtrit(freedom, 0.975)
+    treated, control = mean[0] > clear * se[0], mean[1] < -clear * se[1]
     verdict = [["none", "control"], ["treated", "rule"]][int(treated)][int(control)]
     bands = _bands(index)
     centers = bands @ index / bands.sum(axis=1)
     constant = np.ptp(sample.reward) == 0
-    return Evidence(
-        "constant" if constant else verdict, p_value, centers, *_means(estimator, bands)
-    )
+    effects = _means(estimator, bands * estimator.nuisances.fitted.label_weights)
+    return Evidence("constant" if constant else verdict, p_value, centers, *effects)
+
+
+def _support(estimator: Estimator) -> tuple[Floats, float]:
+    """Return the rows' weights in the tests, and the degrees of freedom.
+
+    Scores understate their noise where one arm is scarce. A row therefore adds to the freedom
+    only its chance of its rarer arm, unless that was clipped. Where the arms barely overlap, it
+    is weighted by that chance too.
+    """
+    sample, fitted = estimator.sample, estimator.nuisances.fitted
+    rarer, weights = fitted.propensities.min(axis=1), fitted.label_weights
+    clipped = fitted.propensities <= propensity_floor(sample)
+    if clipped.mean(axis=0).max() > TOLERATED_CLIPPING:
+        weights = weights * rarer / (weights @ rarer)
+    return weights, max(float(rarer @ ~clipped.any(axis=1)) - sample.rule.shape[1], 1.0)
 
 
 def _scores(estimator: Estimator) -> tuple[Floats, Floats]:
@@ -65,11 +83,10 @@ def _scores(estimator: Estimator) -> tuple[Floats, Floats]:
     return fitted.scores, fitted.scores + nuisances.hidden_noise / (arm + fitted.propensity - 1)
 
 
-def _means(estimator: Estimator, groups: Bools) -> tuple[Floats, Floats]:
-    """Return each group's mean score and its standard error, which is infinite for one row."""
+def _means(estimator: Estimator, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the mean score under each row of weights, and its standard error, which may be inf."""
     scores, noisy = _scores(estimator)
-    weights = groups * estimator.nuisances.fitted.label_weights
-    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    weights = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
     mean = weights @ scores
     totals = estimator.sample.cluster_totals(weights * (noisy - mean[:, None]))
     units = (estimator.sample.cluster_totals(weights) > 0).sum(axis=1)
@@ -77,9 +94,9 @@ def _means(estimator: Estimator, groups: Bools) -> tuple[Floats, Floats]:
     return mean, np.where(units > 2, np.sqrt(variance), np.inf)
 
 
-def _heterogeneity(estimator: Estimator) -> float:
+def _heterogeneity(estimator: Estimator, weights: Floats, freedom: float) -> float:
     """Return the p-value of the robust score test for slopes of the scores on the rule."""
-    sample, weights = estimator.sample, estimator.nuisances.fitted.label_weights
+    sample = estimator.sample
     scores, noisy = _scores(estimator)
     slopes = estimator.nuisances.coordinates[int(sample.intercept) :]
     slopes = slopes - (slopes @ weights)[:, None]
@@ -87,7 +104,10 @@ def _heterogeneity(estimator: Estimator) -> float:
     totals = sample.cluster_totals(slopes * weights * (noisy - weights @ scores))
     if not totals.any():
         return 1.0
-    return float(chdtrc(len(slopes), moments @ solve(gram(totals, np.ones(1)), moments)))
+    statistic, size = moments @ solve(gram(totals, np.ones(1)), moments), len(slopes)
+    if freedom >= _AMPLE_FREEDOM:
+        return float(chdtrc(size, statistic))
+    return float(fdtrc(size, freedom, statistic / size))
 
 
 def _bands(index: Floats) -> Bools:

@@ -38,8 +38,8 @@ def check_support(sample: Sample, columns: Sequence[str], arms: Sequence[str]) -
             raise SsitrError(
                 f"Among the {len(rule):,} labeled rows of the arm {arm}, the term "
                 f"{columns[int(aliased.argmax())]!r} is constant or aliased with earlier terms, so "
-                "its bearing on the treatment's effect cannot be estimated. Merge rare levels, or "
-                "move the term from the formula to `adjust`."
+                "its bearing on the treatment's effect cannot be estimated. Merge rare levels, a "
+                "rare reference level too, or move the term from the formula to `adjust`."
             )
     if sample.cluster is not None and sample.n_units < _LEAST_CLUSTERS:
         raise SsitrError(

@@ -78,10 +78,15 @@ def value_frame(values: Values, labels: Sequence[object], alpha: float = 0.05) -
     return pd.DataFrame(columns, ["rule", "observed", *(f"all {label}" for label in labels)])
 
 
+def beats_every_arm(frame: pd.DataFrame) -> bool:
+    """Say whether a `value_frame` shows a gain over giving any one arm to all."""
+    return bool((frame["gain_lower"].iloc[2:] > 0).all())
+
+
 def value_section(frame: pd.DataFrame, alpha: float = 0.05) -> Section:
     """Return a summary's part on a `value_frame`; it claims only gains over every single arm."""
     arms, level = frame.iloc[2:], f"{100 * (1 - alpha):g}%"
-    if (arms["gain_lower"] > 0).all():
+    if beats_every_arm(frame):
         verdict = "The rule does better than giving any one treatment to all."
     else:
         rival = arms["gain_lower"].idxmin()

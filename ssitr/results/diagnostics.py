@@ -7,6 +7,7 @@ import pandas as pd
 
 from ssitr.inference.diagnostics import Checks
 from ssitr.nuisance.labeling import RANDOM_LABELING_LEVEL
+from ssitr.nuisance.propensity import TOLERATED_CLIPPING
 from ssitr.results.summary import Section, Summary
 
 _SUGGESTIVE = 0.05
@@ -75,6 +76,19 @@ class Diagnostics:
         if checks.clipped.any():
             text += f" Propensities clipped for being near 0: {checks.clipped.sum():,}."
         return text
+
+    def cautions(self) -> list[Section]:
+        """Return what a summary must open with, where many rows could hardly get some arm."""
+        clipped, rows = self.checks.clipped, self.checks.rows.sum()
+        if clipped.max() <= TOLERATED_CLIPPING * rows:
+            return []
+        text = (
+            f"{clipped.max():,} of the {rows:,} labeled rows had almost no chance of receiving "
+            f"{self.arms[clipped.argmax()]}, given their covariates. For such patients the "
+            "results below are extrapolated, and the intervals are too narrow. Keep to patients "
+            "who could have had any arm, and leave out covariates that only predict the treatment."
+        )
+        return [Section("The arms barely overlap", text)]
 
     def describe_labeling(self) -> str:
         """Return the comparison of labeled and unlabeled rows in a sentence or two."""

@@ -2,15 +2,17 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from ssitr.results.base import value_section
+from ssitr.results.base import beats_every_arm, value_section
 from ssitr.results.summary import Section, Summary
 
 if TYPE_CHECKING:
     from ssitr.results.linear import LinearRule
 
 _WORTHWHILE_EFFICIENCY = 1.05
+_LEAST_DIGITS, _MOST_DIGITS = 4, 17
 
 
 def summarise(rule: "LinearRule", alpha: float) -> Summary:
@@ -29,7 +31,8 @@ def summarise(rule: "LinearRule", alpha: float) -> Summary:
         **rule.description,
     }
     sections = [
-        *([] if rule.identified else [Section("No rule is identified", _doubt(rule))]),
+        *diagnostics.cautions(),
+        *([] if rule.identified else [Section("No rule is identified", _doubt(rule, alpha))]),
         _coefficients(rule, alpha),
         Section("Rule", _in_words(rule, control, treated)),
         value_section(rule.value(alpha), alpha),
@@ -39,10 +42,15 @@ def summarise(rule: "LinearRule", alpha: float) -> Summary:
     return Summary("Linear treatment rule", facts, sections)
 
 
-def _doubt(rule: "LinearRule") -> str:
+def _doubt(rule: "LinearRule", alpha: float) -> str:
     evidence = rule.evidence()
     if evidence.verdict == "constant":
         return "The outcome is constant, so no treatment or rule is better than another."
+    if beats_every_arm(rule.value(alpha)):
+        return (
+            "The held-out value below favours a rule over either arm for all, but the tests of "
+            "who benefits are inconclusive. The coefficients are therefore only a best guess."
+        )
     if evidence.verdict == "none":
         finding = "The data do not show that either arm is better for anyone"
     else:
@@ -72,8 +80,9 @@ def _coefficients(rule: "LinearRule", alpha: float) -> Section:
 
 
 def _in_words(rule: "LinearRule", control: str, treated: str) -> str:
+    style = f".{_digits(rule)}g"
     terms = [
-        f"{'-' if value < 0 else '+'} {abs(value):.4g}" + f" * {name}" * (name != "Intercept")
+        f"{'-' if value < 0 else '+'} {abs(value):{style}}" + f" * {name}" * (name != "Intercept")
         for name, value in rule.params.items()
     ]
     index = " ".join(terms).removeprefix("+ ")
@@ -85,6 +94,14 @@ def _in_words(rule: "LinearRule", control: str, treated: str) -> str:
         f"Of {total:,} patients, this sends {to_treated:,} ({to_treated / total:.1%}) to {treated} "
         f"and {to_control:,} ({to_control / total:.1%}) to {control}."
     )
+
+
+def _digits(rule: "LinearRule") -> int:
+    """Return enough digits for terms that nearly cancel, as a year and the intercept do."""
+    slopes, bands = rule.params.drop("Intercept", errors="ignore"), rule.evidence().index
+    size = np.abs(slopes * rule.checks().labeled_mean[: len(slopes)]).sum()
+    cancelled = np.log10(max(size / (np.abs(bands).max() or 1), 1))
+    return min(_LEAST_DIGITS + int(cancelled), _MOST_DIGITS)
 
 
 def _unlabeled(rule: "LinearRule") -> Section:

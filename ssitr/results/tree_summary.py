@@ -28,7 +28,9 @@ def summarise_tree(rule: "TreeRule", alpha: float, stability: bool) -> Summary:
         "Dropped rows": f"{account.dropped:,}",
         **rule.description,
     }
-    sections = [_groups(rule)] if fusion or rule.labels != rule.arms else []
+    sections = replace(rule.diagnostics(), arms=tuple(names)).cautions()
+    if fusion or rule.labels != rule.arms:
+        sections.append(_groups(rule))
     if stability and fusion:
         sections.append(stability_section(fusion))
     sections.append(_tree(rule, names))
@@ -85,7 +87,10 @@ def _value(rule: "TreeRule", names: list[str], alpha: float) -> Section:
     if frame.loc["observed", "se"] <= 1e-9 * abs(frame.loc["observed", "value"]):
         return replace(section, text="The outcome is constant, so no treatment or rule is better.")
     if len(names) == 1:
-        return replace(section, text="To recommend the one group is to go on with observed care.")
+        text = "To recommend the one group is to go on with observed care."
+        if frame.loc["observed", "gain_se"] > 0:
+            text += " The rule's row differs, since some refits without a fold found more groups."
+        return replace(section, text=text)
     if rule.fusion and len(names) < len(rule.arms):
         caveat = 'The same data chose the groups, so the best "all" row can be a little too good.'
         return replace(section, text=f"{section.text} {caveat}")
