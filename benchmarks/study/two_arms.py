@@ -66,12 +66,12 @@ class Study:
         if method in PEERS or pool != n * 5 // 2:
             return Cell(name, method, n, pool)
         if n == 20_000:
-            return Cell(name, method, n, pool, runs=500 if self.full else 30)
+            return Cell(name, method, n, pool, runs=500 if self.full else 20)
         sizes = {
             (True, 200): (500, 500, 500),
             (True, 2000): (500, 500, 200),
             (False, 200): (500, 100, 100),
-            (False, 2000): (60, 60, 60),
+            (False, 2000): (50, 50, 50),
         }[method == "corrected", n]
         valued = method == "corrected" and n == 200
         return Cell(name, method, n, pool, *((500,) * 3 if self.full else sizes), valued)

@@ -120,8 +120,10 @@ def estimate_values(sample: Sample, scores: Scores, rule: Policy, shake: float =
     variance[0] += shake
     gain_variance[1:] += shake
     imputed = rule.imputed[: sample.n_labeled]
-    own = sample.weights[: sample.n_labeled]
-    alone = replace(scores, label_weights=own / own.sum())
+    own, arm = sample.weights[: sample.n_labeled], sample.arm[: sample.n_labeled]
+    # The scores' propensities are those of all rows, so each arm keeps its share of the weight.
+    shares = np.bincount(arm, scores.label_weights)[arm] / np.bincount(arm, own)[arm]
+    alone = replace(scores, label_weights=own * shares)
     without = policy_mean(sample.labeled_only(), alone, Policy(rule.labeled, imputed))[1] + shake
     totals = _mean_and_influence(sample, scores, rule)[1]
     return Values(

@@ -15,7 +15,7 @@ from ssitr.linear.smooth import Smoothed
 _FINE = 1.1
 _WIDE = 1.7
 _WIDEST = 1.0
-_RESAMPLE_WIDENING = 1.25
+_RESAMPLE_WIDENING = 1.1
 
 
 class Corrected:

@@ -111,6 +111,8 @@ class Estimator:
         n, shares = self.sample.n_labeled, contrast.shares
         bandwidth = self.settings.bandwidth or default_bandwidth(index[:n])
         known = contrast.scores, contrast.label_weights
+        # The quick smoother works from left to right, which must not depend on `treated`.
+        index = index * np.sign(index[np.abs(index[:n]).argmax()])
         gains = shares[rows] * smooth(index, *known, bandwidth, rows, precise=precise)
         if self.settings.method == "pooled":
             return gains

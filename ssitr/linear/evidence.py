@@ -49,7 +49,9 @@ def weigh_evidence(estimator: Estimator) -> Evidence:
     p_value = _heterogeneity(estimator, weights, freedom)
     curved = isinstance(outcome, BuiltInOutcome) and not outcome.model.is_single_index
     varies = p_value < _HETEROGENEITY_LEVEL or curved
-    sides = np.array([index >= 0, index < 0]) if varies else np.ones((2, len(index)), bool)
+    # The supervised search picks the sides that flatter these very scores; the smooth one does not.
+    treats = estimator.corrected.direction @ estimator.nuisances.coordinates >= 0
+    sides = np.array([treats, ~treats]) if varies else np.ones((2, len(index)), bool)
     mean, se = _means(estimator, sides * weights)
     clear = _CLEAR if freedom >= _AMPLE_FREEDOM else stdtrit(freedom, 0.975)
     treated, control = mean[0] > clear * se[0], mean[1] < -clear * se[1]

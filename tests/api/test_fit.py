@@ -293,3 +293,20 @@ def test_diagnostics_do_not_give_away_a_lone_unlabeled_patient():
     assert fit(DATA.iloc[:301]).diagnostics().labeling["unlabeled"].isna().all()
     means = fit(DATA.iloc[:310]).diagnostics().labeling["unlabeled"]
     assert means.values == pytest.approx(DATA.iloc[300:310][means.index].mean())
+
+
+def test_the_supervised_search_does_not_talk_itself_into_a_rule():
+    def identified(seed):
+        data = two_arm("Z").sample(300, 0, rng=seed)
+        data["y"] += data["a"] * np.maximum(data["x1"], 0)
+        return fit(data, two_arm("Z").formula, method="supervised").identified
+
+    assert sum(map(identified, range(20))) <= 5
+
+
+def test_outcomes_missing_by_arm_are_not_taken_for_a_gain_from_unlabeled_rows():
+    rng = np.random.default_rng(0)
+    data = two_arm("Z").sample(3000, 0, rng=0)
+    kept = rng.random(3000) < np.where(data["a"] == 1, 0.9, 0.4)
+    data["y"] = (data["a"] + rng.normal(size=3000)).where(kept)
+    assert fit(data).unlabeled_gain()["efficiency"].iloc[0] == pytest.approx(1, abs=0.1)
