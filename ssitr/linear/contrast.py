@@ -73,14 +73,6 @@ class Nuisances:
             weights, self.sample.reward + restored, self._assign(weights, rng), rng
         )
 
-    def label_weights(self, weights: Floats) -> Floats:
-        """Return the labeled rows' weights, which sum to 1."""
-        own = weights[: self.sample.n_labeled]
-        if self._labeling is None:
-            return np.asarray(own / own.sum())
-        labeling = Labeling.fit(self.features, weights, self._labeling)
-        return label_weights(labeling(self.features), own)
-
     @property
     def folds(self) -> Ints:
         """The folds over which learners are cross-fitted."""
@@ -105,7 +97,7 @@ class Nuisances:
         self, weights: Floats, reward: Floats, propensities: Floats, rng: np.random.Generator
     ) -> "Contrast":
         outcome = self.outcome.fit(reward, propensities[:, 1], weights, rng)
-        return Contrast(self, weights, reward, propensities, outcome)
+        return Contrast(self.features, self._labeling, weights, reward, propensities, outcome)
 
     def _choose_outcome(
         self, propensity: Floats
@@ -121,9 +113,13 @@ class Nuisances:
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """Treatment against control, row by row, under one set of row weights."""
+    """Treatment against control, row by row, under one set of row weights.
 
-    nuisances: Nuisances
+    The `labeling` model is refitted only if a method asks for its weights.
+    """
+
+    features: Features
+    labeling: Labeling | None
     weights: Floats
     reward: Floats
     propensities: Floats
@@ -137,14 +133,18 @@ class Contrast:
     @cached_property
     def scores(self) -> Floats:
         """The paper's ``V = (Y - baseline) (A - propensity) / (propensity (1 - propensity))``."""
-        arm, propensity = self.nuisances.sample.arm[: len(self.reward)], self.propensity
+        arm, propensity = self.features.sample.arm[: len(self.reward)], self.propensity
         residual = self.reward - self.outcome.baseline
         return residual * (arm - propensity) / (propensity * (1 - propensity))
 
     @cached_property
     def label_weights(self) -> Floats:
         """The labeled rows' weights, which sum to 1."""
-        return self.nuisances.label_weights(self.weights)
+        own = self.weights[: len(self.reward)]
+        if self.labeling is None:
+            return np.asarray(own / own.sum())
+        refitted = Labeling.fit(self.features, self.weights, self.labeling)
+        return label_weights(refitted(self.features), own)
 
     @cached_property
     def shares(self) -> Floats:

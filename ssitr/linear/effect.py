@@ -79,8 +79,9 @@ class FittedEffect:
 
     def __call__(self, features: Floats) -> Floats:
         """Predict both arms' mean rewards."""
-        parts = self.model.design(features, 1.0) * self.coefficients[:, None]
-        main, effect = (part.sum(axis=0) for part in np.split(parts, [-self.model.size]))
+        design, size = self.model.design(features, 1.0), self.model.size
+        main = self.coefficients[:-size] @ design[:-size]
+        effect = self.coefficients[-size:] @ design[-size:]
         return np.column_stack([main - effect / 2, main + effect / 2])
 
 

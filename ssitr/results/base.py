@@ -5,8 +5,11 @@ from numbers import Real
 from os import PathLike
 from typing import Any, Generic, TypeVar, cast
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from ssitr.design.levels import Level
 from ssitr.errors import SsitrError
 from ssitr.inference.intervals import mean_interval
 from ssitr.inference.value import Values
@@ -61,6 +64,15 @@ def check_alpha(alpha: Any) -> float:
     if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
         raise SsitrError(f"`alpha` is {alpha!r}. Give a level between 0 and 1, such as 0.05.")
     return float(alpha)
+
+
+def label_series(
+    labels: Sequence[Level], codes: NDArray[np.integer[Any]], index: pd.Index, name: str
+) -> pd.Series:
+    """Return the label of each code, missing where the code is -1."""
+    if codes.min(initial=0) < 0:
+        return pd.Series(pd.array(labels).take(codes, allow_fill=True), index, name=name)
+    return pd.Series(pd.Series(labels).values.take(codes), index, name=name, copy=False)
 
 
 def value_frame(values: Values, labels: Sequence[object], alpha: float = 0.05) -> pd.DataFrame:

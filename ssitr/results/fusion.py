@@ -13,9 +13,9 @@ from ssitr.design.spec import RuleSpec
 from ssitr.fusion.balance import Balance
 from ssitr.fusion.fit import FusionProblem
 from ssitr.fusion.groups import FusionSettings, Grouping
-from ssitr.results.base import Deferred, Savable
+from ssitr.results.base import Deferred, Savable, label_series
 from ssitr.results.fusion_summary import summarise_fusion
-from ssitr.results.groups import group_labels, label_series
+from ssitr.results.groups import group_labels
 from ssitr.results.summary import Summary
 
 

@@ -44,12 +44,6 @@ def short_labels(labels: Sequence[Level], groups: Ints) -> list[str]:
     ]
 
 
-def label_series(labels: Sequence[Level], codes: Ints, index: pd.Index, name: str) -> pd.Series:
-    """Return the label of each code, missing where the code is -1."""
-    values = pd.array(labels) if (codes < 0).any() else pd.Series(labels).array
-    return pd.Series(values.take(codes, allow_fill=True), index, name=name)
-
-
 def groups_section(
     arms: Sequence[Level], labels: Sequence[Level], groups: Ints, sizes: Ints
 ) -> Section:

@@ -17,7 +17,7 @@ from ssitr.inference.intervals import INTERVALS, interval, p_values
 from ssitr.inference.value import Values
 from ssitr.linear.evidence import Evidence
 from ssitr.options import one_of
-from ssitr.results.base import Deferred, Savable, check_alpha, value_frame
+from ssitr.results.base import Deferred, Savable, check_alpha, label_series, value_frame
 from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.linear_summary import summarise
 from ssitr.results.summary import Summary
@@ -213,9 +213,5 @@ class LinearRule(Savable):
         return self.draws
 
     def _levels(self, score: pd.Series) -> pd.Series:
-        codes = (score.to_numpy() >= 0).astype(np.intp)
-        codes[score.isna().to_numpy()] = -1
-        levels = pd.Series(self.arms).array
-        if (codes < 0).any():
-            levels = pd.array(self.arms)
-        return pd.Series(levels.take(codes, allow_fill=True), score.index, name=self.treatment)
+        codes = (score.to_numpy() >= 0).view(np.int8) - np.isnan(score.to_numpy())
+        return label_series(self.arms, codes, score.index, self.treatment)

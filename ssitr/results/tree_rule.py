@@ -12,10 +12,9 @@ from ssitr.design.levels import Level
 from ssitr.design.spec import RuleSpec
 from ssitr.inference.diagnostics import Checks
 from ssitr.inference.intervals import mean_interval
-from ssitr.results.base import Deferred, Savable, check_alpha, value_frame
+from ssitr.results.base import Deferred, Savable, check_alpha, label_series, value_frame
 from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.fusion import Fusion
-from ssitr.results.groups import label_series
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.summary import Summary
 from ssitr.results.tree_summary import summarise_tree
