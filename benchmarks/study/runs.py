@@ -38,7 +38,11 @@ def plain(design, n, pool, rng):
     return design.sample(n, pool, rng), {}
 
 
-SAMPLING = {"": plain, "clustered": clustered, "surveyed": surveyed}
+def labeled_only(design, n, pool, rng):
+    return design.sample(n, pool, rng).dropna(), {}
+
+
+SAMPLING = {"": plain, "labeled only": labeled_only, "clustered": clustered, "surveyed": surveyed}
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ class Study:
 
     def cell(self, name, method, n, pool):
         """The costliest cells get fewer runs and resamples, unless the study is `full`."""
-        if method in PEERS or pool != n * 5 // 2:
+        if method in PEERS or pool != n * 5 // 2 or name.endswith("labeled only"):
             return Cell(name, method, n, pool)
         if n == 20_000:
             return Cell(name, method, n, pool, runs=500 if self.full else 20)
@@ -105,9 +105,13 @@ def no_effect(study):
 
 
 def regret(study):
+    def with_over_without(name, pool):
+        without = study(f"{name}, labeled only", pool=pool)
+        return study(name, pool=pool)["regret"] / without["regret"]
+
     def row(name):
         ours, (ols, kernel) = study(name)["regret"], (study(name, p)["regret"] for p in PEERS)
-        pools = {f"N = {pool:,}": study(name, pool=pool)["regret"] for pool in (0, 5000)}
+        pools = {f"Pool of {pool:,}": with_over_without(name, pool) for pool in (500, 5000)}
         row = {"Corrected": ours, "OLS": ols, "DTRKernSmooth": kernel}
         return row | {"÷ OLS": ours / ols, "÷ DTRKernSmooth": ours / kernel} | pools
 
