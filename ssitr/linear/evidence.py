@@ -8,7 +8,7 @@ from scipy.special import chdtrc, fdtrc, stdtrit
 from ssitr.arrays import Bools, Floats
 from ssitr.linear.estimator import Estimator
 from ssitr.linear.outcomes import BuiltInOutcome
-from ssitr.nuisance.least_squares import gram, solve
+from ssitr.nuisance.least_squares import solve
 from ssitr.nuisance.propensity import TOLERATED_CLIPPING, propensity_floor
 
 _HETEROGENEITY_LEVEL = 0.01
@@ -106,7 +106,7 @@ def _heterogeneity(estimator: Estimator, weights: Floats, freedom: float) -> flo
     totals = sample.cluster_totals(slopes * weights * (noisy - weights @ scores))
     if not totals.any():
         return 1.0
-    statistic, size = moments @ solve(gram(totals, np.ones(1)), moments), len(slopes)
+    statistic, size = moments @ solve(totals @ totals.T, moments), len(slopes)
     if freedom >= _AMPLE_FREEDOM:
         return float(chdtrc(size, statistic))
     return float(fdtrc(size, freedom, statistic / size))
