@@ -162,7 +162,7 @@ def _wrap(design: Design, analysis: LinearAnalysis, n_resamples: int) -> LinearR
         adjust_columns=design.adjust_columns,
         estimate=estimator.params,
         draws=draws,
-        freedom=sample.n_units - 1.0,
+        freedom=sample.freedom,
         evidence=Deferred(partial(weigh_evidence, estimator)),
         values=Deferred(analysis.values),
         checks=Deferred(analysis.checks),

@@ -68,6 +68,11 @@ class Sample:
         n = self.n_labeled
         return n if self.cluster is None else len(np.unique(self.cluster[:n]))
 
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom of intervals."""
+        return self.n_units - 1.0
+
     @cached_property
     def reward(self) -> Floats:
         """The outcome turned so that higher is better, less the cost of the arm received."""

@@ -133,7 +133,7 @@ def estimate_values(sample: Sample, scores: Scores, rule: Policy, shake: float =
         gain_se=np.sqrt(gain_variance),
         skew=sample.sign * skew,
         gain_skew=gain_skew,
-        freedom=sample.n_units - 1.0,
+        freedom=sample.freedom,
         se_without_unlabeled=float(np.sqrt(without)),
         influence=Influence(totals, shake, sample.reward, sample.weights, sample.cluster),
     )
@@ -164,7 +164,7 @@ def _mean_and_influence(sample: Sample, scores: Scores, policy: Policy) -> tuple
     influence = share * (policy.imputed - imputed)
     influence[: sample.n_labeled] += scores.label_weights * (missed - correction)
     totals = sample.cluster_totals(influence)
-    return imputed + correction, totals * (sample.n_units / (sample.n_units - 1)) ** 0.5
+    return imputed + correction, totals * (sample.n_units / sample.freedom) ** 0.5
 
 
 def refitting_variance(sample: Sample, scores: Scores, choices: Sequence[Ints]) -> float:

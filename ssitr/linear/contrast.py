@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ssitr.arrays import Floats, Ints
+from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
 from ssitr.linear.effect import choose_effect_model
 from ssitr.linear.geometry import Geometry
@@ -41,6 +41,8 @@ class Nuisances:
     ----------
     labeling_is_random : bool
         True unless a test at `RANDOM_LABELING_LEVEL` finds that labeling depends on the data.
+    folds : ndarray
+        The folds over which learners are cross-fitted; empty where there is no learner.
     fitted : Contrast
         The fit under the sample's own weights.
     """
@@ -51,7 +53,7 @@ class Nuisances:
         self.geometry = Geometry.of(features)
         self.coordinates = self.geometry.axes @ features.labeled
         self.labeling_is_random = random_labeling_p_value(features) >= RANDOM_LABELING_LEVEL
-        self._folds = make_folds(sample, rng) if models.prefer == "processes" else None
+        self.folds = make_folds(sample, rng) if models.has_learner else np.empty(0, np.intp)
         self._floor = propensity_floor(sample)
         self._labeling = None if self.labeling_is_random else Labeling.fit(features, sample.weights)
         self._logistic = None
@@ -72,11 +74,6 @@ class Nuisances:
         return self._contrast(
             weights, self.sample.reward + restored, self._assign(weights, rng), rng
         )
-
-    @property
-    def folds(self) -> Ints:
-        """The folds over which learners are cross-fitted."""
-        return np.asarray(self._folds)
 
     @cached_property
     def hidden_noise(self) -> Floats:

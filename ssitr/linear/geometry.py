@@ -20,6 +20,11 @@ def unit_direction(direction: Floats) -> Floats:
     return np.asarray(direction / length if length > 0 else -np.eye(len(direction))[0])
 
 
+def perpendicular(direction: Floats) -> Floats:
+    """Return orthonormal rows that span all directions at right angles to this one."""
+    return np.asarray(np.linalg.svd(direction[None])[2][1:])
+
+
 @dataclass(frozen=True, eq=False)
 class Geometry:
     """Axes along which the rule's columns are orthonormal on the labeled rows.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.linear.geometry import unit
+from ssitr.linear.geometry import perpendicular, unit
 
 N_POWERS = 2
 _KNOT_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -50,7 +50,7 @@ class Index:
     def across(self) -> Floats:
         """Orthonormal rows that span the slopes orthogonal to the direction."""
         first = int(self.intercept)
-        basis = np.linalg.svd(self.direction[None, first:])[2][1:]
+        basis = perpendicular(self.direction[first:])
         return np.hstack([np.zeros((len(basis), first)), basis])
 
     @property
@@ -113,16 +113,19 @@ class Index:
     def shortfall(self, coefficients: Floats) -> float:
         """Return the mean effect that `rule` forgoes, because the link changes sign again."""
         constant, link, _ = self._split(coefficients)
-        effect, rule = constant + link @ self._on_grid[0], self.rule(coefficients)
-        treats = (rule @ self.direction) * self.grid + rule[0] * self.intercept >= 0
+        effect, treats = constant + link @ self._on_grid[0], self._margin(coefficients) >= 0
         return float(np.abs(effect) @ (treats != (effect >= 0))) / len(effect)
 
     def saturates(self, coefficients: Floats) -> bool:
         """Say whether the link is clearly steeper at the rule's boundary than elsewhere."""
-        link, rule = self._split(coefficients)[1], self.rule(coefficients)
-        slopes = np.abs(link @ self._on_grid[1])
-        distance = np.abs((rule @ self.direction) * self.grid + rule[0] * self.intercept)
-        return bool(slopes[distance.argmin()] > _SATURATED * slopes.mean())
+        slopes = np.abs(self._split(coefficients)[1] @ self._on_grid[1])
+        boundary = np.abs(self._margin(coefficients)).argmin()
+        return bool(slopes[boundary] > _SATURATED * slopes.mean())
+
+    def _margin(self, coefficients: Floats) -> Floats:
+        """Return the index of `rule` at each point of the grid."""
+        rule = self.rule(coefficients)
+        return np.asarray((rule @ self.direction) * self.grid + rule[0] * self.intercept)
 
     def _split(self, coefficients: Floats) -> tuple[float, Floats, Floats]:
         first, last = int(self.intercept), self.intercept + 1 + len(self.bends)

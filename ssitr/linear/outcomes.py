@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 
 from ssitr.arrays import Floats, Ints
 from ssitr.linear.effect import EffectModel, FittedEffect
+from ssitr.linear.geometry import perpendicular
 from ssitr.nuisance.features import Features
 from ssitr.nuisance.learners import Models
 from ssitr.nuisance.least_squares import gram, least_squares, solve
@@ -91,7 +92,7 @@ class BuiltInOutcome:
         direction = fit.rule
         overlap = overlap_weights(self.features, propensity, sample.weights)
         near = np.exp(-0.5 * (direction @ coordinates / (2 * n**-0.2)) ** 2)
-        moves = np.linalg.svd(direction[None])[2][1:] @ coordinates * (near * lever / overlap)
+        moves = perpendicular(direction) @ coordinates * (near * lever / overlap)
         if not moves.any():
             return True
         moves -= least_squares(self._design, moves, overlap).T @ self._design

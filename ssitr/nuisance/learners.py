@@ -32,9 +32,14 @@ class Models:
         return not isinstance(self.outcome, str | None)
 
     @property
+    def has_learner(self) -> bool:
+        """Whether either model is a scikit-learn estimator, which must be cross-fitted."""
+        return self.learns_outcome or self.propensity is not None
+
+    @property
     def prefer(self) -> str:
         """The kind of worker that suits these models; scikit-learn mostly holds the GIL."""
-        return "processes" if self.learns_outcome or self.propensity is not None else "threads"
+        return "processes" if self.has_learner else "threads"
 
 
 @contextmanager

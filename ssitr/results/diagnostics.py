@@ -8,6 +8,7 @@ import pandas as pd
 from ssitr.inference.diagnostics import Checks
 from ssitr.nuisance.labeling import RANDOM_LABELING_LEVEL
 from ssitr.nuisance.propensity import TOLERATED_CLIPPING
+from ssitr.results.cells import format_p_value
 from ssitr.results.summary import Section, Summary
 
 _SUGGESTIVE = 0.05
@@ -93,7 +94,7 @@ class Diagnostics:
     def describe_labeling(self) -> str:
         """Return the comparison of labeled and unlabeled rows in a sentence or two."""
         differences, p_value = self.labeling["difference"].dropna(), self.checks.labeling_p_value
-        shown = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+        shown = format_p_value(p_value)
         if p_value < RANDOM_LABELING_LEVEL:
             text = (
                 f"Labeled and unlabeled rows differ ({shown}), so labeled rows are weighted to "

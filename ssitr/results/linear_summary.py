@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.results.base import beats_every_arm, value_section
+from ssitr.results.cells import format_p_value
 from ssitr.results.summary import Section, Summary
 
 if TYPE_CHECKING:
@@ -59,8 +60,7 @@ def _doubt(rule: "LinearRule", alpha: float) -> str:
             f"One arm may be best for everyone: the data favour {rule.treatment} = {best}, and do "
             "not show that anyone does better on the other arm"
         )
-    p_value = evidence.heterogeneity_p_value
-    shown = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+    shown = format_p_value(evidence.heterogeneity_p_value)
     return (
         f"{finding} (test that the effect is the same for all: {shown}). The data therefore do "
         "not identify a rule. The coefficients below are only a best guess, and are no evidence "

@@ -67,7 +67,7 @@ def objectives(study: Study, ask: Ask) -> Iterator[Row]:
 
 def intervals(study: Study, ask: Ask) -> Iterator[Row]:
     """Compare the three kinds of 95% interval, from the same resamples."""
-    analysis, freedom = study.analysis("corrected", None), study.sample.n_units - 1.0
+    analysis, freedom = study.analysis("corrected", None), study.sample.freedom
     estimate, resamples = analysis.estimator.params, analysis.resamples(200)
     answer = ask("intervals", estimate=estimate, resamples=resamples, alpha=0.05, freedom=freedom)
     for method in INTERVALS:
