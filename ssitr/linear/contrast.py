@@ -7,15 +7,9 @@ import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
-from ssitr.linear.effect import choose_effect_model
+from ssitr.linear.built_in import BuiltInOutcome
 from ssitr.linear.geometry import Geometry
-from ssitr.linear.outcomes import (
-    BuiltInOutcome,
-    LearnedOutcome,
-    LinearOutcome,
-    OutcomeFit,
-    overlap_weights,
-)
+from ssitr.linear.outcomes import LearnedOutcome, LinearOutcome, OutcomeFit
 from ssitr.nuisance.features import Features
 from ssitr.nuisance.folds import fit_by_fold, make_folds
 from ssitr.nuisance.labeling import (
@@ -103,9 +97,7 @@ class Nuisances:
             return LearnedOutcome(self.features, self.models.outcome, self.folds)
         if self.models.outcome == "linear":
             return LinearOutcome(self.features)
-        overlap = overlap_weights(self.features, propensity, self.sample.weights)
-        model = choose_effect_model(self.features, self.geometry, overlap)
-        return BuiltInOutcome(self.features, model)
+        return BuiltInOutcome(self.features, self.geometry, propensity)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,16 +6,15 @@ from typing import cast
 import numpy as np
 
 from ssitr.arrays import Floats
+from ssitr.linear.bandwidths import boundary_line, choose_bandwidths
+from ssitr.linear.built_in import BuiltInOutcome
 from ssitr.linear.contrast import Contrast, Nuisances
 from ssitr.linear.effect import FittedEffect
 from ssitr.linear.geometry import unit, unit_direction
-from ssitr.linear.outcomes import BuiltInOutcome
+from ssitr.linear.index_checks import IndexChecks
 from ssitr.linear.smooth import Smoothed
 
-_FINE = 1.1
-_WIDE = 1.7
-_WIDEST = 1.0
-_RESAMPLE_WIDENING = 1.1
+_RESAMPLE_WIDENING = 1.15
 
 
 class Corrected:
@@ -33,19 +32,22 @@ class Corrected:
     def __init__(self, nuisances: Nuisances) -> None:
         self._nuisances = nuisances
         outcome, fitted = nuisances.outcome, nuisances.fitted
-        self.follows_index = isinstance(outcome, BuiltInOutcome) and outcome.index_suffices(
-            cast(FittedEffect, fitted.outcome.model), fitted.propensity, fitted.label_weights
+        self.follows_index = (
+            isinstance(outcome, BuiltInOutcome) and IndexChecks(outcome, fitted).suffices()
         )
         self.direction = self._estimate(fitted, 1)
 
-    def redraw(self, contrast: Contrast) -> Floats:
+    def redraw(self, contrast: Contrast, rng: np.random.Generator) -> Floats:
         """Repeat the estimate on a perturbed contrast.
 
         A rough objective scatters resamples too widely. They therefore smooth a little more, and
-        are moved back by what that does to the estimate.
+        are moved back by what that does to the estimate. Those of a straight index add a random
+        multiple of the move that a bend might call for.
         """
         direction = self._estimate(contrast, _RESAMPLE_WIDENING)
-        return direction if self.follows_index else unit(direction + self._shift)
+        if self.follows_index:
+            return unit(direction + rng.standard_normal() * self._unseen_bend)
+        return unit(direction + self._shift)
 
     def objective(self, params: Floats) -> float:
         """Return the estimated gain of a rule over treating nobody."""
@@ -54,6 +56,15 @@ class Corrected:
             return float(fitted.imputed_gains @ (nuisances.sample.rule @ params >= 0))
         direction = nuisances.geometry.direction(params)
         return self._smoothed(fitted, 1)(direction)
+
+    @cached_property
+    def noiseless_gains(self) -> Floats:
+        """Gains on the labeled rows that follow the estimate's index, so their sum peaks there."""
+        fitted = self._nuisances.fitted
+        if self.follows_index:
+            return fitted.scored_gains - fitted.missed_gains
+        index = self.direction @ self._nuisances.coordinates
+        return fitted.label_weights * boundary_line(fitted, index)[0] * index
 
     def _estimate(self, contrast: Contrast, widening: float) -> Floats:
         if self.follows_index:
@@ -78,12 +89,22 @@ class Corrected:
 
     @cached_property
     def _bandwidths(self) -> tuple[float, float]:
-        """Both fall as rows ** (-1/4), so bias vanishes faster than the standard error."""
-        fitted = self._nuisances.fitted
-        fine = _FINE * self._nuisances.sample.n_rows**-0.25
-        noise, signal = np.linalg.norm(fitted.missed_gains), np.linalg.norm(self._trend(fitted))
-        wide = _WIDE * np.sqrt(noise / signal) if signal > 0 else _WIDEST
-        return fine, float(max(fine, min(wide, _WIDEST)))
+        """They are set near the boundary that the labeled rows' imputations alone would give."""
+        nuisances, fitted, n = (
+            self._nuisances,
+            self._nuisances.fitted,
+            self._nuisances.sample.n_labeled,
+        )
+        gains, bandwidth = fitted.label_weights * fitted.outcome.imputed[:n], n**-0.25
+        rule, to_params = nuisances.sample.rule[:n], nuisances.geometry.to_params
+        pilot = Smoothed(rule, to_params, gains, np.empty(0), bandwidth, bandwidth)
+        direction = pilot.maximise(unit_direction(self._trend(fitted)))
+        return choose_bandwidths(fitted, direction @ nuisances.coordinates)
+
+    @cached_property
+    def _unseen_bend(self) -> Floats:
+        nuisances = self._nuisances
+        return IndexChecks(cast(BuiltInOutcome, nuisances.outcome), nuisances.fitted).unseen_bend()
 
     @cached_property
     def _shift(self) -> Floats:

@@ -9,7 +9,7 @@ from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.linear.contrast import Contrast, Nuisances
 from ssitr.linear.corrected import Corrected
-from ssitr.linear.geometry import unit
+from ssitr.linear.geometry import rotated, unit
 from ssitr.linear.kernel import default_bandwidth, smooth
 from ssitr.linear.step import annealing, climbing, maximise_steps
 from ssitr.nuisance.learners import Models
@@ -69,14 +69,14 @@ class Estimator:
     def redraw(self, multipliers: Floats, rng: np.random.Generator) -> Floats:
         """Repeat the estimate under perturbed weights, nuisance models and start included."""
         contrast = self.nuisances.perturbed(multipliers, rng)
-        start = self.corrected.redraw(contrast)
+        start = self.corrected.redraw(contrast, rng)
         if self.settings.method != "supervised":
             return self._estimate(contrast, start)
         # The step objective's own noise is taken out, or the resamples would cling to its peak.
-        # What is left peaks at the corrected estimate, so they are moved back from there.
-        gains = contrast.scored_gains - self.nuisances.fitted.missed_gains
-        found = self._anneal(gains, start, _RESAMPLE_LINES)
-        return found - self.corrected.direction + self.direction
+        # What replaces it peaks at the corrected estimate, so they are turned back from there.
+        noise = contrast.scored_gains - self.nuisances.fitted.scored_gains
+        found = self._anneal(noise + self.corrected.noiseless_gains, start, _RESAMPLE_LINES)
+        return rotated(found, self.corrected.direction, self.direction)
 
     def objective(self, params: Floats) -> float:
         """Return the method's estimate of what a rule gains over treating nobody."""

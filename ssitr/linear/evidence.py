@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc, stdtrit
 
 from ssitr.arrays import Bools, Floats
+from ssitr.linear.built_in import BuiltInOutcome
 from ssitr.linear.estimator import Estimator
-from ssitr.linear.outcomes import BuiltInOutcome
 from ssitr.nuisance.least_squares import solve
 from ssitr.nuisance.propensity import TOLERATED_CLIPPING, propensity_floor
 

@@ -20,6 +20,13 @@ def unit_direction(direction: Floats) -> Floats:
     return np.asarray(direction / length if length > 0 else -np.eye(len(direction))[0])
 
 
+def rotated(direction: Floats, start: Floats, end: Floats) -> Floats:
+    """Apply the least rotation that takes the unit vector `start` to `end`, by two reflections."""
+    for mirror in (start, unit_direction(start + end)):
+        direction = direction - 2 * (direction @ mirror) * mirror
+    return direction
+
+
 def perpendicular(direction: Floats) -> Floats:
     """Return orthonormal rows that span all directions at right angles to this one."""
     return np.asarray(np.linalg.svd(direction[None])[2][1:])

@@ -6,21 +6,22 @@ from functools import cached_property
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.linear.bends import N_BENDS, Bends
 from ssitr.linear.geometry import perpendicular, unit
 
-N_POWERS = 2
-_KNOT_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _GRID_POINTS = 256
-_SATURATED = 1.1
+_NEAR_POINTS = _GRID_POINTS // 5
+_TAPER_REACH = 1.5
+_DOUBT = 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class Index:
     """The model ``effect = link(u)``, with ``u = direction @ coordinates``, made linear.
 
-    The link is a constant (if the rule has one), u, and the `bends` chosen from u**2, u**3 and
-    cubic hinges that point away from 0. The last columns, the link's slope times the coordinates
-    across the direction, are those of a Gauss-Newton step. With no bends, the model is linear.
+    The link is a constant (if the rule has one), u, and the `bends` chosen from the `candidates`.
+    The last columns, the link's slope times the coordinates across the direction, are those of a
+    Gauss-Newton step. With no bends, the model is linear.
 
     Attributes
     ----------
@@ -28,23 +29,27 @@ class Index:
         Quantiles of u on the labeled rows, from least to greatest.
     link : ndarray
         The coefficients of u and of the bends.
+    noise : float
+        The standard error of the mean effect.
     """
 
     intercept: bool
     direction: Floats
     grid: Floats
-    knots: Floats
+    candidates: Bends
     bends: Ints
     link: Floats
+    noise: float = 0.0
 
     @classmethod
     def along(cls, direction: Floats, coordinates: Floats, intercept: bool) -> "Index":
         """Return the straight index in a direction."""
-        direction = np.r_[0, direction[1:]] if intercept else direction
-        direction = unit(direction) if direction.any() else np.eye(len(direction))[-1]
+        slopes = np.r_[0, direction[1:]] if intercept else direction
+        boundary = -direction[0] * intercept / (np.linalg.norm(slopes) or 1)
+        direction = unit(slopes) if slopes.any() else np.eye(len(direction))[-1]
         grid = _grid(direction @ coordinates)
-        knots = grid[(np.array(_KNOT_QUANTILES) * len(grid)).astype(int)]
-        return cls(intercept, direction, grid, knots, np.empty(0, np.intp), np.ones(1))
+        candidates = Bends.placed(grid, boundary)
+        return cls(intercept, direction, grid, candidates, np.empty(0, np.intp), np.ones(1))
 
     @cached_property
     def across(self) -> Floats:
@@ -65,13 +70,13 @@ class Index:
 
     def with_bends(self, bends: Ints) -> "Index":
         """Return the index with other bends; those that are new start at zero."""
-        link = np.zeros(1 + N_POWERS + len(self.knots))
+        link = np.zeros(1 + N_BENDS)
         link[np.r_[0, 1 + self.bends]] = self.link
         return replace(self, bends=bends, link=link[np.r_[0, 1 + bends]])
 
     def all_bends(self, coordinates: Floats) -> Floats:
-        """Return every candidate bend, the powers first."""
-        return self._bends(self.direction @ coordinates)[0]
+        """Return every candidate bend."""
+        return self.candidates(self.direction @ coordinates)[0]
 
     def columns(self, coordinates: Floats) -> Floats:
         """Return the constant, u, the bends and the Gauss-Newton columns."""
@@ -81,7 +86,7 @@ class Index:
             return np.vstack([*first, self.across @ coordinates])
         # Well past the labeled rows' range, the link goes on in a straight line.
         inside = np.clip(u, self.grid[0] - 1, self.grid[-1] + 1)
-        bends, slopes = (part[self.bends] for part in self._bends(inside))
+        bends, slopes = (part[self.bends] for part in self.candidates(inside))
         slope = (self.link[0] + self.link[1:] @ slopes) / self._typical_slope
         return np.vstack(
             [*first, bends + slopes * (u - inside), slope * (self.across @ coordinates)]
@@ -107,7 +112,8 @@ class Index:
         direction = agreement * self.direction + turn @ self.across
         side = 1 if agreement * self._trend >= 0 else -1
         if self.intercept:
-            direction[0] -= agreement * side * _threshold(side * self.grid[::side], effect[::side])
+            threshold = _steady_threshold(side * self.grid[::side], effect[::side], self.noise)
+            direction[0] -= agreement * side * threshold
         return direction if self._trend >= 0 else -direction
 
     def shortfall(self, coefficients: Floats) -> float:
@@ -116,11 +122,20 @@ class Index:
         effect, treats = constant + link @ self._on_grid[0], self._margin(coefficients) >= 0
         return float(np.abs(effect) @ (treats != (effect >= 0))) / len(effect)
 
-    def saturates(self, coefficients: Floats) -> bool:
-        """Say whether the link is clearly steeper at the rule's boundary than elsewhere."""
-        slopes = np.abs(self._split(coefficients)[1] @ self._on_grid[1])
-        boundary = np.abs(self._margin(coefficients)).argmin()
-        return bool(slopes[boundary] > _SATURATED * slopes.mean())
+    def steepness(self, coefficients: Floats) -> float:
+        """Return the link's slope near the rule's boundary, as a share of its typical slope."""
+        if not self.is_bent:
+            return 1.0
+        squares = (self._split(coefficients)[1] @ self._on_grid[1]) ** 2 + 1e-300
+        near = np.argsort(np.abs(self._margin(coefficients)))[:_NEAR_POINTS]
+        return float(np.sqrt(squares[near].mean() / squares.mean()))
+
+    def taper(self, coordinates: Floats) -> Floats:
+        """Return weights that keep the few rows at the ends of a bent link from ruling its fit."""
+        if not self.is_bent:
+            return np.ones(coordinates.shape[1])
+        distance = (self.direction @ coordinates - self.grid.mean()) / (self.grid.std() or 1)
+        return np.asarray(1 / (1 + (distance / _TAPER_REACH) ** 4))
 
     def _margin(self, coefficients: Floats) -> Floats:
         """Return the index of `rule` at each point of the grid."""
@@ -131,17 +146,9 @@ class Index:
         first, last = int(self.intercept), self.intercept + 1 + len(self.bends)
         return coefficients[0] * first, coefficients[first:last], coefficients[last : self.size]
 
-    def _bends(self, u: Floats) -> tuple[Floats, Floats]:
-        """Return every candidate bend, and its derivative."""
-        side = np.where(self.knots >= 0, 1.0, -1.0)[:, None]
-        past = np.maximum(side * (u - self.knots[:, None]), 0)
-        square, past_square = u * u, past * past
-        bends = np.vstack([square, square * u, past_square * past])
-        return bends, np.vstack([2 * u, 3 * square, 3 * side * past_square])
-
     @cached_property
     def _on_grid(self) -> tuple[Floats, Floats]:
-        bends, slopes = (part[self.bends] for part in self._bends(self.grid))
+        bends, slopes = (part[self.bends] for part in self.candidates(self.grid))
         return np.vstack([self.grid, bends]), np.vstack([np.ones_like(self.grid), slopes])
 
     @cached_property
@@ -165,6 +172,15 @@ class Index:
 def _grid(u: Floats) -> Floats:
     ranks: Ints = np.linspace(0, len(u) - 1, _GRID_POINTS).round().astype(np.intp)
     return np.sort(u)[ranks]
+
+
+def _steady_threshold(grid: Floats, effect: Floats, noise: float) -> float:
+    """Return the middle of the stretch in which noise leaves the effect's sign in doubt.
+
+    For a steep link that is its root. The root of a flat one jumps from end to end of the stretch.
+    """
+    low, high = (_threshold(grid, effect + side * _DOUBT * noise) for side in (1, -1))
+    return (low + high) / 2 if grid[0] <= low <= high <= grid[-1] else _threshold(grid, effect)
 
 
 def _threshold(grid: Floats, effect: Floats) -> float:

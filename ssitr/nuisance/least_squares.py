@@ -33,3 +33,13 @@ def least_squares(columns: Floats, target: Floats, weights: Floats) -> Floats:
     coefficients = solve(gram(columns, weights), columns @ (weights * (target - origin)).T)
     coefficients[:1] += origin.T
     return coefficients
+
+
+def added_chi_square(columns: Floats, added: Floats, target: Floats, weights: Floats) -> float:
+    """Return the fall in squared residuals from `added` columns, in units of the noise."""
+    both = np.vstack([columns, added])
+    before, after = (
+        float(weights @ (target - least_squares(design, target, weights) @ design) ** 2)
+        for design in (columns, both)
+    )
+    return max(len(target) - len(both), 0) * max(before - after, 0) / max(after, 1e-300)

@@ -26,7 +26,7 @@ def probability(index: Floats) -> Floats:
 def fit_logistic(
     columns: Callable[[slice], Floats],
     blocks: Sequence[slice],
-    target: Bools,
+    target: Bools | Floats,
     weights: Floats,
     start: Floats | None = None,
 ) -> Floats:
@@ -67,13 +67,13 @@ def fit_logistic(
 def _loss(
     columns: Callable[[slice], Floats],
     blocks: Sequence[slice],
-    target: Bools,
+    target: Bools | Floats,
     weights: Floats,
     coefficients: Floats,
 ) -> float:
     """Return minus the log likelihood."""
-    misses = ((1 - 2 * target[rows]) * (coefficients @ columns(rows)) for rows in blocks)
-    return float(weights @ np.logaddexp(0, np.concatenate(list(misses))))
+    index = np.concatenate([coefficients @ columns(rows) for rows in blocks])
+    return float(weights @ (np.logaddexp(0, index) - target * index))
 
 
 def _shortened(loss: Callable[[Floats], float], start: Floats, move: Floats) -> Floats:

@@ -1,0 +1,111 @@
+"""The built-in outcome model on one sample, ready to be refitted under new row weights."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtrc
+
+from ssitr.arrays import Floats
+from ssitr.linear.choice import choose_effect_model
+from ssitr.linear.effect import FittedEffect
+from ssitr.linear.geometry import Geometry
+from ssitr.linear.outcomes import leave_one_out_excess
+from ssitr.nuisance.features import Features
+from ssitr.nuisance.least_squares import added_chi_square, least_squares
+
+_CONFOUNDING_LEVEL = 0.02
+
+
+class BuiltInOutcome:
+    """An `EffectModel` whose terms are chosen once, with the baseline of least variance.
+
+    Weights ``|A - propensity|`` guard its fit against a wrong main effect, and cost precision.
+    Where the main effect shows no sign of being wrong, their square root costs a quarter as much.
+
+    Attributes
+    ----------
+    design : ndarray
+        The model's columns on the labeled rows.
+    working : Working
+        The model as least squares. A logistic refit is one Newton step from the estimate.
+    """
+
+    def __init__(self, features: Features, geometry: Geometry, propensity: Floats) -> None:
+        self.features, sample = features, features.sample
+        self._arm: Floats = sample.arm[: sample.n_labeled].astype(float)
+        own = sample.weights[: sample.n_labeled]
+        overlap = np.abs(self._arm - propensity)
+        self.model = model = choose_effect_model(features, geometry, own * overlap)
+        self.design = model.design(features.labeled, self._arm - 0.5)
+        taper = model.index.taper(geometry.axes @ features.labeled)
+        self.working = model.response.linearised(sample, self.design, own * overlap * taper)
+        self._precision = taper * self.working.precision
+        self._fully_guarded = len(model.main_curves) > 0 or self._is_confounded(propensity)
+
+    def row_weights(self, weights: Floats, propensity: Floats) -> Floats:
+        """Return the labeled rows' weights in the least-squares fit."""
+        overlap = np.abs(self._arm - propensity)
+        guard = overlap if self._fully_guarded else np.sqrt(overlap)
+        return np.asarray(weights[: len(guard)] * guard * self._precision)
+
+    def fit(
+        self, reward: Floats, propensity: Floats, weights: Floats, rng: np.random.Generator
+    ) -> "_Refit":
+        """Refit the coefficients."""
+        target, weights = self.working.target(reward), self.row_weights(weights, propensity)
+        fitted = FittedEffect(self.model, least_squares(self.design, target, weights))
+        return _Refit(self, fitted, propensity)
+
+    def hidden_noise(self, propensity: Floats) -> Floats:
+        """Return the part of each row's noise that fitting takes out of its residual."""
+        sample, working = self.features.sample, self.working
+        weights = self.row_weights(sample.weights, propensity)
+        excess = leave_one_out_excess(self.design, working.target(sample.reward), weights)
+        return excess / working.scale
+
+    def labeled_means(self, fit: FittedEffect) -> Floats:
+        """Return each arm's mean rewards on the labeled rows."""
+        return fit.means(self._labeled_columns)
+
+    def impute(self, fit: FittedEffect) -> Floats:
+        """Return the effect of treatment on all rows."""
+        if len(self.features.blocks) == 1:
+            return fit.contrast(self._shared_columns)
+        return self.features.impute(lambda x: fit.contrast(self.model.contrast_columns(x)))
+
+    def _is_confounded(self, propensity: Floats) -> bool:
+        """Test for what would bias an unguarded fit: the propensity times the rule's columns."""
+        sample = self.features.sample
+        tilted = propensity * (self.model.geometry.axes @ self.features.labeled)
+        weights = sample.weights[: sample.n_labeled] * self._precision
+        statistic = added_chi_square(
+            self.design, tilted, self.working.target(sample.reward), weights
+        )
+        return bool(chdtrc(len(tilted), statistic) < _CONFOUNDING_LEVEL)
+
+    @cached_property
+    def _labeled_columns(self) -> Floats:
+        return self.model.design(self.features.labeled, 1.0)
+
+    @cached_property
+    def _shared_columns(self) -> Floats:
+        return self.model.contrast_columns(self.features.shared(self.features.blocks[0]))
+
+
+@dataclass(frozen=True, eq=False)
+class _Refit:
+    """An `OutcomeFit` that predicts only if asked, as a rule on the index never does."""
+
+    outcome: BuiltInOutcome
+    model: FittedEffect
+    propensity: Floats
+
+    @cached_property
+    def baseline(self) -> Floats:
+        control, treated = self.outcome.labeled_means(self.model)
+        return np.asarray(treated + self.propensity * (control - treated))
+
+    @cached_property
+    def imputed(self) -> Floats:
+        return self.outcome.impute(self.model)

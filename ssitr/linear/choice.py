@@ -1,0 +1,169 @@
+"""Choose the terms of the built-in model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ssitr.arrays import Floats
+from ssitr.linear.bends import HINGES, PLATEAUS, POWERS
+from ssitr.linear.effect import EffectModel, FittedEffect
+from ssitr.linear.geometry import Geometry
+from ssitr.linear.index import Index
+from ssitr.linear.response import Response, response_of
+from ssitr.nuisance.features import Features
+from ssitr.nuisance.least_squares import least_squares
+from ssitr.nuisance.outcome import MAIN_EFFECT_PRICE
+from ssitr.nuisance.stepwise import Family, choose_terms
+from ssitr.nuisance.terms import Terms
+
+_POWER_PRICE = 12.0
+_PLATEAU_PRICE = 8.0
+_HINGE_PRICE = 11.0
+_SLOPE_SURCHARGE = 4.0
+_PRICE_OF_LEAVING_THE_INDEX = 7.0
+_CURVE_PRICE = 2.0
+_NONE = np.arange(0)
+_MOST_ROUNDS = 4
+_MOST_STEPS = 8
+_SETTLED = 1e-6
+
+
+def choose_effect_model(features: Features, geometry: Geometry, weights: Floats) -> EffectModel:
+    """Fit a single index, then add what else the effect needs, with a bent link or without."""
+    sample = features.sample
+    chooser = _Chooser(features, geometry, response_of(sample), sample.reward, weights).linearised()
+    straight = chooser.straighten(chooser.start())
+    single = chooser.settle(straight, curve_price=np.inf)
+    price = _PRICE_OF_LEAVING_THE_INDEX + chooser.fit(single).caution
+    extended = chooser.choose(single, curve_price=price)
+    if extended.is_single_index:
+        return chooser.with_noise(single)
+    chooser = replace(chooser, rich=True)
+    models = [chooser.choose(straight, curve_price=_CURVE_PRICE, bend=False)]
+    if extended.index.is_bent:
+        models.append(chooser.settle(extended, curve_price=_CURVE_PRICE))
+    return min(models, key=chooser.criterion)
+
+
+@dataclass(frozen=True, eq=False)
+class _Chooser:
+    features: Features
+    geometry: Geometry
+    response: Response
+    target: Floats
+    weights: Floats
+    rich: bool = False
+
+    @cached_property
+    def side(self) -> Floats:
+        sample = self.features.sample
+        return np.asarray(sample.arm[: sample.n_labeled] - 0.5)
+
+    @cached_property
+    def coordinates(self) -> Floats:
+        return self.geometry.axes @ self.features.labeled
+
+    @cached_property
+    def terms(self) -> Terms:
+        return Terms.candidates(self.features.labeled, self.target, rich=self.rich)
+
+    @cached_property
+    def curves(self) -> Floats:
+        return self.terms(self.features.labeled)
+
+    def linearised(self) -> "_Chooser":
+        """Turn the choice into one of least squares, around the model with no chosen terms."""
+        design = np.vstack([self.features.labeled, self.side * self.coordinates])
+        working = self.response.linearised(self.features.sample, design, self.weights)
+        weights = self.weights * working.precision
+        return replace(self, target=working.target(self.target), weights=weights)
+
+    def start(self) -> EffectModel:
+        ones = np.ones(len(self.coordinates))
+        return self.bare(Index.along(ones, self.coordinates, self.features.sample.intercept))
+
+    def bare(self, index: Index) -> EffectModel:
+        return EffectModel(self.response, self.geometry, index, self.terms, _NONE, _NONE, _NONE)
+
+    def tapered(self, index: Index) -> Floats:
+        return self.weights * index.taper(self.coordinates)
+
+    def straighten(self, model: EffectModel) -> EffectModel:
+        """Point a straight index along the least-squares effect."""
+        direction = model.index.rule(self.fit(model).effect)
+        return replace(model, index=Index.along(direction, self.coordinates, model.index.intercept))
+
+    def fit(self, model: EffectModel) -> FittedEffect:
+        design = model.design(self.features.labeled, self.side)
+        return FittedEffect(model, least_squares(design, self.target, self.tapered(model.index)))
+
+    def with_noise(self, model: EffectModel) -> EffectModel:
+        """Tell the index the standard error of the mean effect."""
+        design, weights = model.design(self.features.labeled, self.side), self.tapered(model.index)
+        residual = self.target - self.fit(model).coefficients @ design
+        noise = 2 * float(np.linalg.norm(weights * residual) / weights.sum())
+        return replace(model, index=replace(model.index, noise=noise))
+
+    def criterion(self, model: EffectModel) -> float:
+        design, n = model.design(self.features.labeled, self.side), len(self.target)
+        residual = self.target - least_squares(design, self.target, self.weights) @ design
+        return float(n * np.log(self.weights @ residual**2 + 1e-300) + np.log(n) * len(design))
+
+    def settle(self, model: EffectModel, *, curve_price: float) -> EffectModel:
+        """Alternate between choosing terms and turning the index, until the link repeats."""
+        for _ in range(_MOST_ROUNDS):
+            previous, model = model, self.turn(self.choose(model, curve_price=curve_price))
+            if np.array_equal(previous.index.bends, model.index.bends):
+                break
+        return model
+
+    def turn(self, model: EffectModel) -> EffectModel:
+        """Take Gauss-Newton steps."""
+        if not model.index.is_bent:
+            return self.straighten(model)
+        for _ in range(_MOST_STEPS):
+            before = model.index
+            model = replace(model, index=before.stepped(self.fit(model).effect, self.coordinates))
+            if before.direction @ model.index.direction > 1 - _SETTLED:
+                break
+        return model
+
+    def levels_off(self, index: Index) -> bool:
+        """Say whether a sigmoid would steepen the link at the boundary, not flatten it."""
+        design = self.bare(index).design(self.features.labeled, self.side)
+        sigmoid = index.all_bends(self.coordinates)[PLATEAUS[0]]
+        design = np.vstack([design, sigmoid, self.side * sigmoid])
+        return bool(least_squares(design, self.target, self.tapered(index))[-1] > 0)
+
+    def choose(self, model: EffectModel, *, curve_price: float, bend: bool = True) -> EffectModel:
+        """Choose terms afresh around the present index.
+
+        A link takes both powers or both plateau terms, and keeps them: picking the better of two
+        near twins would bias the direction. Hinges may join a link that is bent already.
+        """
+        x, side, index = self.features.labeled, self.side, model.index
+        kept = index.with_bends(np.setdiff1d(index.bends, HINGES))
+        bends = index.all_bends(self.coordinates)
+        offered = None if bend else 0
+        extent = None if np.isfinite(curve_price) else 0
+        families = [
+            Family(self.curves, MAIN_EFFECT_PRICE),
+            Family(bends[:offered], MAIN_EFFECT_PRICE),
+            Family(bends[POWERS[:offered]], _POWER_PRICE, side),
+            Family(
+                bends[PLATEAUS[: int(bend and self.levels_off(kept))]],
+                _PLATEAU_PRICE + 4 * index.is_bent,
+                side,
+            ),
+            Family(bends[HINGES[:offered]], _HINGE_PRICE, side),
+            Family(x[:extent], curve_price + _SLOPE_SURCHARGE, side),
+            Family(self.curves[:extent], curve_price, side),
+        ]
+        main, _, powers, plateau, hinges, slopes, curves = choose_terms(
+            self.bare(kept).design(x, side), families, self.target, self.tapered(index)
+        )
+        added = [POWERS] if len(powers) or (len(hinges) and not index.is_bent) else []
+        added += [PLATEAUS] * len(plateau) + [HINGES[hinges]] * index.is_bent
+        index = index.with_bends(np.unique(np.concatenate([kept.bends, *added])))
+        return replace(self.bare(index), main_curves=main, slopes=slopes, curves=curves)
