@@ -12,7 +12,7 @@ import ssitr
 from benchmarks.markdown import print_table
 from benchmarks.study.runs import PEERS, Cell, measures, run_cell
 
-STRESS = ["skewed", "heavy tails", "binary", "30 covariates"]
+STRESS = ["skewed", "skewed convex", "heavy tails", "binary", "flat boundary", "30 covariates"]
 SAMPLED = ["S1, clustered", "Q, clustered", "S1, surveyed", "Q, surveyed"]
 CORE = [name for name in ssitr.datasets.two_arm_names() if name not in [*STRESS, "Z"]]
 ROBUST = [name for name in CORE if name[0] in "OPM"]
@@ -66,15 +66,11 @@ class Study:
         if method in PEERS or pool != n * 5 // 2 or name.endswith("labeled only"):
             return Cell(name, method, n, pool)
         if n == 20_000:
-            return Cell(name, method, n, pool, runs=500 if self.full else 20)
-        sizes = {
-            (True, 200): (500, 500, 500),
-            (True, 2000): (500, 500, 200),
-            (False, 200): (500, 100, 100),
-            (False, 2000): (50, 50, 50),
-        }[method == "corrected", n]
-        valued = method == "corrected" and n == 200
-        return Cell(name, method, n, pool, *((500,) * 3 if self.full else sizes), valued)
+            return Cell(name, method, n, pool, runs=500 if self.full else 30)
+        if method == "corrected" or self.full:
+            return Cell(name, method, n, pool, 500, 500, 500, method == "corrected" and n == 200)
+        runs = 200 if (method, n) == ("supervised", 2000) else 500
+        return Cell(name, method, n, pool, runs, runs, 100 if n == 200 else 50)
 
 
 def coverage(study, n=200):
@@ -87,7 +83,7 @@ def coverage(study, n=200):
             "Widest": f"{found['width'].max():.2f}",
         } | ({"Value covered": 100 * found["value_coverage"]} if n == 200 else {})
 
-    names = CORE + (STRESS + SAMPLED if n == 200 else STRESS[:3])
+    names = CORE + (STRESS + SAMPLED if n == 200 else STRESS[:-1])
     print_table(f"Coverage of the default at n = {n:,}", {name: row(name) for name in names}, ".1f")
 
 

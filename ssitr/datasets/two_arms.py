@@ -205,13 +205,15 @@ def _stress_designs() -> dict[str, TwoArmDesign]:
     def risk(x: Floats, a: int) -> Floats:
         return np.asarray(expit(0.5 * (x[:, 0] + x[:, 2]) - 0.3 + 1.5 * a * plain.effect(x)))
 
+    skewed = replace(
+        plain,
+        baseline=lambda x: _linear(x) + 2 * np.sqrt(x[:, 0] * x[:, 2]),
+        effect=lambda x: 2 * np.tanh(plain.effect(x)),
+        covariates=lambda u: np.column_stack([-np.log(u[:, :4]), u[:, 4] < 0.5, u[:, 5]]),
+    )
     return {
-        "skewed": replace(
-            plain,
-            baseline=lambda x: _linear(x) + 2 * np.sqrt(x[:, 0] * x[:, 2]),
-            effect=lambda x: 2 * np.tanh(plain.effect(x)),
-            covariates=lambda u: np.column_stack([-np.log(u[:, :4]), u[:, 4] < 0.5, u[:, 5]]),
-        ),
+        "skewed": skewed,
+        "skewed convex": replace(skewed, effect=lambda x: np.expm1(0.5 * plain.effect(x))),
         "heavy tails": replace(plain, noise=lambda mean, rng: mean + rng.standard_t(3, len(mean))),
         "binary": replace(
             plain,
@@ -242,4 +244,5 @@ def _designs() -> dict[str, TwoArmDesign]:
         designs[f"O{j}"] = replace(paper[f"S{j}"], assignment=_logistic_assignment)
     for j in (1, 2):
         designs[f"P{j}"] = replace(paper[f"S{j}"], assignment=_curved_assignment)
-    return designs | _stress_designs()
+    flat = replace(paper["S6"], intercept=True, best=(0, *_BETA))
+    return designs | _stress_designs() | {"flat boundary": flat}

@@ -11,6 +11,7 @@ from ssitr.nuisance.scores import Scores
 
 _ROUNDING = 1e-9
 _NOISE = 1e-15
+_SKEW_ALLOWANCE = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ class Values:
     gain, gain_se : ndarray
         The rule against each, positive where the rule is better.
     skew, gain_skew : ndarray
-        The skewness of each estimate.
+        The skewness that each estimate's interval allows for.
     freedom : float
         Degrees of freedom for intervals.
     se_without_unlabeled : float
@@ -150,11 +151,14 @@ def policy_mean(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, 
 
 
 def _moments(sample: Sample, scores: Scores, policies: Iterable[Policy]) -> Floats:
-    """Return the policies' means, and the variances and skewnesses of those estimates."""
+    """Return the policies' means, and the variances and skewnesses of those estimates.
+
+    A sample that lacks the rare large values understates the skewness too, so it is doubled.
+    """
     estimates = (_mean_and_influence(sample, scores, policy) for policy in policies)
     moments = [(mean, totals @ totals, totals**2 @ totals) for mean, totals in estimates]
     mean, variance, cubes = np.array(moments).T
-    return np.array([mean, variance, cubes / np.maximum(variance**1.5, 1e-300)])
+    return np.array([mean, variance, _SKEW_ALLOWANCE * cubes / np.maximum(variance**1.5, 1e-300)])
 
 
 def _mean_and_influence(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, Floats]:

@@ -5,8 +5,8 @@ import numpy as np
 from ssitr.arrays import Floats
 from ssitr.linear.contrast import Contrast
 
-_FINE = 1.1
-_WIDE = 1.7
+_FINE = 1.2
+_WIDE = 2.0
 _LEAST = 0.5
 _WIDEST = 1.0
 _NEAR = 0.4

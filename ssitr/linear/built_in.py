@@ -10,11 +10,12 @@ from ssitr.arrays import Floats
 from ssitr.linear.choice import choose_effect_model
 from ssitr.linear.effect import FittedEffect
 from ssitr.linear.geometry import Geometry
-from ssitr.linear.outcomes import leave_one_out_excess
+from ssitr.linear.outcomes import leave_one_out
 from ssitr.nuisance.features import Features
-from ssitr.nuisance.least_squares import added_chi_square, least_squares
+from ssitr.nuisance.least_squares import added_chi_square, gram, least_squares, solve
 
 _CONFOUNDING_LEVEL = 0.02
+_SEARCH_COST = 1.5
 
 
 class BuiltInOutcome:
@@ -42,6 +43,10 @@ class BuiltInOutcome:
         self.working = model.response.linearised(sample, self.design, own * overlap * taper)
         self._precision = taper * self.working.precision
         self._fully_guarded = len(model.main_curves) > 0 or self._is_confounded(propensity)
+        weights = self.row_weights(own, propensity)
+        self._estimate = least_squares(self.design, self.working.target(sample.reward), weights)
+        self._predicted = self._estimate @ self.design
+        self._influence = np.ascontiguousarray(solve(gram(self.design, weights), self.design))
 
     def row_weights(self, weights: Floats, propensity: Floats) -> Floats:
         """Return the labeled rows' weights in the least-squares fit."""
@@ -52,17 +57,22 @@ class BuiltInOutcome:
     def fit(
         self, reward: Floats, propensity: Floats, weights: Floats, rng: np.random.Generator
     ) -> "_Refit":
-        """Refit the coefficients."""
-        target, weights = self.working.target(reward), self.row_weights(weights, propensity)
-        fitted = FittedEffect(self.model, least_squares(self.design, target, weights))
-        return _Refit(self, fitted, propensity)
+        """Refit the coefficients, by one Newton step from the estimate."""
+        residual = self.working.target(reward) - self._predicted
+        step = self._influence @ (self.row_weights(weights, propensity) * residual)
+        return _Refit(self, FittedEffect(self.model, self._estimate + step), propensity)
 
     def hidden_noise(self, propensity: Floats) -> Floats:
-        """Return the part of each row's noise that fitting takes out of its residual."""
+        """Return the part of each row's noise that fitting takes out of its residual.
+
+        A chosen term hides more than a fixed one, since it was picked for fitting the noise.
+        """
         sample, working = self.features.sample, self.working
         weights = self.row_weights(sample.weights, propensity)
-        excess = leave_one_out_excess(self.design, working.target(sample.reward), weights)
-        return excess / working.scale
+        residual = working.target(sample.reward) - self._predicted
+        leverage = weights * np.einsum("ji,ji->i", self.design, self._influence)
+        search = 1 + _SEARCH_COST * self.model.n_chosen / sample.n_labeled
+        return (search * leave_one_out(residual, leverage) - residual) / working.scale
 
     def labeled_means(self, fit: FittedEffect) -> Floats:
         """Return each arm's mean rewards on the labeled rows."""

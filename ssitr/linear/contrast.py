@@ -1,5 +1,6 @@
 """The nuisance models of a linear rule, and the scores that they give under any row weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -15,6 +16,7 @@ from ssitr.nuisance.folds import fit_by_fold, make_folds
 from ssitr.nuisance.labeling import (
     RANDOM_LABELING_LEVEL,
     Labeling,
+    LabelingRegressions,
     label_weights,
     random_labeling_p_value,
 )
@@ -25,6 +27,7 @@ from ssitr.nuisance.propensity import (
     clip_propensity,
     fit_propensity,
     propensity_floor,
+    treatment_regression,
 )
 
 
@@ -49,13 +52,13 @@ class Nuisances:
         self.labeling_is_random = random_labeling_p_value(features) >= RANDOM_LABELING_LEVEL
         self.folds = make_folds(sample, rng) if models.has_learner else np.empty(0, np.intp)
         self._floor = propensity_floor(sample)
-        self._labeling = None if self.labeling_is_random else Labeling.fit(features, sample.weights)
+        self._labeling = None if self.labeling_is_random else LabelingRegressions(features)
         self._logistic = None
         if sample.propensity is None and models.propensity is None:
-            self._logistic = LogisticPropensity.fit(features, sample.weights).coefficients
-        propensities = self._assign(sample.weights, rng)
+            self._logistic = treatment_regression(features)
+        propensities = self._assign(None, rng)
         self.outcome = self._choose_outcome(propensities[:, 1])
-        self.fitted = self._contrast(sample.weights, sample.reward, propensities, rng)
+        self.fitted = self._contrast(None, sample.reward, propensities, rng)
 
     def perturbed(self, multipliers: Floats, rng: np.random.Generator) -> "Contrast":
         """Refit every model under multiplied weights.
@@ -63,32 +66,40 @@ class Nuisances:
         Residuals understate the noise at rows of high leverage. The hidden part is added back in
         proportion to ``multiplier - 1``, which leaves the resamples centred on the estimate.
         """
-        weights = self.sample.weights * multipliers
         restored = (1 - 1 / multipliers[: self.sample.n_labeled]) * self.hidden_noise
-        return self._contrast(
-            weights, self.sample.reward + restored, self._assign(weights, rng), rng
-        )
+        propensities = self._assign(multipliers, rng)
+        return self._contrast(multipliers, self.sample.reward + restored, propensities, rng)
 
     @cached_property
     def hidden_noise(self) -> Floats:
         """Each labeled row's leave-one-out residual, less its residual."""
         return self.outcome.hidden_noise(self.fitted.propensity)
 
-    def _assign(self, weights: Floats, rng: np.random.Generator) -> Floats:
+    def _assign(self, multipliers: Floats | None, rng: np.random.Generator) -> Floats:
         """Return each labeled row's chance of each arm."""
         if self.sample.propensity is not None:
             return self.sample.propensity
         if self._logistic is None:
-            both = _learned_propensity(replace(self.sample, weights=weights), self, rng)
+            weighted = replace(self.sample, weights=self._weights(multipliers))
+            both = _learned_propensity(weighted, self, rng)
         else:
-            both = LogisticPropensity.fit(self.features, weights, self._logistic)(self.features)
+            both = LogisticPropensity(self._logistic.fit(multipliers))(self.features)
         return clip_propensity(both, self._floor)
 
     def _contrast(
-        self, weights: Floats, reward: Floats, propensities: Floats, rng: np.random.Generator
+        self,
+        multipliers: Floats | None,
+        reward: Floats,
+        propensities: Floats,
+        rng: np.random.Generator,
     ) -> "Contrast":
+        weights = self._weights(multipliers)
         outcome = self.outcome.fit(reward, propensities[:, 1], weights, rng)
-        return Contrast(self.features, self._labeling, weights, reward, propensities, outcome)
+        labeling = None if self._labeling is None else partial(self._labeling.fit, multipliers)
+        return Contrast(self.features, labeling, weights, reward, propensities, outcome)
+
+    def _weights(self, multipliers: Floats | None) -> Floats:
+        return self.sample.weights if multipliers is None else self.sample.weights * multipliers
 
     def _choose_outcome(
         self, propensity: Floats
@@ -108,7 +119,7 @@ class Contrast:
     """
 
     features: Features
-    labeling: Labeling | None
+    labeling: Callable[[], Labeling] | None
     weights: Floats
     reward: Floats
     propensities: Floats
@@ -132,8 +143,7 @@ class Contrast:
         own = self.weights[: len(self.reward)]
         if self.labeling is None:
             return np.asarray(own / own.sum())
-        refitted = Labeling.fit(self.features, self.weights, self.labeling)
-        return label_weights(refitted(self.features), own)
+        return label_weights(self.labeling()(self.features), own)
 
     @cached_property
     def shares(self) -> Floats:

@@ -14,7 +14,7 @@ from ssitr.linear.geometry import unit, unit_direction
 from ssitr.linear.index_checks import IndexChecks
 from ssitr.linear.smooth import Smoothed
 
-_RESAMPLE_WIDENING = 1.15
+_RESAMPLE_WIDENING = 1.1
 
 
 class Corrected:

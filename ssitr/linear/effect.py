@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.linear.bends import HINGES
 from ssitr.linear.geometry import Geometry, unit_direction
 from ssitr.linear.index import Index
 from ssitr.linear.response import Additive, Response
@@ -35,6 +36,12 @@ class EffectModel:
     def is_single_index(self) -> bool:
         """Whether the effect depends on the index alone."""
         return not len(self.slopes) and not len(self.curves)
+
+    @property
+    def n_chosen(self) -> int:
+        """The number of terms that were picked from many."""
+        hinges = np.intersect1d(self.index.bends, HINGES)
+        return len(self.main_curves) + len(self.slopes) + len(self.curves) + len(hinges)
 
     @property
     def size(self) -> int:

@@ -12,7 +12,7 @@ from ssitr.nuisance.least_squares import gram, solve
 from ssitr.nuisance.outcome import Outcome, fit_linear
 from ssitr.nuisance.scores import cross_fit
 
-_GREATEST_LEVERAGE = 0.3
+_GREATEST_LEVERAGE = 0.25
 
 
 class OutcomeFit(Protocol):
@@ -56,7 +56,10 @@ class LinearOutcome:
         """Return the part of each row's noise that fitting takes out of its residual."""
         sample, x = self.features.sample, self.features.labeled
         design = np.vstack([x, x * sample.arm[: sample.n_labeled]])
-        return leave_one_out_excess(design, sample.reward, sample.weights[: sample.n_labeled])
+        weights = sample.weights[: sample.n_labeled]
+        influence = solve(gram(design, weights), design) * weights
+        residual = sample.reward - (influence @ sample.reward) @ design
+        return np.asarray(leave_one_out(residual, (design * influence).sum(axis=0)) - residual)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +87,6 @@ class LearnedOutcome:
         return np.zeros(len(propensity))
 
 
-def leave_one_out_excess(design: Floats, reward: Floats, weights: Floats) -> Floats:
-    """Return the leave-one-out residual less the residual."""
-    influence = solve(gram(design, weights), design)
-    residual = reward - (influence @ (weights * reward)) @ design
-    leverage = np.minimum(weights * (design * influence).sum(axis=0), _GREATEST_LEVERAGE)
-    return np.asarray(residual * leverage / (1 - leverage))
+def leave_one_out(residual: Floats, leverage: Floats) -> Floats:
+    """Return each row's residual from the fit to the others, as far as its leverage is modest."""
+    return np.asarray(residual / (1 - np.minimum(leverage, _GREATEST_LEVERAGE)))

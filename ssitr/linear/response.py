@@ -7,7 +7,7 @@ import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
-from ssitr.nuisance.logistic import fit_logistic, probability
+from ssitr.nuisance.logistic import Logistic, probability
 
 _LEAST_PRECISION = 1e-6
 
@@ -71,8 +71,8 @@ class LogOdds:
         n, worst = sample.n_labeled, self.worst[sample.arm[: sample.n_labeled], 0]
         success, kept = (sample.reward - worst) / self.span, n / (n + len(design))
         drawn = (1 - kept) * np.average(success, weights=weights)
-        odds = fit_logistic(lambda _: design, [slice(0, n)], drawn + kept * success, weights)
-        predictor = odds @ design
+        odds = Logistic(lambda _: design, [slice(0, n)], drawn + kept * success, weights)
+        predictor = odds.fit() @ design
         chance = probability(predictor)
         precision = np.maximum(chance * (1 - chance), _LEAST_PRECISION)
         scale = kept / (self.span * precision)

@@ -1,13 +1,14 @@
 """Weights that make the labeled rows stand for all rows."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtrc
 
 from ssitr.arrays import Floats
 from ssitr.nuisance.features import Features
-from ssitr.nuisance.logistic import fit_logistic, probability
+from ssitr.nuisance.logistic import Logistic, probability
 
 RANDOM_LABELING_LEVEL = 0.001
 
@@ -28,27 +29,6 @@ class Labeling:
     complete: Floats | None
     labeled: Floats | None
 
-    @classmethod
-    def fit(
-        cls, features: Features, weights: Floats, start: "Labeling | None" = None
-    ) -> "Labeling":
-        """Fit with these row weights."""
-        sample, complete = features.sample, features.complete
-        start, first, second = start or cls(None, None), None, None
-        if not complete.all():
-            first = fit_logistic(
-                features.shared, features.blocks, complete, weights, start.complete
-            )
-        if complete.sum() > sample.n_labeled:
-            second = fit_logistic(
-                lambda rows: _with_arms(features, features.observed(rows), rows),
-                features.blocks,
-                np.arange(sample.n_rows) < sample.n_labeled,
-                weights * complete,
-                start.labeled,
-            )
-        return cls(first, second)
-
     def __call__(self, features: Features) -> Floats:
         """Return each labeled row's chance of having been labeled."""
         labeled = features.labeled
@@ -58,6 +38,24 @@ class Labeling:
         if self.labeled is not None:
             chance *= probability(self.labeled @ _with_arms(features, labeled, slice(len(chance))))
         return chance
+
+
+class LabelingRegressions:
+    """The two regressions behind a `Labeling`."""
+
+    def __init__(self, features: Features) -> None:
+        sample, complete, blocks = features.sample, features.complete, features.blocks
+        self._both: list[Logistic | None] = [None, None]
+        if not complete.all():
+            self._both[0] = Logistic(features.shared, blocks, complete, sample.weights)
+        if complete.sum() > sample.n_labeled:
+            columns = partial(_observed_with_arms, features)
+            labeled = np.arange(sample.n_rows) < sample.n_labeled
+            self._both[1] = Logistic(columns, blocks, labeled, sample.weights * complete)
+
+    def fit(self, multipliers: Floats | None = None) -> Labeling:
+        """Fit both, as `Logistic.fit` does."""
+        return Labeling(*(None if each is None else each.fit(multipliers) for each in self._both))
 
 
 def label_weights(chance: Floats, weights: Floats) -> Floats:
@@ -73,6 +71,10 @@ def label_weights(chance: Floats, weights: Floats) -> Floats:
 def _with_arms(features: Features, block: Floats, rows: slice) -> Floats:
     sample = features.sample
     return np.vstack([block, sample.arm[rows] == np.arange(1, sample.n_arms)[:, None]])
+
+
+def _observed_with_arms(features: Features, rows: slice) -> Floats:
+    return _with_arms(features, features.observed(rows), rows)
 
 
 def random_labeling_p_value(features: Features) -> float:

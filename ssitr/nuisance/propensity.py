@@ -10,7 +10,7 @@ from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
 from ssitr.nuisance.features import Features
 from ssitr.nuisance.learners import explaining_refusals, fit_learner
-from ssitr.nuisance.logistic import fit_logistic, probability
+from ssitr.nuisance.logistic import Logistic, probability
 
 Propensity: TypeAlias = Callable[[Features], Floats]
 """Gives each arm's probability on the labeled rows, in an array of shape (labeled, arms)."""
@@ -26,7 +26,7 @@ def fit_propensity(features: Features, learner: Any, rng: np.random.Generator) -
     if sample.propensity is not None:
         return _known
     if learner is None and sample.n_arms == 2:
-        return LogisticPropensity.fit(features, sample.weights)
+        return LogisticPropensity(treatment_regression(features).fit())
     rows = features.complete
     x = np.hstack([features.observed(block)[:, rows[block]] for block in features.blocks])
     arm, weights = sample.arm[rows], sample.weights[rows]
@@ -52,19 +52,18 @@ def clip_propensity(propensity: Floats, floor: Floats) -> Floats:
     return clipped
 
 
+def treatment_regression(features: Features) -> Logistic:
+    """Return the regression of one of two arms on the covariates."""
+    sample = features.sample
+    weights = sample.weights * features.complete
+    return Logistic(features.observed, features.blocks, sample.arm == 1, weights)
+
+
 @dataclass(frozen=True, eq=False)
 class LogisticPropensity:
     """Unpenalised logistic regression, for two arms."""
 
     coefficients: Floats
-
-    @classmethod
-    def fit(
-        cls, features: Features, weights: Floats, start: Floats | None = None
-    ) -> "LogisticPropensity":
-        """Fit with these row weights."""
-        treated, weights = features.sample.arm == 1, weights * features.complete
-        return cls(fit_logistic(features.observed, features.blocks, treated, weights, start))
 
     def __call__(self, features: Features) -> Floats:
         """Predict on the labeled rows."""

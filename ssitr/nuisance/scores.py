@@ -10,7 +10,7 @@ from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.nuisance.features import BLOCK_ROWS, Features
 from ssitr.nuisance.folds import fit_by_fold
-from ssitr.nuisance.labeling import Labeling, label_weights
+from ssitr.nuisance.labeling import Labeling, LabelingRegressions, label_weights
 from ssitr.nuisance.learners import Models
 from ssitr.nuisance.outcome import Outcome, fit_outcome
 from ssitr.nuisance.propensity import Propensity, clip_propensity, fit_propensity, propensity_floor
@@ -75,7 +75,7 @@ def fit_nuisance(
         features,
         fit_propensity(features, models.propensity, rng),
         outcome or fit_outcome(features, models.outcome, rng),
-        Labeling.fit(features, sample.weights),
+        LabelingRegressions(features).fit(),
     )
 
 

@@ -9,7 +9,7 @@ from ssitr.design.build import build_design
 from ssitr.nuisance import features as blocks
 from ssitr.nuisance.features import Features
 from ssitr.nuisance.folds import make_folds, thin
-from ssitr.nuisance.labeling import Labeling, random_labeling_p_value
+from ssitr.nuisance.labeling import LabelingRegressions, random_labeling_p_value
 from ssitr.nuisance.learners import Models
 from ssitr.nuisance.propensity import clip_propensity, fit_propensity
 from ssitr.nuisance.scores import cross_fit
@@ -51,7 +51,7 @@ def test_the_labeling_model_recovers_the_chance_of_a_label(pool_has_treatment):
         sample = replace(sample, arm=np.where(unlabeled, -1, sample.arm))
     features = Features.of(sample)
     truth = ssitr.datasets.two_arm("MQ").labeling(sample.rule[: sample.n_labeled, 1:])
-    assert Labeling.fit(features, sample.weights)(features) == pytest.approx(truth, abs=0.03)
+    assert LabelingRegressions(features).fit()(features) == pytest.approx(truth, abs=0.03)
 
 
 def test_the_labeling_test_is_the_score_test():

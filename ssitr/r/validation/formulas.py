@@ -7,7 +7,7 @@ import numpy as np
 from ssitr.inference.intervals import INTERVALS, interval
 from ssitr.linear.kernel import default_bandwidth, smooth
 from ssitr.nuisance.outcome import fit_linear
-from ssitr.nuisance.propensity import LogisticPropensity
+from ssitr.nuisance.propensity import LogisticPropensity, treatment_regression
 from ssitr.r.validation.study import Ask, Row, Study, compare
 
 _FITTED = 1e-6
@@ -21,7 +21,7 @@ def propensities(study: Study, ask: Ask) -> Iterator[Row]:
     answer = ask(
         "logistic_propensity", x=study.regressors[rows], a=sample.arm[rows], n=len(study.arm)
     )
-    ours = LogisticPropensity.fit(features, sample.weights)(features)[:, 1]
+    ours = LogisticPropensity(treatment_regression(features).fit())(features)[:, 1]
     yield compare("propensity", ours, answer["propensity"], _FITTED)
 
 
