@@ -37,7 +37,7 @@ class Corrected:
         )
         self.direction = self._estimate(fitted, 1)
 
-    def redraw(self, contrast: Contrast, rng: np.random.Generator) -> Floats:
+    def redraw(self, contrast: Contrast, multipliers: Floats) -> Floats:
         """Repeat the estimate on a perturbed contrast.
 
         A rough objective scatters resamples too widely. They therefore smooth a little more, and
@@ -46,7 +46,8 @@ class Corrected:
         """
         direction = self._estimate(contrast, _RESAMPLE_WIDENING)
         if self.follows_index:
-            return unit(direction + rng.standard_normal() * self._unseen_bend)
+            n = len(contrast.reward)
+            return unit(direction + (multipliers[:n].sum() - n) * self._unseen_bend)
         return unit(direction + self._shift)
 
     def objective(self, params: Floats) -> float:
@@ -103,8 +104,10 @@ class Corrected:
 
     @cached_property
     def _unseen_bend(self) -> Floats:
-        nuisances = self._nuisances
-        return IndexChecks(cast(BuiltInOutcome, nuisances.outcome), nuisances.fitted).unseen_bend()
+        """The move, over the standard deviation of the labeled rows' total multiplier."""
+        nuisances, sample = self._nuisances, self._nuisances.sample
+        move = IndexChecks(cast(BuiltInOutcome, nuisances.outcome), nuisances.fitted).unseen_bend()
+        return move / float(np.linalg.norm(sample.cluster_totals(np.ones(sample.n_labeled))))
 
     @cached_property
     def _shift(self) -> Floats:

@@ -69,7 +69,7 @@ class Estimator:
     def redraw(self, multipliers: Floats, rng: np.random.Generator) -> Floats:
         """Repeat the estimate under perturbed weights, nuisance models and start included."""
         contrast = self.nuisances.perturbed(multipliers, rng)
-        start = self.corrected.redraw(contrast, rng)
+        start = self.corrected.redraw(contrast, multipliers)
         if self.settings.method != "supervised":
             return self._estimate(contrast, start)
         # The step objective's own noise is taken out, or the resamples would cling to its peak.

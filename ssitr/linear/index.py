@@ -135,7 +135,7 @@ class Index:
         if not self.is_bent:
             return np.ones(coordinates.shape[1])
         distance = (self.direction @ coordinates - self.grid.mean()) / (self.grid.std() or 1)
-        return np.asarray(1 / (1 + (distance / _TAPER_REACH) ** 4))
+        return np.asarray(1 / (1 + np.square((distance / _TAPER_REACH) ** 2)))
 
     def _margin(self, coefficients: Floats) -> Floats:
         """Return the index of `rule` at each point of the grid."""
