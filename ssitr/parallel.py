@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
-from functools import cache
-from typing import Any, TypeVar, cast
+from contextlib import ExitStack
+from typing import TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
+
+from ssitr.blocks import on_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -35,23 +35,11 @@ def run_tasks(
     """
     bar = tqdm(total=len(items), desc=label, delay=PROGRESS_AFTER_SECONDS, leave=False)
     results = []
-    with bar, single_threaded_blas():
+    with bar, on_cores(n_jobs):
         for result in _results(task, items, -1 if n_jobs is None else n_jobs, prefer):
             results.append(result)
             bar.update()
     return results
-
-
-def single_threaded_blas() -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread, so that numbers do not depend on the core count."""
-    return cast(AbstractContextManager[Any], _controller().limit(limits=1, user_api="blas"))
-
-
-@cache
-def _controller() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  # SciPy's own BLAS must be loaded to be found.
-
-    return ThreadpoolController()
 
 
 def _results(
@@ -89,7 +77,7 @@ def _spread(
 
 
 def _run(task: Callable[[Item], Result], item: Item) -> Result:
-    with single_threaded_blas():
+    with on_cores(1):
         return task(item)
 
 

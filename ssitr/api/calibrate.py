@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats
+from ssitr.blocks import single_threaded_blas
 from ssitr.design.frames import native
 from ssitr.design.numeric import as_numbers, frame_or_none
 from ssitr.errors import SsitrError, SsitrWarning
 from ssitr.fusion.calibration import GAMMAS, calibration_weights, effective_size
-from ssitr.parallel import single_threaded_blas
 
 _LARGEST_GAMMA = 10
 

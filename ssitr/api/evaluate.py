@@ -8,6 +8,7 @@ import pandas as pd
 from ssitr.api.given_rule import read_choices, read_labels
 from ssitr.api.models import is_learner, nuisance_models
 from ssitr.arrays import Seed
+from ssitr.blocks import on_cores
 from ssitr.design.build import Design, build_design
 from ssitr.errors import SsitrError
 from ssitr.inference.value import Policy, estimate_values
@@ -70,26 +71,28 @@ def evaluate(
     (['rule', 'observed', 'all 0', 'all 1'], True)
     """
     alpha, rng, n_jobs = check_alpha(alpha), generator(rng), worker_count(n_jobs)
-    design = build_design(
-        formula,
-        data,
-        unlabeled=unlabeled,
-        adjust=adjust,
-        propensity=None if is_learner(propensity) else propensity,
-        weights=weights,
-        cluster=cluster,
-        cost=cost,
-        treated=treated,
-        maximize=getattr(rule, "maximize", True) if maximize is None else maximize,
-        kind="fusion",
-    )
+    with on_cores(n_jobs):
+        design = build_design(
+            formula,
+            data,
+            unlabeled=unlabeled,
+            adjust=adjust,
+            propensity=None if is_learner(propensity) else propensity,
+            weights=weights,
+            cluster=cluster,
+            cost=cost,
+            treated=treated,
+            maximize=getattr(rule, "maximize", True) if maximize is None else maximize,
+            kind="fusion",
+        )
     _refuse_own_rows(rule, design)
     labels, groups = read_labels(rule, design.arms)
     choice = read_choices(rule, design.blocks, labels)
     sample = grouped(design.sample, groups)
     models = nuisance_models(propensity, outcome_model, design.sample)
-    scores = cross_fit(sample, models, make_folds(sample, rng), rng=rng, n_jobs=n_jobs)
-    values = estimate_values(sample, scores, Policy.following(scores, choice))
+    with on_cores(n_jobs):
+        scores = cross_fit(sample, models, make_folds(sample, rng), rng=rng, n_jobs=n_jobs)
+        values = estimate_values(sample, scores, Policy.following(scores, choice))
     return value_frame(values, labels, alpha)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ssitr.api.models import describe_models, is_learner, nuisance_models
 from ssitr.arrays import Seed
+from ssitr.blocks import on_cores
 from ssitr.design.build import Design, build_design
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
@@ -100,18 +101,19 @@ def fit(
     if whole_number(n_resamples, "n_resamples", 0, MOST_RESAMPLES) == 1:
         raise SsitrError("One resample has no spread. Give n_resamples=0, or at least 2.")
     seed, n_jobs = int(generator(rng).integers(2**63)), worker_count(n_jobs)
-    design = build_design(
-        formula,
-        data,
-        unlabeled=unlabeled,
-        adjust=adjust,
-        propensity=None if is_learner(propensity) else propensity,
-        weights=weights,
-        cluster=cluster,
-        cost=cost,
-        treated=treated,
-        maximize=maximize,
-    )
+    with on_cores(n_jobs):
+        design = build_design(
+            formula,
+            data,
+            unlabeled=unlabeled,
+            adjust=adjust,
+            propensity=None if is_learner(propensity) else propensity,
+            weights=weights,
+            cluster=cluster,
+            cost=cost,
+            treated=treated,
+            maximize=maximize,
+        )
     sample = design.sample
     settings = Settings(
         method,

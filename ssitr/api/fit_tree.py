@@ -10,6 +10,7 @@ import pandas as pd
 from ssitr.api.grouping import Groups, read_groups
 from ssitr.api.models import describe_models, is_learner, nuisance_models
 from ssitr.arrays import Seed
+from ssitr.blocks import on_cores
 from ssitr.design.build import Design, build_design
 from ssitr.design.levels import listing
 from ssitr.errors import SsitrError
@@ -103,18 +104,19 @@ def fit_tree(
         one_of(depth, "depth", ["cv"])
     levels = None if isinstance(depth, str) else whole_number(depth, "depth", 0, MAX_DEPTH)
     least = None if min_leaf is None else whole_number(min_leaf, "min_leaf", 1, 10**12)
-    design = build_design(
-        formula,
-        data,
-        unlabeled=unlabeled,
-        adjust=adjust,
-        propensity=None if is_learner(propensity) else propensity,
-        weights=weights,
-        cluster=cluster,
-        cost=cost,
-        maximize=maximize,
-        kind="tree",
-    )
+    with on_cores(n_jobs):
+        design = build_design(
+            formula,
+            data,
+            unlabeled=unlabeled,
+            adjust=adjust,
+            propensity=None if is_learner(propensity) else propensity,
+            weights=weights,
+            cluster=cluster,
+            cost=cost,
+            maximize=maximize,
+            kind="tree",
+        )
     seed = int(rng.integers(2**63))
     models = nuisance_models(propensity, outcome_model, design.sample)
     groups = read_groups(fuse, design, rng, n_jobs)

@@ -1,11 +1,11 @@
 """The arrays that numerical code works on."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.lazy import cached_property
 
 
 @dataclass(frozen=True, eq=False)

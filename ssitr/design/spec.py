@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats
+from ssitr.blocks import in_threads, row_blocks
 from ssitr.design.expressions import variables
 from ssitr.design.factors import Factor, out_of_range, undefined_error
 from ssitr.design.levels import Level
@@ -62,9 +63,8 @@ class RuleSpec:
     def fill(self, rows: Rows, out: Floats, *, complete: bool = True) -> None:
         """Write the columns of `rows` into `out`; unless they are `complete`, some may be NaN."""
         present = None if complete else rows.table.complete(self.variables)[rows.positions]
-        step = CHUNK_CELLS // max(len(self.products), 8)
-        for start in range(0, len(rows), step):
-            chunk = slice(start, start + step)
+
+        def fill_chunk(chunk: slice) -> None:
             if present is None or present[chunk].all():
                 out[chunk] = self._checked(rows[chunk], rows, present).T
             else:
@@ -72,6 +72,8 @@ class RuleSpec:
                 if present[chunk].any():
                     usable = rows[chunk][present[chunk]]
                     out[chunk][present[chunk]] = self._checked(usable, rows, present).T
+
+        in_threads(fill_chunk, row_blocks(len(rows), CHUNK_CELLS // max(len(self.products), 8)))
 
     def select(self, columns: Iterable[int]) -> "RuleSpec":
         """Return the spec of these columns only."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.blocks import single_threaded_blas
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.fusion.balance import Balance, arm_rows, balance_arms
@@ -13,7 +14,6 @@ from ssitr.fusion.groups import FusionSettings, Grouping, choose_groups
 from ssitr.fusion.working_model import working_model
 from ssitr.nuisance.features import Features
 from ssitr.nuisance.least_squares import least_squares
-from ssitr.parallel import single_threaded_blas
 
 _LARGEST_PROBLEM = 500_000
 

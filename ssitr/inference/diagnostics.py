@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.blocks import block_total
 from ssitr.design.sample import Sample
 from ssitr.nuisance.features import Features
 from ssitr.nuisance.labeling import random_labeling_p_value
@@ -84,11 +85,10 @@ def _unlabeled_mean(features: Features) -> Floats:
     sample = features.sample
     unlabeled = np.arange(sample.n_rows) >= sample.n_labeled
     weights = sample.weights * unlabeled
-    totals = sum(features.observed(rows) @ weights[rows] for rows in features.blocks)
+    totals = block_total(lambda rows: features.observed(rows) @ weights[rows], sample.n_rows)
     adjusted = unlabeled & ~np.isnan(sample.adjust[:, :1]).any(axis=1)
-    sums = [
-        weights @ rows if rows.sum() >= _LEAST_ROWS else np.nan for rows in (unlabeled, adjusted)
-    ]
+    sets = unlabeled, adjusted
+    sums = [weights.sum(where=rows) if rows.sum() >= _LEAST_ROWS else np.nan for rows in sets]
     return np.asarray(
         totals / np.repeat(np.array(sums), [1 + features.n_rule, sample.adjust.shape[1]])
     )

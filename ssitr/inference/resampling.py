@@ -57,5 +57,6 @@ class _Resample(Generic[Draw]):
     def __call__(self, number: int) -> Draw:
         rng, cluster = np.random.default_rng((self.seed, number)), self.sample.cluster
         size = self.sample.n_rows if cluster is None else int(cluster.max()) + 1
-        multipliers = PERTURBATIONS[self.perturbation](rng, size) + _LEAST_WEIGHT
+        multipliers = PERTURBATIONS[self.perturbation](rng, size)
+        multipliers += _LEAST_WEIGHT
         return self.analyse(multipliers if cluster is None else multipliers[cluster], rng)

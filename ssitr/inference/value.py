@@ -1,17 +1,19 @@
 """The doubly robust value of a rule, paired with its alternatives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.blocks import by_block, in_threads
 from ssitr.design.sample import Sample
 from ssitr.nuisance.scores import Scores
 
 _ROUNDING = 1e-9
 _NOISE = 1e-15
-_SKEW_ALLOWANCE = 2.0
+_AMPLE_UNITS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +26,7 @@ class Policy:
     @classmethod
     def following(cls, scores: Scores, choice: Ints) -> "Policy":
         """Return the policy that gives each row the arm in `choice`."""
-        rows, n = np.arange(len(choice)), len(scores.labeled)
-        return cls(scores.labeled[rows[:n], choice[:n]], scores.imputed[rows, choice])
+        return cls(_chosen(scores.labeled, choice), _chosen(scores.imputed, choice))
 
     def __sub__(self, other: "Policy") -> "Policy":
         return Policy(self.labeled - other.labeled, self.imputed - other.imputed)
@@ -114,8 +115,9 @@ def estimate_values(sample: Sample, scores: Scores, rule: Policy, shake: float =
     """
     arms = [Policy(scores.labeled[:, a], scores.imputed[:, a]) for a in range(sample.n_arms)]
     policies = [rule, _observed(sample, scores), *arms]
-    value, variance, skew = _moments(sample, scores, policies)
-    gain, gain_variance, gain_skew = _moments(sample, scores, (rule - p for p in policies))
+    moments = partial(_moments, sample, scores)
+    value, variance, skew = np.transpose(in_threads(moments, policies))
+    gain, gain_variance, gain_skew = np.transpose(in_threads(lambda p: moments(rule - p), policies))
     same = np.hypot(gain, np.sqrt(gain_variance)) < _NOISE * np.abs(sample.reward).mean()
     gain[same] = gain_variance[same] = 0.0
     variance[0] += shake
@@ -150,25 +152,38 @@ def policy_mean(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, 
     return mean, float(totals @ totals)
 
 
-def _moments(sample: Sample, scores: Scores, policies: Iterable[Policy]) -> Floats:
-    """Return the policies' means, and the variances and skewnesses of those estimates.
+def _moments(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, float, float]:
+    """Return a policy's mean, and the variance and skewness of that estimate.
 
-    A sample that lacks the rare large values understates the skewness too, so it is doubled.
+    A sample that lacks the rare large values understates the skewness too, so it is doubled,
+    unless the units are so few that it is mostly noise.
     """
-    estimates = (_mean_and_influence(sample, scores, policy) for policy in policies)
-    moments = [(mean, totals @ totals, totals**2 @ totals) for mean, totals in estimates]
-    mean, variance, cubes = np.array(moments).T
-    return np.array([mean, variance, _SKEW_ALLOWANCE * cubes / np.maximum(variance**1.5, 1e-300)])
+    mean, totals = _mean_and_influence(sample, scores, policy)
+    variance, cubes = float(totals @ totals), float(np.einsum("i,i,i", totals, totals, totals))
+    allowance = 2 if sample.n_units >= _AMPLE_UNITS else 1
+    return mean, variance, allowance * cubes / max(variance**1.5, 1e-300)
 
 
 def _mean_and_influence(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, Floats]:
-    share = sample.weights / sample.weights.sum()
-    missed = policy.labeled - policy.imputed[: sample.n_labeled]
-    imputed, correction = float(share @ policy.imputed), float(scores.label_weights @ missed)
-    influence = share * (policy.imputed - imputed)
+    missed, total = policy.labeled - policy.imputed[: sample.n_labeled], sample.weights.sum()
+    imputed = float(np.einsum("i,i", sample.weights, policy.imputed) / total)
+    correction = float(scores.label_weights @ missed)
+    influence = policy.imputed - imputed
+    influence *= sample.weights
+    influence /= total
     influence[: sample.n_labeled] += scores.label_weights * (missed - correction)
     totals = sample.cluster_totals(influence)
-    return imputed + correction, totals * (sample.n_units / sample.freedom) ** 0.5
+    totals *= (sample.n_units / sample.freedom) ** 0.5
+    return imputed + correction, totals
+
+
+def _chosen(by_arm: Floats, choice: Ints) -> Floats:
+    """Return each row's value for its chosen arm."""
+
+    def of_block(rows: slice) -> Floats:
+        return np.take_along_axis(by_arm[rows], choice[rows, None], axis=1)[:, 0]
+
+    return by_block(of_block, len(by_arm))
 
 
 def refitting_variance(sample: Sample, scores: Scores, choices: Sequence[Ints]) -> float:

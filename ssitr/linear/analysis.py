@@ -1,19 +1,20 @@
 """A whole analysis of a linear rule: the estimate, its resamples and its held-out value."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Floats, Ints
+from ssitr.blocks import by_block, on_cores
 from ssitr.design.sample import Sample
 from ssitr.inference.diagnostics import Checks, run_checks
 from ssitr.inference.resampling import resample
 from ssitr.inference.value import Policy, Values, estimate_values, refitting_variance
+from ssitr.lazy import cached_property
 from ssitr.linear.estimator import Estimator, Settings
 from ssitr.nuisance.folds import fit_by_fold, make_folds, thin
 from ssitr.nuisance.scores import Nuisance, fit_nuisance, held_out_scores
-from ssitr.parallel import single_threaded_blas
 
 _COMPARISON_RESAMPLES = 200
 _FITTING, _RESAMPLING, _VALUING = range(3)
@@ -32,7 +33,7 @@ class LinearAnalysis:
     @cached_property
     def estimator(self) -> Estimator:
         """The method, fitted to all rows."""
-        return _estimator(self.settings, self.sample, self._stream(_FITTING))
+        return self._fit(self.sample)
 
     def resamples(self, count: int) -> Floats:
         """Return perturbed estimates, one in each row.
@@ -47,7 +48,7 @@ class LinearAnalysis:
         seed, sample, n = int(rng.integers(2**63)), thin(self.sample, rng), self.sample.n_labeled
         redraw = whole.redraw
         if sample is not self.sample:
-            part = _estimator(self.settings, sample, self._stream(_FITTING))
+            part = self._fit(sample)
             kept = (sample.n_rows - n) / (self.sample.n_rows - n) if sample.cluster is None else 1
             redraw = partial(_redraw_damped, part, np.sqrt(kept))
         directions = resample(
@@ -79,25 +80,36 @@ class LinearAnalysis:
         folds, prefer = make_folds(sample, rng), self.settings.models.prefer
         learn = partial(_learn_fold, self.settings)
         fits = fit_by_fold(sample, folds, learn, rng=rng, n_jobs=self.n_jobs, prefer=prefer)
-        with single_threaded_blas():
+        with on_cores(self.n_jobs):
             scores = held_out_scores(sample, folds, [nuisance for _, nuisance in fits])
-            choices = np.array([sample.rule @ params >= 0 for params, _ in fits]).view(np.int8)
-            shake = refitting_variance(sample, scores, list(choices[:, :n].astype(np.intp)))
-            rule = Policy.following(scores, np.choose(folds, choices))
+            rules = np.array([params for params, _ in fits])
+            choices = (rules @ sample.rule[:n].T >= 0).astype(np.intp)
+            shake = refitting_variance(sample, scores, list(choices))
+            rule = Policy.following(scores, _held_out_choices(sample, folds, rules))
             return estimate_values(sample, scores, rule, shake)
 
     def checks(self) -> Checks:
         """Return the diagnostics of the weights that the estimate used."""
         fitted = self.estimator.nuisances.fitted
-        return run_checks(self.sample, fitted.propensities, fitted.label_weights)
+        with on_cores(self.n_jobs):
+            return run_checks(self.sample, fitted.propensities, fitted.label_weights)
+
+    def _fit(self, sample: Sample) -> Estimator:
+        with on_cores(self.n_jobs):
+            return Estimator(sample, self.settings, self._stream(_FITTING))
 
     def _stream(self, part: int) -> np.random.Generator:
         return np.random.default_rng((self.seed, part))
 
 
-def _estimator(settings: Settings, sample: Sample, rng: np.random.Generator) -> Estimator:
-    with single_threaded_blas():
-        return Estimator(sample, settings, rng)
+def _held_out_choices(sample: Sample, folds: Ints, rules: Floats) -> Ints:
+    """Return the arm that each row gets from the rule of its own fold."""
+
+    def of_block(rows: slice) -> Ints:
+        index = np.einsum("ij,ij->i", sample.rule[rows], rules[folds[rows]])
+        return np.asarray(index >= 0, np.int8)
+
+    return by_block(of_block, sample.n_rows)
 
 
 def _redraw_damped(

@@ -25,9 +25,9 @@ def choose_bandwidths(contrast: Contrast, index: Floats) -> tuple[float, float]:
     index : ndarray
         A first estimate's index on the labeled rows, at mean square 1.
     """
-    slope, scatter = boundary_line(contrast, index)
-    fine = _FINE * np.sqrt(scatter * np.linalg.norm(contrast.shares) / slope)
-    fine = np.clip(fine, _LEAST * len(contrast.shares) ** -0.25, _WIDEST)
+    (slope, scatter), weights = boundary_line(contrast, index), contrast.weights
+    fine = _FINE * np.sqrt(scatter * np.linalg.norm(weights) / weights.sum() / slope)
+    fine = np.clip(fine, _LEAST * len(weights) ** -0.25, _WIDEST)
     wide = _WIDE * np.sqrt(np.linalg.norm(contrast.missed_gains) / slope)
     return float(fine), float(np.clip(wide, fine, _WIDEST))
 

@@ -1,18 +1,18 @@
 """The built-in outcome model on one sample, ready to be refitted under new row weights."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtrc
 
 from ssitr.arrays import Floats
+from ssitr.lazy import cached_property
 from ssitr.linear.choice import choose_effect_model
 from ssitr.linear.effect import FittedEffect
 from ssitr.linear.geometry import Geometry
 from ssitr.linear.outcomes import leave_one_out
 from ssitr.nuisance.features import Features
-from ssitr.nuisance.least_squares import added_chi_square, gram, least_squares, solve
+from ssitr.nuisance.least_squares import gram, inverse, least_squares, wald_statistic
 
 _CONFOUNDING_LEVEL = 0.02
 _SEARCH_COST = 1.5
@@ -46,7 +46,7 @@ class BuiltInOutcome:
         weights = self.row_weights(own, propensity)
         self._estimate = least_squares(self.design, self.working.target(sample.reward), weights)
         self._predicted = self._estimate @ self.design
-        self._influence = np.ascontiguousarray(solve(gram(self.design, weights), self.design))
+        self._influence = inverse(gram(self.design, weights)) @ self.design
 
     def row_weights(self, weights: Floats, propensity: Floats) -> Floats:
         """Return the labeled rows' weights in the least-squares fit."""
@@ -80,7 +80,7 @@ class BuiltInOutcome:
 
     def impute(self, fit: FittedEffect) -> Floats:
         """Return the effect of treatment on all rows."""
-        if len(self.features.blocks) == 1:
+        if self.features.is_held:
             return fit.contrast(self._shared_columns)
         return self.features.impute(lambda x: fit.contrast(self.model.contrast_columns(x)))
 
@@ -89,9 +89,9 @@ class BuiltInOutcome:
         sample = self.features.sample
         tilted = propensity * (self.model.geometry.axes @ self.features.labeled)
         weights = sample.weights[: sample.n_labeled] * self._precision
-        statistic = added_chi_square(
-            self.design, tilted, self.working.target(sample.reward), weights
-        )
+        both = np.vstack([self.design, tilted])
+        tested, target = np.arange(len(self.design), len(both)), self.working.target(sample.reward)
+        statistic = wald_statistic(both, tested, target, weights)
         return bool(chdtrc(len(tilted), statistic) < _CONFOUNDING_LEVEL)
 
     @cached_property
@@ -100,7 +100,7 @@ class BuiltInOutcome:
 
     @cached_property
     def _shared_columns(self) -> Floats:
-        return self.model.contrast_columns(self.features.shared(self.features.blocks[0]))
+        return self.model.contrast_columns(self.features.shared(slice(None)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,11 @@
 """Choose the terms of the built-in model."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from ssitr.arrays import Floats
+from ssitr.lazy import cached_property
 from ssitr.linear.bends import HINGES, PLATEAUS, POWERS
 from ssitr.linear.effect import EffectModel, FittedEffect
 from ssitr.linear.geometry import Geometry
@@ -17,7 +17,7 @@ from ssitr.nuisance.outcome import MAIN_EFFECT_PRICE
 from ssitr.nuisance.stepwise import Family, choose_terms
 from ssitr.nuisance.terms import Terms
 
-_POWER_PRICE = 12.0
+_BEND_PRICE = 12.0
 _PLATEAU_PRICE = 8.0
 _HINGE_PRICE = 11.0
 _SLOPE_SURCHARGE = 4.0
@@ -129,12 +129,10 @@ class _Chooser:
                 break
         return model
 
-    def levels_off(self, index: Index) -> bool:
+    def levels_off(self, design: Floats, sigmoid: Floats, weights: Floats) -> bool:
         """Say whether a sigmoid would steepen the link at the boundary, not flatten it."""
-        design = self.bare(index).design(self.features.labeled, self.side)
-        sigmoid = index.all_bends(self.coordinates)[PLATEAUS[0]]
         design = np.vstack([design, sigmoid, self.side * sigmoid])
-        return bool(least_squares(design, self.target, self.tapered(index))[-1] > 0)
+        return bool(least_squares(design, self.target, weights)[-1] > 0)
 
     def choose(self, model: EffectModel, *, curve_price: float, bend: bool = True) -> EffectModel:
         """Choose terms afresh around the present index.
@@ -144,25 +142,22 @@ class _Chooser:
         """
         x, side, index = self.features.labeled, self.side, model.index
         kept = index.with_bends(np.setdiff1d(index.bends, HINGES))
-        bends = index.all_bends(self.coordinates)
-        offered = None if bend else 0
+        bends, fixed = index.all_bends(self.coordinates), self.bare(kept).design(x, side)
+        weights, offered = self.tapered(index), None if bend else 0
+        sigmoids = int(bend and self.levels_off(fixed, bends[PLATEAUS[0]], weights))
+        plateau_price = _BEND_PRICE if index.is_bent else _PLATEAU_PRICE
         extent = None if np.isfinite(curve_price) else 0
         families = [
             Family(self.curves, MAIN_EFFECT_PRICE),
             Family(bends[:offered], MAIN_EFFECT_PRICE),
-            Family(bends[POWERS[:offered]], _POWER_PRICE, side),
-            Family(
-                bends[PLATEAUS[: int(bend and self.levels_off(kept))]],
-                _PLATEAU_PRICE + 4 * index.is_bent,
-                side,
-            ),
+            Family(bends[POWERS[:offered]], _BEND_PRICE, side),
+            Family(bends[PLATEAUS[:sigmoids]], plateau_price, side),
             Family(bends[HINGES[:offered]], _HINGE_PRICE, side),
             Family(x[:extent], curve_price + _SLOPE_SURCHARGE, side),
             Family(self.curves[:extent], curve_price, side),
         ]
-        main, _, powers, plateau, hinges, slopes, curves = choose_terms(
-            self.bare(kept).design(x, side), families, self.target, self.tapered(index)
-        )
+        chosen = choose_terms(fixed, families, self.target, weights)
+        main, _, powers, plateau, hinges, slopes, curves = chosen
         added = [POWERS] if len(powers) or (len(hinges) and not index.is_bent) else []
         added += [PLATEAUS] * len(plateau) + [HINGES[hinges]] * index.is_bent
         index = index.with_bends(np.unique(np.concatenate([kept.bends, *added])))

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
+from ssitr.lazy import cached_property
 from ssitr.linear.built_in import BuiltInOutcome
 from ssitr.linear.geometry import Geometry
 from ssitr.linear.outcomes import LearnedOutcome, LinearOutcome, OutcomeFit
@@ -145,7 +146,7 @@ class Contrast:
             return np.asarray(own / own.sum())
         return label_weights(self.labeling()(self.features), own)
 
-    @cached_property
+    @property
     def shares(self) -> Floats:
         """All rows' weights, which sum to 1."""
         return np.asarray(self.weights / self.weights.sum())
@@ -158,7 +159,9 @@ class Contrast:
     @property
     def imputed_gains(self) -> Floats:
         """What treating each row adds to a rule's value, by the outcome model."""
-        return self.shares * self.outcome.imputed
+        gains = self.shares
+        gains *= self.outcome.imputed
+        return gains
 
     @property
     def missed_gains(self) -> Floats:

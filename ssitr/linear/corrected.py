@@ -1,11 +1,11 @@
 """The corrected estimator: the built-in model's own rule, or else a smoothed search."""
 
-from functools import cached_property
 from typing import cast
 
 import numpy as np
 
 from ssitr.arrays import Floats
+from ssitr.lazy import cached_property
 from ssitr.linear.bandwidths import boundary_line, choose_bandwidths
 from ssitr.linear.built_in import BuiltInOutcome
 from ssitr.linear.contrast import Contrast, Nuisances

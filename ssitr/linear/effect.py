@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.blocks import by_block
 from ssitr.linear.bends import HINGES
 from ssitr.linear.geometry import Geometry, unit_direction
 from ssitr.linear.index import Index
@@ -60,6 +61,10 @@ class EffectModel:
 
     def design(self, features: Floats, side: Floats | float) -> Floats:
         """Return all columns, for rows whose ``A - 1/2`` is `side`."""
+        sides = np.broadcast_to(side, features.shape[1])
+        return by_block(lambda rows: self._design(features[:, rows], sides[rows]), len(sides))
+
+    def _design(self, features: Floats, side: Floats) -> Floats:
         effect, index = self.effect_columns(features), self.index
         bent = effect[index.intercept + 1 : index.size if index.is_bent else 0]
         curves = self.terms[np.union1d(self.main_curves, self.curves)](features)

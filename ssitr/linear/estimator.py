@@ -1,12 +1,14 @@
 """The four estimators of a linear rule: their objectives, estimates and resamples."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.blocks import by_block, in_threads
 from ssitr.design.sample import Sample
+from ssitr.lazy import cached_property
 from ssitr.linear.contrast import Contrast, Nuisances
 from ssitr.linear.corrected import Corrected
 from ssitr.linear.geometry import rotated, unit
@@ -16,9 +18,10 @@ from ssitr.nuisance.learners import Models
 
 METHODS = ("corrected", "supervised", "weighted", "pooled")
 
-_SEARCH_LINES = 5000
+_SEARCHES, _SEARCH_LINES = 4, 1250
 _RESAMPLE_LINES = 60
 _HEAT = 0.7
+_TIE = 1e-9
 _ANNEALING_REACH = 4.0
 _CLIMBING_REACH = 1 / 3
 
@@ -126,14 +129,17 @@ class Estimator:
 
     def _global_optimum(self, gains: Floats, start: Floats) -> Floats:
         """Anneal from a rounded start, and compare with treating all or none."""
-        found = self._anneal(gains, unit(start.round(2)), _SEARCH_LINES)
-        gain = gains @ (found @ self.nuisances.coordinates >= 0)
+        search = partial(self._anneal, gains, unit(start.round(2)), _SEARCH_LINES)
+        ends = np.array(in_threads(search, range(_SEARCHES)))
+        reached = (ends @ self.nuisances.coordinates >= 0) @ gains
+        best = int((reached >= reached.max() - _TIE * np.abs(gains).mean()).argmax())
+        found, gain = np.asarray(ends[best]), reached[best]
         if not self.sample.intercept or gain > max(gains.sum(), 0):
             return found
         return np.pad([1.0 if gains.sum() > 0 else -1.0], (0, len(found) - 1))
 
-    def _anneal(self, gains: Floats, start: Floats, n_lines: int) -> Floats:
-        schedule = annealing(len(start), n_lines, _ANNEALING_REACH * self._rate, _HEAT)
+    def _anneal(self, gains: Floats, start: Floats, n_lines: int, seed: int = 0) -> Floats:
+        schedule = annealing(len(start), n_lines, _ANNEALING_REACH * self._rate, _HEAT, seed)
         rule = self.sample.rule[: len(gains)]
         return maximise_steps(rule, self.geometry.to_params, gains, start, schedule)
 
@@ -141,8 +147,7 @@ class Estimator:
     def _leeway(self) -> Floats:
         """How far each row's index can move in one pass along the axes, per unit of reach."""
         rule, to_params = self.sample.rule, self.geometry.to_params
-        blocks = self.nuisances.features.blocks
-        lengths = np.concatenate([np.linalg.norm(rule[b] @ to_params, axis=1) for b in blocks])
+        lengths = by_block(lambda rows: np.linalg.norm(rule[rows] @ to_params, axis=1), len(rule))
         return np.asarray(np.sqrt(2 * len(to_params)) * lengths)
 
     @property

@@ -1,11 +1,12 @@
 """An effect that depends on the rule's columns through one index, and a link that may curve."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.blocks import by_block
+from ssitr.lazy import cached_property
 from ssitr.linear.bends import N_BENDS, Bends
 from ssitr.linear.geometry import perpendicular, unit
 
@@ -76,7 +77,8 @@ class Index:
 
     def all_bends(self, coordinates: Floats) -> Floats:
         """Return every candidate bend."""
-        return self.candidates(self.direction @ coordinates)[0]
+        u = self.direction @ coordinates
+        return by_block(lambda rows: self.candidates(u[rows])[0], len(u))
 
     def columns(self, coordinates: Floats) -> Floats:
         """Return the constant, u, the bends and the Gauss-Newton columns."""

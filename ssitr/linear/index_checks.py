@@ -1,19 +1,19 @@
 """How far the data bear out a rule that is a threshold on the built-in model's index."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import cast
 
 import numpy as np
 from scipy.special import chdtri
 
 from ssitr.arrays import Floats
+from ssitr.lazy import cached_property
 from ssitr.linear.bends import POWERS
 from ssitr.linear.built_in import BuiltInOutcome
 from ssitr.linear.contrast import Contrast
 from ssitr.linear.effect import FittedEffect
 from ssitr.linear.geometry import perpendicular
-from ssitr.nuisance.least_squares import added_chi_square, least_squares
+from ssitr.nuisance.least_squares import least_squares, wald_statistic
 
 _TOLERATED_SHORTFALL = 0.5
 _LIKELY_BEND = 8.0
@@ -48,8 +48,7 @@ class IndexChecks:
         bent = replace(model, index=model.index.with_bends(POWERS))
         design = bent.design(features.labeled, self._arm - 0.5)
         powers = len(design) - bent.size + model.index.intercept + 1 + np.arange(len(POWERS))
-        rest = np.delete(design, powers, axis=0)
-        evidence = added_chi_square(rest, design[powers], self._target, self._weights)
+        evidence = wald_statistic(design, powers, self._target, self._weights)
         moved = FittedEffect(bent, least_squares(design, self._target, self._weights)).rule
         return min(evidence / _LIKELY_BEND, 1) * (moved - self._fit.rule)
 

@@ -71,7 +71,7 @@ class LogOdds:
         n, worst = sample.n_labeled, self.worst[sample.arm[: sample.n_labeled], 0]
         success, kept = (sample.reward - worst) / self.span, n / (n + len(design))
         drawn = (1 - kept) * np.average(success, weights=weights)
-        odds = Logistic(lambda _: design, [slice(0, n)], drawn + kept * success, weights)
+        odds = Logistic(lambda rows: design[:, rows], drawn + kept * success, weights)
         predictor = odds.fit() @ design
         chance = probability(predictor)
         precision = np.maximum(chance * (1 - chance), _LEAST_PRECISION)

@@ -1,16 +1,20 @@
 """The corrected objective, which is smooth, and its maximiser."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numba.extending import overload
 
 from ssitr.arrays import Floats
-from ssitr.jit import kernel, vector_kernel
+from ssitr.blocks import in_threads, row_blocks
+from ssitr.jit import as_int, kernel, vector_kernel
 
 _REACH = 3.0
 _MOST_STEPS = 100
 _LONGEST_STEP = 0.5
 _SETTLED = 3e-4
+_CACHED_ROWS = 2048
+_COMPILED_ROWS = 1 << 19
 
 
 class Smoothed(NamedTuple):
@@ -33,7 +37,9 @@ class Smoothed(NamedTuple):
 
     def maximise(self, start: Floats) -> Floats:
         """Return the local maximum that BFGS reaches from a direction of unit norm."""
-        return _climb(self, start)
+        # Past a few blocks, the same steps run in Python, so that threads share each evaluation.
+        many = len(self.imputed) > _COMPILED_ROWS
+        return cast(Floats, cast(Any, _climb).py_func(self, start)) if many else _climb(self, start)
 
 
 @vector_kernel
@@ -49,14 +55,35 @@ def _add_term(index: Floats, gains: Floats, bandwidth: float, slopes: Floats) ->
 
 
 @kernel
+def _evaluate_rows(
+    objective: Smoothed, direction: Floats, first: int, last: int
+) -> tuple[float, Floats]:
+    """Return these rows' part of the objective, and of its gradient along the unit sphere."""
+    params = np.dot(objective.to_params, direction)
+    value, pull = 0.0, np.zeros(len(direction))
+    for start in range(first, last, _CACHED_ROWS):
+        stop = min(start + _CACHED_ROWS, last)
+        index, slopes = np.dot(objective.rule[start:stop], params), np.zeros(stop - start)
+        value += _add_term(index, objective.imputed[start:stop], objective.fine, slopes)
+        value += _add_term(index, objective.missed[start:stop], objective.wide, slopes)
+        pull = _plus(pull, 1.0, np.dot(slopes, objective.rule[start:stop]))
+    gradient = np.dot(pull, objective.to_params)
+    return value, _plus(gradient, -np.dot(gradient, direction), direction)
+
+
 def _evaluate(objective: Smoothed, direction: Floats) -> tuple[float, Floats]:
     """Return the objective and its gradient along the unit sphere."""
-    index = np.dot(objective.rule, np.dot(objective.to_params, direction))
-    slopes = np.zeros(len(index))
-    value = _add_term(index, objective.imputed, objective.fine, slopes)
-    value += _add_term(index, objective.missed, objective.wide, slopes)
-    gradient = np.dot(np.dot(slopes, objective.rule), objective.to_params)
-    return value, _plus(gradient, -np.dot(gradient, direction), direction)
+    blocks = row_blocks(len(objective.imputed), _COMPILED_ROWS)
+    parts = in_threads(lambda b: _evaluate_rows(objective, direction, b.start, b.stop), blocks)
+    values, gradients = zip(*parts, strict=True)
+    return sum(values), np.sum(gradients, axis=0)
+
+
+@overload(_evaluate)
+def _evaluate_compiled(objective, direction):  # type: ignore[no-untyped-def]
+    return lambda objective, direction: _evaluate_rows(
+        objective, direction, as_int(0), len(objective.imputed)
+    )
 
 
 @kernel

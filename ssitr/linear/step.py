@@ -33,9 +33,9 @@ def climbing(size: int, reach: float) -> Schedule:
 
 
 @lru_cache(maxsize=32)
-def annealing(size: int, n_lines: int, reach: float, heat: float) -> Schedule:
+def annealing(size: int, n_lines: int, reach: float, heat: float, seed: int = 0) -> Schedule:
     """Return a global search, in rounds that each cool from `heat` to almost nothing."""
-    rng, length = np.random.default_rng(0), min(n_lines, _LINES_PER_ROUND)
+    rng, length = np.random.default_rng(seed), min(n_lines, _LINES_PER_ROUND)
     warmth = np.resize(np.linspace(1, 1e-3, length), n_lines)
     reaches = reach * (0.25 + warmth)
     reaches[::length] = 20

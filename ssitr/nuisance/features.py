@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ssitr.arrays import Bools, Floats
+from ssitr.blocks import by_block
 from ssitr.design.sample import Sample
+from ssitr.lazy import cached_property
 from ssitr.nuisance.least_squares import least_squares
 
-BLOCK_ROWS = 1 << 16
-_BLOCK_PER_LABELED_ROW = 7
+_HELD_ROWS = 1 << 16
+_HELD_PER_LABELED_ROW = 7
 _REACH = 8.0
 
 
@@ -57,29 +58,33 @@ class Features:
         """The number of the rule's columns, not counting an intercept."""
         return int(self.sample.rule.shape[1] - self.sample.intercept)
 
-    @cached_property
-    def blocks(self) -> list[slice]:
-        """The rows in blocks, so that no step copies a large pool; a thinned sample is one."""
-        total = self.sample.n_rows
-        size = max(BLOCK_ROWS, _BLOCK_PER_LABELED_ROW * self.sample.n_labeled)
-        return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+    @property
+    def is_held(self) -> bool:
+        """Whether all rows' features are kept, which is so unless the pool is large."""
+        return self.sample.n_rows <= max(_HELD_ROWS, _HELD_PER_LABELED_ROW * self.sample.n_labeled)
 
     @cached_property
     def labeled(self) -> Floats:
         """The features of the labeled rows."""
-        return self._standardise(slice(self.sample.n_labeled))
+        return by_block(self._standardise, self.sample.n_labeled)
 
     @cached_property
     def complete(self) -> Bools:
         """Which rows have a treatment and the confounders."""
         return np.asarray((self.sample.arm >= 0) & ~np.isnan(self.sample.adjust[:, :1]).any(axis=1))
 
+    @cached_property
+    def complete_weights(self) -> Floats:
+        """The weights of `complete` rows and 0 for others, as far as the last complete row."""
+        stop = self.sample.n_rows - int(self.complete[::-1].argmax())
+        return self.sample.weights[:stop] * self.complete[:stop]
+
     def observed(self, rows: slice) -> Floats:
-        """Return the features of one of the `blocks`, with 0 for absent confounders."""
-        return self._first_block if rows.start == 0 else self._standardise(rows)
+        """Return the features of some rows, with 0 for absent confounders."""
+        return self._held[:, rows] if self.is_held else self._standardise(rows)
 
     def shared(self, rows: slice) -> Floats:
-        """Return the features of one of the `blocks`, as far as every row has them."""
+        """Return the features of some rows, as far as every row has them."""
         return self.fill(self.observed(rows))
 
     def fill(self, features: Floats) -> Floats:
@@ -91,15 +96,15 @@ class Features:
 
     def impute(self, predict: Callable[[Floats], Floats]) -> Floats:
         """Apply a function of the shared features to every row."""
-        return np.concatenate([predict(self.shared(rows)) for rows in self.blocks])
+        return by_block(lambda rows: predict(self.shared(rows)).T, self.sample.n_rows).T
 
     def raw(self, features: Floats) -> Floats:
         """Return features in the user's units, a row for each patient, with no constant."""
         return features[1:].T * np.where(np.isfinite(self.scale), self.scale, 0) + self.center
 
     @cached_property
-    def _first_block(self) -> Floats:
-        return self._standardise(self.blocks[0])
+    def _held(self) -> Floats:
+        return by_block(self._standardise, self.sample.n_rows)
 
     def _standardise(self, rows: slice) -> Floats:
         rule, adjust = (

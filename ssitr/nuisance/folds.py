@@ -22,9 +22,8 @@ _SMALLEST_THINNED_POOL = 10_000
 def make_folds(sample: Sample, rng: np.random.Generator, n_folds: int = N_FOLDS) -> Ints:
     """Return each row's fold: stratified by arm and labeling, or made of whole clusters."""
     n = sample.n_labeled
-    folds = np.empty(sample.n_rows, np.intp)
     if sample.cluster is None:
-        n_folds = min(n_folds, n)
+        folds, n_folds = np.empty(sample.n_rows, np.int8), min(n_folds, n)
         folds[np.lexsort((rng.random(n), sample.arm[:n]))] = np.arange(n) % n_folds
         folds[n:] = rng.integers(n_folds, size=sample.n_rows - n)
         return folds

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ssitr.arrays import Floats
+from ssitr.blocks import block_total
 from ssitr.nuisance.features import Features
 from ssitr.nuisance.logistic import Logistic, probability
 
@@ -44,14 +45,13 @@ class LabelingRegressions:
     """The two regressions behind a `Labeling`."""
 
     def __init__(self, features: Features) -> None:
-        sample, complete, blocks = features.sample, features.complete, features.blocks
+        sample, complete = features.sample, features.complete
         self._both: list[Logistic | None] = [None, None]
         if not complete.all():
-            self._both[0] = Logistic(features.shared, blocks, complete, sample.weights)
+            self._both[0] = Logistic(features.shared, complete, sample.weights)
         if complete.sum() > sample.n_labeled:
-            columns = partial(_observed_with_arms, features)
-            labeled = np.arange(sample.n_rows) < sample.n_labeled
-            self._both[1] = Logistic(columns, blocks, labeled, sample.weights * complete)
+            columns, weights = partial(_observed_with_arms, features), features.complete_weights
+            self._both[1] = Logistic(columns, np.arange(len(weights)) < sample.n_labeled, weights)
 
     def fit(self, multipliers: Floats | None = None) -> Labeling:
         """Fit both, as `Logistic.fit` does."""
@@ -83,13 +83,14 @@ def random_labeling_p_value(features: Features) -> float:
     n, total = sample.n_labeled, sample.n_rows
     if n == total:
         return 1.0
-    moments, labeled = np.zeros(1), np.zeros(1)
-    for rows in features.blocks:
+    all_have_arms = (sample.arm >= 0).all()
+
+    def columns(rows: slice) -> Floats:
         block = features.shared(rows)
-        if (sample.arm >= 0).all():
-            block = _with_arms(features, block, rows)
-        moments = moments + block @ block.T
-        labeled = labeled + block[:, : max(n - rows.start, 0)].sum(axis=1)
+        return _with_arms(features, block, rows) if all_have_arms else block
+
+    moments = block_total(lambda rows: (block := columns(rows)) @ block.T, total)
+    labeled = columns(slice(n)).sum(axis=1)
     # Unscaled, one outlying unlabeled row would hide every other column from the solver.
     lengths = np.sqrt(np.maximum(moments.diagonal(), 1))
     moments, labeled = moments / np.outer(lengths, lengths), labeled / lengths

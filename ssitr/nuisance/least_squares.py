@@ -3,15 +3,20 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Floats, Ints
+from ssitr.blocks import block_total
 
 _RIDGE = 1e-10
 
 
 def gram(columns: Floats, weights: Floats) -> Floats:
     """Return ``columns @ diag(weights) @ columns.T``."""
-    scaled = columns * np.sqrt(weights)
-    return scaled @ scaled.T
+
+    def of_block(rows: slice) -> Floats:
+        scaled = columns[:, rows] * np.sqrt(weights[rows])
+        return scaled @ scaled.T
+
+    return block_total(of_block, len(weights))
 
 
 def solve(matrix: Floats, right: Floats) -> Floats:
@@ -21,6 +26,11 @@ def solve(matrix: Floats, right: Floats) -> Floats:
         matrix.diagonal()[1:] + matrix[0, 0]
     )
     return np.asarray(lapack.dposv(ridged, right, overwrite_a=True)[1])
+
+
+def inverse(matrix: Floats) -> Floats:
+    """Return the inverse that `solve` applies."""
+    return solve(matrix, np.eye(len(matrix)))
 
 
 def least_squares(columns: Floats, target: Floats, weights: Floats) -> Floats:
@@ -35,11 +45,10 @@ def least_squares(columns: Floats, target: Floats, weights: Floats) -> Floats:
     return coefficients
 
 
-def added_chi_square(columns: Floats, added: Floats, target: Floats, weights: Floats) -> float:
-    """Return the fall in squared residuals from `added` columns, in units of the noise."""
-    both = np.vstack([columns, added])
-    before, after = (
-        float(weights @ (target - least_squares(design, target, weights) @ design) ** 2)
-        for design in (columns, both)
-    )
-    return max(len(target) - len(both), 0) * max(before - after, 0) / max(after, 1e-300)
+def wald_statistic(columns: Floats, tested: Ints, target: Floats, weights: Floats) -> float:
+    """Return the fall in squared residuals due to the `tested` columns, in units of the noise."""
+    coefficients = least_squares(columns, target, weights)
+    own, spread = coefficients[tested], inverse(gram(columns, weights))[np.ix_(tested, tested)]
+    fall = own @ np.linalg.lstsq(spread, own)[0]
+    left = weights @ (target - coefficients @ columns) ** 2
+    return float(max(len(target) - len(columns), 0) * fall / max(left, 1e-300))

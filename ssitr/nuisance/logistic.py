@@ -1,15 +1,16 @@
 """Logistic regression by Newton's method, over blocks of rows."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ssitr.arrays import Bools, Floats
+from ssitr.blocks import block_total
 from ssitr.errors import SsitrWarning
-from ssitr.nuisance.least_squares import gram, solve
+from ssitr.lazy import cached_property
+from ssitr.nuisance.least_squares import gram, inverse, solve
 
 _MOST_STEPS = 200
 _TRUSTED_STEPS = 15
@@ -25,10 +26,12 @@ def probability(index: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Logistic:
-    """The regression of `target` on the `columns` of each block, the first being the constant."""
+    """The regression of `target` on the `columns` of a sample's leading rows.
+
+    The first column is the constant.
+    """
 
     columns: Callable[[slice], Floats]
-    blocks: Sequence[slice]
     target: Bools | Floats
     weights: Floats
 
@@ -36,7 +39,7 @@ class Logistic:
         """Return the coefficients, after one more Newton step if the weights are multiplied."""
         if multipliers is None:
             return self._estimate
-        return self._estimate + self._influence @ multipliers
+        return self._estimate + self._influence @ multipliers[: len(self.weights)]
 
     @cached_property
     def _estimate(self) -> Floats:
@@ -45,11 +48,11 @@ class Logistic:
         An outlying covariate makes full steps overshoot, so late ones must raise the likelihood.
         """
         share = np.clip(self.weights @ self.target / self.weights.sum(), 1e-9, 1 - 1e-9)
-        coefficients = np.zeros(len(self._first_block))
+        coefficients = np.zeros(len(self.columns(slice(1))))
         coefficients[0] = np.log(share / (1 - share))
         for count in range(_MOST_STEPS):
-            gradient, information = self._derivatives(coefficients)
-            step = solve(information, gradient)
+            derivatives = self._derivatives(coefficients)
+            gradient, step = derivatives[0], solve(derivatives[1:], derivatives[0])
             move = step / max(1, np.abs(step).max() / _LONGEST_STEP)
             coefficients += move if count < _TRUSTED_STEPS else self._shortened(coefficients, move)
             if step @ gradient < _TOLERANCE:
@@ -66,31 +69,29 @@ class Logistic:
     @cached_property
     def _influence(self) -> Floats:
         """Each row's part in a Newton step."""
-        columns = np.hstack([self._block(rows) for rows in self.blocks])
-        pulls = columns * (self.weights * (self.target - probability(self._estimate @ columns)))
-        return np.ascontiguousarray(solve(self._derivatives(self._estimate)[1], pulls))
+        columns = self.columns(slice(len(self.weights)))
+        misses = self.target - probability(self._estimate @ columns)
+        return inverse(self._derivatives(self._estimate)[1:]) @ (columns * (self.weights * misses))
 
-    @cached_property
-    def _first_block(self) -> Floats:
-        return self.columns(self.blocks[0])
+    def _derivatives(self, coefficients: Floats) -> Floats:
+        """Return the gradient of the log likelihood, above the information."""
 
-    def _block(self, rows: slice) -> Floats:
-        return self._first_block if rows.start == 0 else self.columns(rows)
-
-    def _derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        """Return the gradient of the log likelihood, and the information."""
-        gradient, information = np.zeros(len(coefficients)), np.zeros((len(coefficients),) * 2)
-        for rows in self.blocks:
-            block, weights = self._block(rows), self.weights[rows]
+        def of_block(rows: slice) -> Floats:
+            block, weights = self.columns(rows), self.weights[rows]
             fitted = probability(coefficients @ block)
-            gradient += block @ (weights * (self.target[rows] - fitted))
-            information += gram(block, weights * (fitted * (1 - fitted) + 1e-12))
-        return gradient, information
+            gradient = block @ (weights * (self.target[rows] - fitted))
+            return np.vstack([gradient, gram(block, weights * (fitted * (1 - fitted) + 1e-12))])
+
+        return block_total(of_block, len(self.weights))
 
     def _loss(self, coefficients: Floats) -> float:
         """Return minus the log likelihood."""
-        index = np.concatenate([coefficients @ self._block(rows) for rows in self.blocks])
-        return float(self.weights @ (np.logaddexp(0, index) - self.target * index))
+
+        def of_block(rows: slice) -> float:
+            index = coefficients @ self.columns(rows)
+            return float(self.weights[rows] @ (np.logaddexp(0, index) - self.target[rows] * index))
+
+        return block_total(of_block, len(self.weights))
 
     def _shortened(self, start: Floats, move: Floats) -> Floats:
         """Halve a move until it does not raise the loss."""

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ssitr.arrays import Floats
+from ssitr.blocks import row_blocks
 from ssitr.design.sample import Sample
 from ssitr.nuisance.features import Features
 from ssitr.nuisance.learners import explaining_refusals, fit_learner
@@ -28,7 +29,7 @@ def fit_propensity(features: Features, learner: Any, rng: np.random.Generator) -
     if learner is None and sample.n_arms == 2:
         return LogisticPropensity(treatment_regression(features).fit())
     rows = features.complete
-    x = np.hstack([features.observed(block)[:, rows[block]] for block in features.blocks])
+    x = np.hstack([features.observed(block)[:, rows[block]] for block in row_blocks(len(rows))])
     arm, weights = sample.arm[rows], sample.weights[rows]
     if learner is None or len(x) == 1:
         return _Multinomial.fit(x, arm, weights, sample.n_arms)
@@ -54,9 +55,8 @@ def clip_propensity(propensity: Floats, floor: Floats) -> Floats:
 
 def treatment_regression(features: Features) -> Logistic:
     """Return the regression of one of two arms on the covariates."""
-    sample = features.sample
-    weights = sample.weights * features.complete
-    return Logistic(features.observed, features.blocks, sample.arm == 1, weights)
+    weights = features.complete_weights
+    return Logistic(features.observed, features.sample.arm[: len(weights)] == 1, weights)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.blocks import BLOCK_ROWS, in_threads, row_blocks
 from ssitr.design.sample import Sample
-from ssitr.nuisance.features import BLOCK_ROWS, Features
+from ssitr.nuisance.features import Features
 from ssitr.nuisance.folds import fit_by_fold
 from ssitr.nuisance.labeling import Labeling, LabelingRegressions, label_weights
 from ssitr.nuisance.learners import Models
@@ -101,10 +102,14 @@ def held_out_scores(sample: Sample, folds: Ints, fits: Sequence[Nuisance]) -> Sc
             features.impute(fit.outcome),
         )
         propensity[labeled], chance[labeled] = fit.propensity(features), fit.labeling(features)
-        pool = n + np.flatnonzero(folds[n:] == fold)
-        for start in range(0, len(pool), BLOCK_ROWS):
-            rows = pool[start : start + BLOCK_ROWS]
-            imputed[rows] = fit.features.on(sample.take(rows)).impute(fit.outcome)
+
+    def impute_pool(block: slice) -> None:
+        for fold, fit in enumerate(fits):
+            rows = n + block.start + np.flatnonzero(folds[n:][block] == fold)
+            if len(rows):
+                imputed[rows] = fit.features.on(sample.take(rows)).impute(fit.outcome)
+
+    in_threads(impute_pool, row_blocks(sample.n_rows - n, len(fits) * BLOCK_ROWS // 2))
     propensity = clip_propensity(propensity, propensity_floor(sample))
     return Scores(
         aipw_scores(means, propensity, sample.arm, sample.reward),

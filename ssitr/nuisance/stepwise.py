@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.nuisance.least_squares import solve
+from ssitr.blocks import block_total
+from ssitr.nuisance.least_squares import gram, solve
 
 _MOST_TERMS = 60
 _ROWS_PER_TERM = 3
+_RIVALS = 12
 _NEW_VARIATION = 1e-6
 _PERFECT_FIT = 1e-12
 
@@ -55,20 +57,20 @@ class _Search:
         self.prices = np.array([f.price for f in families])
         self.family = np.repeat(np.arange(len(families)), self.sizes)
         self.chosen: list[int] = []
+        self.known: dict[int, Floats] = {}
         self.n_fixed = len(fixed)
         # Weights make rows less informative, and the criterion counts them so.
         self.n_effective = float(weights.sum() ** 2 / (weights @ weights))
         self.room = min(_MOST_TERMS, (len(target) - len(fixed)) // _ROWS_PER_TERM)
         self.floor = _PERFECT_FIT * float(weights @ (target - target.mean()) ** 2) + 1e-300
-        weighted = fixed * weights
-        fixed_gram = weighted @ fixed.T
-        residual = target - solve(fixed_gram, weighted @ target) @ fixed
+        fixed_gram = gram(fixed, weights)
+        residual = target - solve(fixed_gram, fixed @ (weights * target)) @ fixed
         self.total = float(weights @ residual**2)
-        self.moments = self._cross((weights * residual)[None])[0]
-        self.raw_squares = np.concatenate(
-            [np.einsum("ji,ji,i->j", f.columns, f.columns, weights * f.factor**2) for f in families]
-        )
-        self.fixed_cross = self._cross(weighted)
+        self.weighted = [(f.columns, weights * f.factor) for f in families]
+        self.squared = [weights * f.factor**2 for f in families]
+        cross = self._cross(np.vstack([residual, fixed]))
+        self.moments, self.fixed_cross = cross[0], cross[1:]
+        self.raw_squares = block_total(self._squares, len(target))
         self.fixed_fit = solve(fixed_gram, self.fixed_cross)
         self.squares = self.raw_squares - (self.fixed_cross * self.fixed_fit).sum(axis=0)
         self.cross = np.empty((0, len(self.family)))
@@ -96,23 +98,45 @@ class _Search:
         explained = (self.moments - coefficients @ self.cross) ** 2 / squares
         gain = -freedom * np.log(np.maximum(1 - explained / rss, _PERFECT_FIT))
         change = self._next_price(counts)[self.family] - gain
-        best = int(change.argmin())
-        if change[best] < 0:
-            self._add(best)
-        return bool(change[best] < 0)
+        if improves := bool(change.min() < 0):
+            self._add(change)
+        return improves
 
     def _next_price(self, counts: Ints) -> Floats:
         """The price of one more term from each family; it never falls below the family's own."""
         rivals: Floats = np.maximum((self.sizes - counts) / (counts + 1), 1)
         return np.asarray(self.prices + 2 * np.log(rivals))
 
-    def _add(self, term: int) -> None:
+    def _add(self, changes: Floats) -> None:
+        """Add the best term; one pass over the candidates serves its close rivals too."""
+        ranked = np.argsort(changes, kind="stable")[:_RIVALS]
+        if (best := int(ranked[0])) not in self.known:
+            new = [t for t in ranked.tolist() if changes[t] < 0 and t not in self.known]
+            cross = self._cross(np.array([self._column(term) for term in new]))
+            cross -= self.fixed_cross[:, new].T @ self.fixed_fit
+            self.known.update(zip(new, cross, strict=True))
+        self.cross = np.vstack([self.cross, self.known[best]])
+        self.chosen.append(best)
+
+    def _column(self, term: int) -> Floats:
         index = self.family[term]
         family = self.families[index]
-        column = family.columns[term - self.sizes[:index].sum()] * family.factor
-        cross = self._cross((column * self.weights)[None])[0]
-        self.cross = np.vstack([self.cross, cross - self.fixed_cross[:, term] @ self.fixed_fit])
-        self.chosen.append(term)
+        return np.asarray(family.columns[term - self.sizes[:index].sum()] * family.factor)
 
-    def _cross(self, weighted: Floats) -> Floats:
-        return np.hstack([(weighted * f.factor) @ f.columns.T for f in self.families])
+    def _cross(self, columns: Floats) -> Floats:
+        """Return the weighted products of some columns with every candidate."""
+
+        def of_block(rows: slice) -> Floats:
+            pairs = ((x[:, rows], w[rows]) for x, w in self.weighted)
+            return np.hstack([_products(columns[:, rows], x, weights) for x, weights in pairs])
+
+        return block_total(of_block, columns.shape[1])
+
+    def _squares(self, rows: slice) -> Floats:
+        pairs = ((x[:, rows], w) for (x, _), w in zip(self.weighted, self.squared, strict=True))
+        return np.concatenate([np.einsum("ji,ji,i->j", x, x, w[rows]) for x, w in pairs])
+
+
+def _products(left: Floats, right: Floats, weights: Floats) -> Floats:
+    """Return ``left @ diag(weights) @ right.T``, copying the smaller of the two."""
+    return left * weights @ right.T if len(left) < len(right) else left @ (right * weights).T

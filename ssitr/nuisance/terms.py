@@ -7,6 +7,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from ssitr.arrays import Floats, Ints
+from ssitr.blocks import by_block
 
 _CURVE_DEGREES = range(1, 7)
 _MOST_CELLS = 50_000_000
@@ -53,6 +54,9 @@ class Terms:
 
     def __call__(self, features: Floats) -> Floats:
         """Return one row of values for each term."""
+        return by_block(lambda rows: self._values(features[:, rows]), features.shape[1])
+
+    def _values(self, features: Floats) -> Floats:
         values = np.empty((len(self), features.shape[1]))
         clipped = np.clip(features, -_CLIP, _CLIP) if len(self) else features
         polynomials: dict[int, Floats] = {}

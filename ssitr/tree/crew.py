@@ -15,10 +15,10 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import effective_n_jobs
 from tqdm import tqdm
 
 from ssitr.arrays import Bools
+from ssitr.blocks import thread_count
 from ssitr.parallel import PROGRESS_AFTER_SECONDS
 
 Result = TypeVar("Result")
@@ -81,7 +81,7 @@ class Crew:
 def supervise(search: Callable[[Crew], Result], n_jobs: int | None, seconds: float) -> Result:
     """Return ``search(crew)``, and tell the crew to stop after `seconds` or on Ctrl-C."""
     n_threads, deadline = (
-        effective_n_jobs(-1 if n_jobs is None else n_jobs),
+        thread_count(n_jobs),
         time.monotonic() + seconds,
     )
     crew = Crew(ThreadPoolExecutor(n_threads), n_threads)

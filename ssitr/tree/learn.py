@@ -7,12 +7,13 @@ from math import ceil
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
+from ssitr.blocks import on_cores
 from ssitr.design.sample import Sample
 from ssitr.inference.value import Policy, policy_mean
 from ssitr.nuisance.folds import make_folds
 from ssitr.nuisance.learners import Models
 from ssitr.nuisance.scores import Scores, cross_fit
-from ssitr.parallel import run_tasks, single_threaded_blas
+from ssitr.parallel import run_tasks
 from ssitr.tree.effort import forecast_seconds
 from ssitr.tree.lanes import LANES
 from ssitr.tree.search import search_tree
@@ -81,7 +82,7 @@ def analyse(
     """Score the `groups` of a sample's arms, and search for the best tree among them."""
     rng, merged = np.random.default_rng(seed), grouped(sample, groups)
     folds = make_folds(sample, rng)
-    with single_threaded_blas():
+    with on_cores(settings.n_jobs):
         scores = cross_fit(merged, settings.models, folds, rng=rng, n_jobs=settings.n_jobs)
         fit = learn_tree(merged, X, scores, folds, settings)
     return TreeAnalysis(sample, X, groups, settings, seed, folds, scores, fit)

@@ -6,7 +6,6 @@ import statsmodels.api as sm
 
 import ssitr
 from ssitr.design.build import build_design
-from ssitr.nuisance import features as blocks
 from ssitr.nuisance.features import Features
 from ssitr.nuisance.folds import make_folds, thin
 from ssitr.nuisance.labeling import LabelingRegressions, random_labeling_p_value
@@ -23,7 +22,7 @@ def sample_of(name, n=300, big_n=500, **options):
 
 
 def test_the_propensity_is_weighted_logistic_regression_on_all_rows():
-    sample = sample_of("O1", 300, blocks.BLOCK_ROWS + 100)
+    sample = sample_of("O1", 300, 70_000)
     weights = np.random.default_rng(0).uniform(0.5, 1.5, sample.n_rows)
     features = Features.of(replace(sample, weights=weights))
     glm = sm.GLM(sample.arm, sample.rule, sm.families.Binomial(), var_weights=weights).fit()
