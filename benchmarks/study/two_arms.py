@@ -69,7 +69,7 @@ class Study:
             return Cell(name, method, n, pool, runs=500 if self.full else 30)
         if method == "corrected" or self.full:
             return Cell(name, method, n, pool, 500, 500, 500, method == "corrected" and n == 200)
-        runs = 200 if (method, n) == ("supervised", 2000) else 500
+        runs = 100 if (method, n) == ("supervised", 2000) else 500
         return Cell(name, method, n, pool, runs, runs, 100 if n == 200 else 50)
 
 

@@ -13,6 +13,7 @@ from ssitr.nuisance.scores import Scores
 
 _ROUNDING = 1e-9
 _NOISE = 1e-15
+_SKEW_ALLOWANCE = 1.75
 _AMPLE_UNITS = 50
 
 
@@ -155,12 +156,12 @@ def policy_mean(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, 
 def _moments(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, float, float]:
     """Return a policy's mean, and the variance and skewness of that estimate.
 
-    A sample that lacks the rare large values understates the skewness too, so it is doubled,
+    A sample that lacks the rare large values understates the skewness too, so it is scaled up,
     unless the units are so few that it is mostly noise.
     """
     mean, totals = _mean_and_influence(sample, scores, policy)
     variance, cubes = float(totals @ totals), float(np.einsum("i,i,i", totals, totals, totals))
-    allowance = 2 if sample.n_units >= _AMPLE_UNITS else 1
+    allowance = _SKEW_ALLOWANCE if sample.n_units >= _AMPLE_UNITS else 1
     return mean, variance, allowance * cubes / max(variance**1.5, 1e-300)
 
 

@@ -10,7 +10,7 @@ from ssitr.lazy import cached_property
 from ssitr.linear.choice import choose_effect_model
 from ssitr.linear.effect import FittedEffect
 from ssitr.linear.geometry import Geometry
-from ssitr.linear.outcomes import leave_one_out
+from ssitr.linear.outcomes import unfitted
 from ssitr.nuisance.features import Features
 from ssitr.nuisance.least_squares import gram, inverse, least_squares, wald_statistic
 
@@ -72,7 +72,7 @@ class BuiltInOutcome:
         residual = working.target(sample.reward) - self._predicted
         leverage = weights * np.einsum("ji,ji->i", self.design, self._influence)
         search = 1 + _SEARCH_COST * self.model.n_chosen / sample.n_labeled
-        return (search * leave_one_out(residual, leverage) - residual) / working.scale
+        return (search * unfitted(residual, leverage) - residual) / working.scale
 
     def labeled_means(self, fit: FittedEffect) -> Floats:
         """Return each arm's mean rewards on the labeled rows."""

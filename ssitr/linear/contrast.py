@@ -73,7 +73,7 @@ class Nuisances:
 
     @cached_property
     def hidden_noise(self) -> Floats:
-        """Each labeled row's leave-one-out residual, less its residual."""
+        """The part of each labeled row's noise that fitting takes out of its residual."""
         return self.outcome.hidden_noise(self.fitted.propensity)
 
     def _assign(self, multipliers: Floats | None, rng: np.random.Generator) -> Floats:

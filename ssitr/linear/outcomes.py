@@ -12,7 +12,8 @@ from ssitr.nuisance.least_squares import gram, solve
 from ssitr.nuisance.outcome import Outcome, fit_linear
 from ssitr.nuisance.scores import cross_fit
 
-_GREATEST_LEVERAGE = 0.25
+_GREATEST_LEVERAGE = 0.5
+_LEAST_EXPONENT = 0.4
 
 
 class OutcomeFit(Protocol):
@@ -59,7 +60,7 @@ class LinearOutcome:
         weights = sample.weights[: sample.n_labeled]
         influence = solve(gram(design, weights), design) * weights
         residual = sample.reward - (influence @ sample.reward) @ design
-        return np.asarray(leave_one_out(residual, (design * influence).sum(axis=0)) - residual)
+        return np.asarray(unfitted(residual, (design * influence).sum(axis=0)) - residual)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +88,11 @@ class LearnedOutcome:
         return np.zeros(len(propensity))
 
 
-def leave_one_out(residual: Floats, leverage: Floats) -> Floats:
-    """Return each row's residual from the fit to the others, as far as its leverage is modest."""
-    return np.asarray(residual / (1 - np.minimum(leverage, _GREATEST_LEVERAGE)))
+def unfitted(residual: Floats, leverage: Floats) -> Floats:
+    """Return residuals with the noise that fitting took out of them.
+
+    An exponent of 1/2 would undo that for even noise, and 1 gives leave-one-out residuals. Rows
+    of high leverage get nearly the latter, since a model's misfit gathers there.
+    """
+    leverage = np.minimum(leverage, _GREATEST_LEVERAGE)
+    return np.asarray(residual / (1 - leverage) ** (_LEAST_EXPONENT + leverage))
