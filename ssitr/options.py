@@ -10,13 +10,21 @@ from ssitr.arrays import Seed
 from ssitr.errors import SsitrError
 
 
-def whole_number(value: Any, name: str, least: int, most: int) -> int:
+def whole_number(value: Any, name: str, least: int, most: float = np.inf) -> int:
     """Return a whole number within bounds; 2.0 counts as 2, since R sends it so."""
     if isinstance(value, Real) and not isinstance(value, bool):
         number = float(value)
         if least <= number <= most and number.is_integer():
             return int(number)
-    raise SsitrError(f"`{name}` is {value!r}. Give a whole number from {least} to {most:,}.")
+    bounds = f"from {least} to {most:,}" if most < np.inf else f"of {least} or more"
+    raise SsitrError(f"`{name}` is {value!r}. Give a whole number {bounds}.")
+
+
+def positive_number(value: Any, name: str) -> float:
+    """Return a number above zero."""
+    if not isinstance(value, Real) or not float(value) > 0:
+        raise SsitrError(f"`{name}` is {value!r}. Give a positive number.")
+    return float(value)
 
 
 def one_of(value: Any, name: str, choices: Collection[str]) -> str:

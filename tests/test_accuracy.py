@@ -14,7 +14,9 @@ def study(*arguments, runs=60, **options):
 
 @pytest.mark.parametrize(
     ("name", "bound"),
-    [("S1", 1.25), ("W", 1.25), ("S3", 0.5), ("strong S5", 0.5), ("R", 0.5), ("K", 0.25)],
+    [(name, 1.25) for name in ("S1", "W", "flat boundary")]
+    + [(name, 0.5) for name in ("S3", "S5", "R", "skewed")]
+    + [("binary", 0.75), ("K", 0.25)],
 )
 def test_regret_against_least_squares(name, bound):
     assert study(name)["regret"] <= bound * study(name, "OLS")["regret"]
@@ -24,14 +26,21 @@ def test_unlabeled_rows_cut_regret_where_no_index_suffices():
     assert study("Q", pool=5000)["regret"] < study("Q", pool=0)["regret"] / 4
 
 
+@pytest.mark.parametrize("name", ["S5", "strong S2"])
+def test_unlabeled_rows_do_no_harm_at_a_flat_boundary(name):
+    alone = study(f"{name}, labeled only", pool=2000)["regret"]
+    assert study(name, pool=2000)["regret"] <= 1.1 * alone
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("name", ["O3", "P2", "MQ"])
 def test_bias_vanishes(name, method):
     found = study(name, method, 5000, 12_500, runs=4)
-    assert np.linalg.norm(found["bias"]) < (0.2 if method == "supervised" else 0.12)
+    noise = np.linalg.norm(found["se"]) / 2
+    assert np.linalg.norm(found["bias"]) < min(0.03 + 2.5 * noise, 0.3)
 
 
-@pytest.mark.parametrize("name", ["S1", "W", "K", "Q", "S1, clustered", "Q, surveyed"])
+@pytest.mark.parametrize("name", ["S1", "W", "K", "Q", "skewed", "S1, clustered", "Q, surveyed"])
 def test_intervals_cover(name):
     found = study(name, resampled=60, n_resamples=80, valued=True)
     assert 0.9 <= found["skew"].mean() <= 0.99

@@ -1,9 +1,7 @@
 """Time every public call from R beside the same call from Python.
 
-    python -m benchmarks.speed.bridge
-
 It needs Rscript on the path, with the R package ssitr installed. Times are the least CPU seconds
-of a few runs on one thread. The target is 10% or 0.2 s more, whichever is greater.
+of a few runs on one thread. Memory is the most that a call allocates in Python and R together.
 """
 
 import json
@@ -14,9 +12,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-SIZES = [(500, 5), (100_000, 20)]
+from benchmarks.markdown import print_table
+
+SIZES, N_COLUMNS = (700, 7000, 70_000), 20
 CALLS = {
     "ssitr, no resamples": (
         "ssitr(y ~ a | ., two, n_resamples = 0, seed = 1, n_jobs = 1)",
@@ -26,8 +25,14 @@ CALLS = {
         "fit <- ssitr(y ~ a | ., two, seed = 1, n_jobs = 1)",
         "(fit := ssitr.fit('y ~ a | .', two, rng=1, n_jobs=1))",
     ),
+    "ssitr, then summary": (
+        "summary(ssitr(y ~ a | ., two, seed = 1, n_jobs = 1))",
+        "str(ssitr.fit('y ~ a | .', two, rng=1, n_jobs=1).summary())",
+    ),
     "predict": ("predict(fit, two)", "fit.predict(two)"),
     "confint": ("confint(fit)", "fit.conf_int()"),
+    "tidy": ("tidy(fit)", "(fit.params, fit.bse, fit.pvalues)"),
+    "diagnostics": ("diagnostics(fit)", "fit.diagnostics()"),
     "vcov": ("vcov(fit)", "fit.cov_params()"),
     "value, once computed": ("value(fit)", "fit.value()"),
     "summary, once computed": ("summary(fit)", "str(fit.summary())"),
@@ -79,23 +84,32 @@ X = two.iloc[:, 2:]
 rewards, target = X.iloc[:, :4], [0.05] * X.shape[1]
 ")
 cpu <- function(call) sum(system.time(call, gcFirst = FALSE)[1:2])
+tracing <- reticulate::import("tracemalloc")
+megabytes <- function(call) {
+  before <- gc(reset = TRUE)["Vcells", "used"]
+  tracing$start()
+  on.exit(tracing$stop())
+  force(call)
+  (8 * (gc()["Vcells", "max used"] - before) + tracing$get_traced_memory()[[2]]) / 1e6
+}
 for (pair in job$calls) {
+  in_python <- function() reticulate::py_run_string(pair[2])
+  in_r <- function() eval(str2lang(pair[1]), globalenv())
   times <- NULL
-  while (NROW(times) < 2 || (NROW(times) < 6 && sum(times) < 30)) {
-    python <- cpu(reticulate::py_run_string(pair[2]))
-    times <- rbind(times, c(python, cpu(eval(str2lang(pair[1]), globalenv()))))
+  while (NROW(times) < 2 || (NROW(times) < 6 && sum(times) < 3)) {
+    times <- rbind(times, c(cpu(in_python()), cpu(in_r())))
   }
-  cat(apply(times[-1, , drop = FALSE], 2, min), "\\n")
+  cat(apply(times, 2, min), megabytes(in_r()), "\\n")
 }
 """
 
 
 def _frames(rows, columns):
-    """Two arms with up to 2,000 labeled rows, and eight arms with all rows labeled."""
+    """Two arms with two sevenths of the rows labeled, and eight arms with all rows labeled."""
     rng = np.random.default_rng(0)
     X, noise = rng.standard_normal((rows, columns)), rng.standard_normal(rows)
     a, arm = rng.integers(2, size=rows), rng.integers(8, size=rows)
-    y = np.where(np.arange(rows) < 2000, a * (X[:, 0] - X[:, 1]) + noise, np.nan)
+    y = np.where(np.arange(rows) < rows * 2 / 7, a * (X[:, 0] - X[:, 1]) + noise, np.nan)
     return np.column_stack([y, a, X]), np.column_stack([arm % 2 * X[:, 0] + noise, arm, X])
 
 
@@ -110,16 +124,12 @@ def measure(rows, columns):
         env = {"RETICULATE_PYTHON": sys.executable, "OMP_NUM_THREADS": "1"}
         env["OPENBLAS_NUM_THREADS"] = "1"
         output = subprocess.check_output(["Rscript", "bridge.R"], cwd=folder, env=os.environ | env)
-    table = pd.DataFrame(np.loadtxt(output.splitlines()), list(CALLS), ["Python", "R"])
-    table["extra"] = table["R"] - table["Python"]
-    return table.assign(met=table["extra"] <= np.maximum(0.2, 0.1 * table["Python"]))
+    return np.loadtxt(output.splitlines())
 
 
 def main():
-    for rows, columns in SIZES:
-        print(f"\n{rows:,} rows by {columns} columns")
-        print(measure(rows, columns).round(3).to_string(), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    table = {name: {} for name in CALLS}
+    for rows in SIZES:
+        for name, (python, r, megabytes) in zip(CALLS, measure(rows, N_COLUMNS), strict=True):
+            table[name][f"{rows:,} rows"] = f"{r:.3f} s ({r - python:+.3f}), {megabytes:.1f} MB"
+    print_table("Calls from R, with the seconds over the same call from Python", table)

@@ -6,10 +6,20 @@ import sys
 import tempfile
 import time
 
+import numpy as np
+
 import ssitr
 from benchmarks.markdown import print_table
 from benchmarks.speed.peers import time_python
 
+_CORE_CASES = [
+    ("K", 200, 500, "corrected"),
+    ("K", 5000, 12_500, "supervised"),
+    ("K", 20_000, 50_000, "pooled"),
+    ("K", 40_000, 100_000, "corrected"),
+    ("Q", 20_000, 10_000_000, "corrected"),
+    ("O3", 200_000, 500_000, "corrected"),
+]
 _QUICK_START = """
 import ssitr
 data = ssitr.datasets.two_arm("K").sample(400, 1000, rng=0)
@@ -73,15 +83,28 @@ def scale():
     print_table("At scale", rows)
 
 
+def _analysis(name, n, pool, method):
+    design = ssitr.datasets.two_arm(name)
+    data = design.sample(n, pool, rng=7)
+    return lambda n_jobs: ssitr.fit(design.formula, data, method=method, rng=0, n_jobs=n_jobs)
+
+
 def cores():
     """Compare wall-clock times, which mean something only on an idle machine."""
-    design, rows = ssitr.datasets.two_arm("K"), {}
-    for n, method in [(200, "corrected"), (20_000, "corrected"), (5000, "supervised")]:
-        data, seconds = design.sample(n, n * 5 // 2, rng=7), {1: [], 2: []}
+    rows = {}
+    for name, n, pool, method in _CORE_CASES:
+        analyse, seconds = _analysis(name, n, pool, method), {1: [], 2: []}
         for n_jobs in (1, 2) * 3:
             started = time.perf_counter()
-            ssitr.fit(design.formula, data, method=method, rng=0, n_jobs=n_jobs)
-            seconds[n_jobs].append(time.perf_counter() - started)
-        one, two = map(min, seconds.values())
-        rows[f"{method}, n = {n:,}"] = {"One core, s": one, "Two cores, s": two, "Ratio": one / two}
+            res = analyse(n_jobs)
+            fitted = time.perf_counter()
+            res.summary()
+            seconds[n_jobs].append((fitted - started, time.perf_counter() - fitted))
+        one, two = (np.min(times, axis=0) for times in seconds.values())
+        rows[f"{name}, {method}, n = {n:,}, N = {pool:,}"] = {
+            "`fit` on one core, s": one[0],
+            "Ratio to two": one[0] / two[0],
+            "`summary` on one core, s": one[1],
+            "Ratio to two ": one[1] / two[1],
+        }
     print_table("Two cores", rows)

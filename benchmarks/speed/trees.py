@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.markdown import print_header, print_row
 from benchmarks.speed.peers import Timing, time_python, time_r
 from ssitr.api.policy_tree import policy_tree
 
@@ -92,16 +93,6 @@ def compare(name, X, rewards, depth, min_leaf=1, peers=None):
         right = "" if theirs.note else "yes" if abs(theirs.value - ours.value) < 1e-6 else "no"
         print_row(name, f"{ours.value:.6f}", ours, peer, theirs, f"{ratios[peer]:.0f}", right)
     return ratios
-
-
-def print_row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_header(*cells):
-    print()
-    print_row(*cells)
-    print("|---" * len(cells) + "|")
 
 
 def print_comparison_header():

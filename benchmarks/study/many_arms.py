@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.metrics import adjusted_rand_score
 
+from benchmarks.markdown import print_table
 from ssitr.api.fit_tree import fit_tree
 from ssitr.api.fuse import fuse
 from ssitr.api.policy_tree import policy_tree
@@ -156,4 +157,4 @@ def main(runs=200):
 
 
 def show(title, table):
-    print(f"\n{title}\n{table.round(3).to_string()}", flush=True)
+    print_table(title, table.T.to_dict(), ".3f")

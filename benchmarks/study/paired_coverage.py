@@ -3,6 +3,7 @@
 import pandas as pd
 
 import ssitr
+from benchmarks.markdown import print_table
 
 DESIGNS = {"K": "strong effect", "W": "weak effect", "Z": "no effect"}
 
@@ -35,4 +36,4 @@ def main(runs=200):
         label: pd.DataFrame([covered(ssitr.datasets.two_arm(name), s) for s in seeds]).mean()
         for name, label in DESIGNS.items()
     }
-    print(pd.DataFrame(shares).T.to_string())
+    print_table("Coverage of paired intervals", shares, ".1%")

@@ -18,7 +18,7 @@ from ssitr.linear.analysis import LinearAnalysis
 from ssitr.linear.estimator import METHODS, Settings, optimal_labeled_share
 from ssitr.linear.evidence import weigh_evidence
 from ssitr.linear.support import check_support
-from ssitr.options import generator, one_of, whole_number, worker_count
+from ssitr.options import generator, one_of, positive_number, whole_number, worker_count
 from ssitr.results.base import Deferred
 from ssitr.results.linear import LinearRule
 
@@ -141,8 +141,8 @@ def _bandwidth(bandwidth: Any, method: str) -> float | None:
         return None
     if method not in ("weighted", "pooled"):
         raise SsitrError("`bandwidth` belongs to method='weighted' or 'pooled'. Remove it.")
-    if not isinstance(bandwidth, Real) or not 0 < float(bandwidth) < np.inf:
-        raise SsitrError(f"`bandwidth` is {bandwidth!r}. Give a positive number.")
+    if positive_number(bandwidth, "bandwidth") == np.inf:
+        raise SsitrError("`bandwidth` is infinite. Give a positive number.")
     return float(bandwidth)
 
 

@@ -6,8 +6,9 @@ import pandas as pd
 
 from ssitr.design.numeric import as_numbers, frame_or_none
 from ssitr.errors import SsitrError
+from ssitr.options import one_of, positive_number, whole_number, worker_count
 from ssitr.results.policy_tree import PolicyTree
-from ssitr.tree.search import search_tree
+from ssitr.tree.search import MAX_DEPTH, search_tree
 
 
 def policy_tree(
@@ -65,8 +66,10 @@ def policy_tree(
     >>> tree.predict(pd.DataFrame({"age": [40, 70]})).tolist()
     ['drug', 'surgery']
     """
-    if search not in ("exact", "lookahead"):
-        raise SsitrError(f'search must be "exact" or "lookahead", not {search!r}.')
+    lookahead = one_of(search, "search", ("exact", "lookahead")) == "lookahead"
+    depth, n_jobs = whole_number(depth, "depth", 0, MAX_DEPTH), worker_count(n_jobs)
+    min_leaf = whole_number(min_leaf, "min_leaf", 1)
+    seconds = None if time_limit is None else positive_number(time_limit, "time_limit")
     x_frame, reward_frame = frame_or_none(X, "X"), frame_or_none(rewards, "rewards")
     covariates = as_numbers(X if x_frame is None else x_frame, "X")
     payoffs = as_numbers(rewards if reward_frame is None else reward_frame, "rewards")
@@ -79,8 +82,8 @@ def policy_tree(
         depth=depth,
         min_leaf=min_leaf,
         n_jobs=n_jobs,
-        time_limit=time_limit,
-        lookahead=search == "lookahead",
+        time_limit=seconds,
+        lookahead=lookahead,
     )
     return PolicyTree(
         tree,

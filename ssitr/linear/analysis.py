@@ -124,5 +124,5 @@ def _learn_fold(
     settings: Settings, sample: Sample, rng: np.random.Generator
 ) -> tuple[Floats, Nuisance]:
     estimator = Estimator(sample, settings, rng)
-    outcome = estimator.nuisances.fitted.outcome.model
-    return estimator.params, fit_nuisance(settings.models, sample, rng, outcome)
+    fitted = estimator.nuisances.fitted.outcome.model, estimator.nuisances.propensity_model
+    return estimator.params, fit_nuisance(settings.models, sample, rng, *fitted)

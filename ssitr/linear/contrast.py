@@ -76,6 +76,11 @@ class Nuisances:
         """The part of each labeled row's noise that fitting takes out of its residual."""
         return self.outcome.hidden_noise(self.fitted.propensity)
 
+    @property
+    def propensity_model(self) -> Propensity | None:
+        """The logistic propensity, unless it is known or cross-fitted."""
+        return None if self._logistic is None else LogisticPropensity(self._logistic.fit())
+
     def _assign(self, multipliers: Floats | None, rng: np.random.Generator) -> Floats:
         """Return each labeled row's chance of each arm."""
         if self.sample.propensity is not None:

@@ -68,13 +68,17 @@ def aipw_scores(means: Floats, propensity: Floats, arm: Ints, reward: Floats) ->
 
 
 def fit_nuisance(
-    models: Models, sample: Sample, rng: np.random.Generator, outcome: Outcome | None = None
+    models: Models,
+    sample: Sample,
+    rng: np.random.Generator,
+    outcome: Outcome | None = None,
+    propensity: Propensity | None = None,
 ) -> Nuisance:
-    """Fit the nuisance models; an `outcome` model already fitted on this sample is kept."""
+    """Fit the nuisance models, but keep any that were already fitted on this sample."""
     features = Features.of(sample)
     return Nuisance(
         features,
-        fit_propensity(features, models.propensity, rng),
+        propensity or fit_propensity(features, models.propensity, rng),
         outcome or fit_outcome(features, models.outcome, rng),
         LabelingRegressions(features).fit(),
     )

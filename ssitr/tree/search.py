@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from numbers import Integral, Real
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -79,12 +78,11 @@ def search_tree(
     >>> tree.predict(X), tree.total_reward
     (array([0, 0, 1]), 7.0)
     """
-    _check_settings(depth, min_leaf, n_jobs, time_limit)
-    seconds = math.inf if time_limit is None else float(time_limit)
+    seconds = math.inf if time_limit is None else time_limit
     counted = np.ones(len(X), np.bool_) if counts is None else np.asarray(counts) != 0
-    min_leaf = 0 if min_leaf == 1 and counted.all() else min(int(min_leaf), len(X))
+    min_leaf = 0 if min_leaf == 1 and counted.all() else min(min_leaf, len(X))
     X = X if X.shape[1] else np.zeros((len(X), 1))
-    settings = _Settings(int(depth), min_leaf, seconds < math.inf, lookahead)
+    settings = _Settings(depth, min_leaf, seconds < math.inf, lookahead)
     search = partial(_best_tree, X, rewards, counted, settings)
     tiny = X.size * rewards.shape[1] <= _TINY_CELLS and X.shape[1] <= _TINY_FEATURES
     if tiny and depth <= 2 and not settings.limited:
@@ -161,18 +159,3 @@ def _refuse(node: Node, settings: _Settings) -> NoReturn:
         f"A search of depth {settings.depth} over {len(node.origin):,} rows and "
         f"{len(node.n_values):,} columns would take hours or more. {remedy}"
     )
-
-
-def _check_settings(depth: object, min_leaf: object, n_jobs: object, time_limit: object) -> None:
-    if not (_is_whole(depth) and 0 <= depth <= MAX_DEPTH):  # type: ignore[operator]
-        raise SsitrError(f"depth must be a whole number from 0 to {MAX_DEPTH}, not {depth!r}.")
-    if not (_is_whole(min_leaf) and min_leaf >= 1):  # type: ignore[operator]
-        raise SsitrError(f"min_leaf must be a whole number of rows, 1 or more, not {min_leaf!r}.")
-    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
-        raise SsitrError(f"n_jobs must be a number of threads, or None for all, not {n_jobs!r}.")
-    if time_limit is not None and not (isinstance(time_limit, Real) and float(time_limit) > 0):
-        raise SsitrError(f"time_limit must be a positive number of seconds, not {time_limit!r}.")
-
-
-def _is_whole(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer()

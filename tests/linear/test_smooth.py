@@ -27,3 +27,10 @@ def test_the_maximiser_agrees_with_scipy(seed):
     smoothed, start = objective(seed), np.array([0, 1.0, 0, 0])
     best = minimize(lambda v: -smoothed(v / np.linalg.norm(v)), start, tol=1e-9).x
     assert smoothed.maximise(start) == pytest.approx(best / np.linalg.norm(best), abs=3e-3)
+
+
+def test_the_search_for_many_rows_takes_the_same_steps(monkeypatch):
+    smoothed, start = objective(0), np.array([0, 1.0, 0, 0])
+    compiled = smoothed.maximise(start)
+    monkeypatch.setattr("ssitr.linear.smooth._COMPILED_ROWS", 200)
+    assert smoothed.maximise(start) == pytest.approx(compiled, abs=1e-10)

@@ -10,7 +10,7 @@ from ssitr.nuisance.features import Features
 from ssitr.nuisance.folds import make_folds, thin
 from ssitr.nuisance.labeling import LabelingRegressions, random_labeling_p_value
 from ssitr.nuisance.learners import Models
-from ssitr.nuisance.propensity import clip_propensity, fit_propensity
+from ssitr.nuisance.propensity import clip_propensity, fit_propensity, treatment_regression
 from ssitr.nuisance.scores import cross_fit
 from ssitr.nuisance.stepwise import Family, choose_terms
 
@@ -27,6 +27,16 @@ def test_the_propensity_is_weighted_logistic_regression_on_all_rows():
     features = Features.of(replace(sample, weights=weights))
     glm = sm.GLM(sample.arm, sample.rule, sm.families.Binomial(), var_weights=weights).fit()
     assert fit_propensity(features, None, None)(features)[:, 1] == pytest.approx(glm.mu[:300])
+
+
+def test_a_perturbed_propensity_is_the_refit_to_first_order():
+    sample = sample_of("O1", 300, 5000)
+    multipliers = np.random.default_rng(0).standard_exponential(sample.n_rows)
+    features = Features.of(sample)
+    regression, x = treatment_regression(features), features.observed(slice(None)).T
+    refit = sm.GLM(sample.arm, x, sm.families.Binomial(), var_weights=multipliers).fit().params
+    move = np.linalg.norm(refit - regression.fit())
+    assert np.linalg.norm(regression.fit(multipliers) - refit) < 0.1 * move
 
 
 def test_the_propensity_of_many_arms_approaches_the_multinomial_model():
