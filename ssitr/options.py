@@ -12,7 +12,7 @@ from ssitr.errors import SsitrError
 
 def whole_number(value: Any, name: str, least: int, most: float = np.inf) -> int:
     """Return a whole number within bounds; 2.0 counts as 2, since R sends it so."""
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if is_number(value):
         number = float(value)
         if least <= number <= most and number.is_integer():
             return int(number)
@@ -20,11 +20,23 @@ def whole_number(value: Any, name: str, least: int, most: float = np.inf) -> int
     raise SsitrError(f"`{name}` is {value!r}. Give a whole number {bounds}.")
 
 
+def is_number(value: Any) -> bool:
+    """Say whether a value is a real number, which True and False are not taken for."""
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
 def positive_number(value: Any, name: str) -> float:
     """Return a number above zero."""
-    if not isinstance(value, Real) or not float(value) > 0:
+    if not is_number(value) or not value > 0:
         raise SsitrError(f"`{name}` is {value!r}. Give a positive number.")
     return float(value)
+
+
+def check_alpha(alpha: Any) -> float:
+    """Return a significance level, or refuse it."""
+    if not is_number(alpha) or not 0 < alpha < 1:
+        raise SsitrError(f"`alpha` is {alpha!r}. Give a level between 0 and 1, such as 0.05.")
+    return float(alpha)
 
 
 def one_of(value: Any, name: str, choices: Collection[str]) -> str:

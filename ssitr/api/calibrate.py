@@ -2,20 +2,18 @@
 
 import warnings
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ssitr.api.fusing import read_gamma
 from ssitr.arrays import Floats
 from ssitr.blocks import single_threaded_blas
 from ssitr.design.frames import native
 from ssitr.design.numeric import as_numbers, frame_or_none
 from ssitr.errors import SsitrError, SsitrWarning
-from ssitr.fusion.calibration import GAMMAS, calibration_weights, effective_size
-
-_LARGEST_GAMMA = 10
+from ssitr.fusion.calibration import calibration_weights, effective_size
 
 
 def calibrate(X: Any, target: Any, gamma: float | str = 0, *, weights: Any = None) -> Any:
@@ -61,22 +59,6 @@ def calibrate(X: Any, target: Any, gamma: float | str = 0, *, weights: Any = Non
         names = range(len(means)) if frame is None else frame.columns
         warnings.warn(_shortfall(values, means, fit.weights, names), SsitrWarning, stacklevel=2)
     return fit.weights if frame is None else pd.Series(fit.weights, frame.index, name="weight")
-
-
-def read_gamma(value: Any, option: str = "gamma") -> float:
-    """Return the Cressie-Read parameter that a name or a number stands for."""
-    if isinstance(value, str) and value in GAMMAS:
-        return GAMMAS[value]
-    if (
-        isinstance(value, Real)
-        and not isinstance(value, bool)
-        and abs(float(value)) <= _LARGEST_GAMMA
-    ):
-        return float(value)
-    raise SsitrError(
-        f"`{option}` is {value!r}. Give 'entropy', 'empirical_likelihood', or a Cressie-Read "
-        f"parameter from -{_LARGEST_GAMMA} to {_LARGEST_GAMMA}."
-    )
 
 
 def _read_target(target: Any, X: pd.DataFrame | None, width: int) -> Floats:

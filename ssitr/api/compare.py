@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ssitr.errors import SsitrError
-from ssitr.results.base import check_alpha
+from ssitr.options import check_alpha
 from ssitr.results.comparison import Comparison, Rule
 from ssitr.results.linear import LinearRule
 

@@ -14,10 +14,9 @@ from ssitr.errors import SsitrError
 from ssitr.inference.value import Policy, estimate_values
 from ssitr.nuisance.folds import make_folds
 from ssitr.nuisance.scores import cross_fit
-from ssitr.options import generator, worker_count
-from ssitr.results.base import check_alpha, value_frame
+from ssitr.options import check_alpha, generator, worker_count
 from ssitr.results.comparison import Rule, rule_values
-from ssitr.tree.learn import grouped
+from ssitr.results.value import value_frame
 
 
 def evaluate(
@@ -88,7 +87,7 @@ def evaluate(
     _refuse_own_rows(rule, design)
     labels, groups = read_labels(rule, design.arms)
     choice = read_choices(rule, design.blocks, labels)
-    sample = grouped(design.sample, groups)
+    sample = design.sample.grouped(groups)
     models = nuisance_models(propensity, outcome_model, design.sample)
     with on_cores(n_jobs):
         scores = cross_fit(sample, models, make_folds(sample, rng), rng=rng, n_jobs=n_jobs)
@@ -100,7 +99,7 @@ def _refuse_own_rows(rule: Any, design: Design) -> None:
     if not isinstance(rule, Rule) or rule.nobs != design.account.labeled:
         return
     influence = rule_values(rule).influence
-    if influence is not None and influence.has_rewards(design.sample.reward):
+    if influence is not None and influence.has_outcomes(design.sample.outcome):
         raise SsitrError(
             "This rule was fitted to these very rows, which would flatter it. Use its own "
             "value(), which holds rows out, or evaluate it on other patients."

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from ssitr.linear.analysis import LinearAnalysis
 from ssitr.linear.estimator import METHODS, Settings, optimal_labeled_share
 from ssitr.linear.evidence import weigh_evidence
 from ssitr.linear.support import check_support
-from ssitr.options import generator, one_of, positive_number, whole_number, worker_count
+from ssitr.options import generator, is_number, one_of, positive_number, whole_number, worker_count
 from ssitr.results.base import Deferred
 from ssitr.results.linear import LinearRule
 
@@ -131,7 +130,7 @@ def _labeled_share(share: Any, method: str, sample: Sample) -> float:
         return optimal_labeled_share(sample)
     if method != "weighted":
         raise SsitrError("`labeled_share` belongs to method='weighted'. Remove it, or use that.")
-    if not isinstance(share, Real) or not 0 <= float(share) <= 1:
+    if not is_number(share) or not 0 <= share <= 1:
         raise SsitrError(f"`labeled_share` is {share!r}. Give a number from 0 to 1.")
     return float(share)
 

@@ -20,7 +20,7 @@ from ssitr.results.base import Deferred
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.tree_rule import TreeRule
 from ssitr.tree.held_out import held_out_values
-from ssitr.tree.learn import TreeAnalysis, TreeSettings, analyse, default_min_leaf, grouped
+from ssitr.tree.learn import TreeAnalysis, TreeSettings, analyse, default_min_leaf
 from ssitr.tree.search import MAX_DEPTH
 
 
@@ -143,7 +143,7 @@ def _check_clusters(design: Design, groups: Groups) -> None:
 
 
 def _wrap(design: Design, groups: Groups, analysis: TreeAnalysis) -> TreeRule:
-    sample, scores, fit = grouped(design.sample, groups.codes), analysis.scores, analysis.fit
+    sample, scores, fit = design.sample.grouped(groups.codes), analysis.scores, analysis.fit
     n, reached = sample.n_labeled, fit.tree.apply(analysis.X[: sample.n_labeled])
     followed = reached[fit.tree.action[reached] == sample.arm[:n]]
     return TreeRule(

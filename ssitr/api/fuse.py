@@ -1,25 +1,18 @@
 """The entry point for finding which of many arms act alike."""
 
 from collections.abc import Sequence
-from functools import partial
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
-from ssitr.api.calibrate import read_gamma
+from ssitr.api.fusing import N_RESAMPLES, fuse_design, read_gamma
 from ssitr.arrays import Seed
-from ssitr.design.build import Design, build_design
+from ssitr.blocks import on_cores
+from ssitr.design.build import build_design
 from ssitr.errors import SsitrError
-from ssitr.fusion.fit import FusionProblem, fit_fusion
 from ssitr.fusion.groups import FusionSettings
-from ssitr.fusion.stability import fusion_frequency
-from ssitr.options import generator, one_of, whole_number, worker_count
-from ssitr.results.base import Deferred
+from ssitr.options import generator, is_number, one_of, whole_number, worker_count
 from ssitr.results.fusion import Fusion
-
-N_RESAMPLES = 100
 
 
 def fuse(
@@ -90,18 +83,20 @@ def fuse(
     >>> fuse("y ~ arm | x1 + x2 + x3", data).labels
     ('1 / 2 / 3 / 4', '5 / 6 / 7 / 8', '9 / 10 / 11 / 12', '13 / 14 / 15 / 16')
     """
-    design = build_design(
-        formula,
-        data,
-        unlabeled=unlabeled,
-        adjust=adjust,
-        weights=weights,
-        cluster=cluster,
-        cost=cost,
-        maximize=maximize,
-        kind="fusion",
-        balance=balance,
-    )
+    rng, n_jobs = generator(rng), worker_count(n_jobs)
+    with on_cores(n_jobs):
+        design = build_design(
+            formula,
+            data,
+            unlabeled=unlabeled,
+            adjust=adjust,
+            weights=weights,
+            cluster=cluster,
+            cost=cost,
+            maximize=maximize,
+            kind="fusion",
+            balance=balance,
+        )
     if strength is not None and n_groups is not None:
         raise SsitrError("Both `strength` and `n_groups` are set. Give one of them.")
     if not isinstance(curves, bool | np.bool_ | None):
@@ -115,47 +110,10 @@ def fuse(
         n_groups=None if n_groups is None else whole_number(n_groups, "n_groups", 1, n_arms),
     )
     n_resamples = whole_number(n_resamples, "n_resamples", 1, 100_000)
-    return fuse_design(design, settings, generator(rng), worker_count(n_jobs), n_resamples)
-
-
-def fusion_problem(design: Design, settings: FusionSettings) -> FusionProblem:
-    """Return the arrays that a design's arms are fused from."""
-    return FusionProblem(design.sample, np.asarray(design.balance), settings)
-
-
-def fuse_design(
-    design: Design,
-    settings: FusionSettings,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-    n_resamples: int = N_RESAMPLES,
-) -> Fusion:
-    """Fuse the arms of a design."""
-    problem = fusion_problem(design, settings)
-    fit, seed = fit_fusion(problem), int(rng.integers(2**63))
-    return Fusion(
-        formula=design.formula,
-        outcome=design.outcome,
-        treatment=design.treatment,
-        arms=design.arms,
-        maximize=design.sample.sign > 0,
-        costs=design.sample.cost,
-        spec=design.model_spec,
-        account=design.account,
-        settings=settings,
-        grouping=fit.grouping,
-        coefficients=fit.coefficients,
-        n_curves=fit.n_curves,
-        calibration=fit.balance,
-        balance_columns=design.balance_columns,
-        n_resamples=n_resamples,
-        frequency=Deferred(partial(fusion_frequency, problem, n_resamples, seed, n_jobs)),
-        weights=pd.Series(fit.weights, design.labeled_index, name="weight"),
-        problem=problem,
-    )
+    return fuse_design(design, settings, rng, n_jobs, n_resamples)
 
 
 def _read_strength(value: Any) -> float:
-    if isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < np.inf:
+    if is_number(value) and 0 <= value < np.inf:
         return float(value)
     raise SsitrError(f"`strength` is {value!r}. Give a finite number that is 0 or more.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ssitr.api.fuse import fuse_design, fusion_problem
+from ssitr.api.fusing import fuse_design, fusion_problem
 from ssitr.arrays import Ints
 from ssitr.design.build import Design
 from ssitr.design.levels import Level, listing, locate

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from ssitr import options
 from ssitr.arrays import Floats, Ints, Seed
 from ssitr.errors import SsitrError
 
@@ -58,7 +59,7 @@ class ManyArmDesign:
 
     def sample(self, n_unlabeled: int = 0, rng: Seed = None) -> pd.DataFrame:
         """Draw a data set, in which `y` is missing on the unlabeled rows, which come last."""
-        generator, sizes = np.random.default_rng(rng), np.resize(_SIZES, self.n_arms)
+        generator, sizes = options.generator(rng), np.resize(_SIZES, self.n_arms)
         labeled = np.repeat(np.arange(self.n_arms), sizes)
         arm = np.append(labeled, generator.choice(labeled, n_unlabeled))
         x1 = generator.random(len(arm)) < _X1_RATES[arm % 4]

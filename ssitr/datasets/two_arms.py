@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit, ndtri
 
+from ssitr import options
 from ssitr.arrays import Floats, Seed
 from ssitr.errors import SsitrError
 
@@ -86,7 +87,7 @@ class TwoArmDesign:
 
         Where labeling depends on the covariates, only the total of the two sizes is fixed.
         """
-        generator, size = np.random.default_rng(rng), n_labeled + n_unlabeled
+        generator, size = options.generator(rng), n_labeled + n_unlabeled
         x = self.covariates(generator.random((size, self.n_covariates)))
         a = generator.random(size) < (0.5 if self.assignment is None else self.assignment(x))
         y = self.noise(self.baseline(x) + a * self.effect(x), generator)

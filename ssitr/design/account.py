@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import pandas as pd
-
 
 @dataclass(frozen=True)
 class RowAccount:
@@ -45,14 +43,6 @@ class RowAccount:
             f"unlabeled and {self.dropped:,} dropped{why}."
         )
         return " ".join([counts, *self.notes])
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return the counts as the column ``rows``."""
-        counts = {
-            name: getattr(self, name) for name in ("given", "labeled", "unlabeled", "dropped")
-        }
-        counts |= {f"dropped: {reason}": count for reason, count in self._reasons().items()}
-        return pd.DataFrame({"rows": counts})
 
     def _reasons(self) -> dict[str, int]:
         reasons = {f"missing {name}": count for name, count in self.missing.items()}

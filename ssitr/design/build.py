@@ -14,7 +14,7 @@ from ssitr.design.coding import split_coding
 from ssitr.design.expressions import Call
 from ssitr.design.factors import learn_factor, out_of_range, undefined_error
 from ssitr.design.formula import Roles, parse_roles
-from ssitr.design.frames import as_frame, native
+from ssitr.design.frames import native
 from ssitr.design.levels import Level, counted
 from ssitr.design.limits import check_memory
 from ssitr.design.matrices import confounder_spec, reduce_confounders, rule_spec, stack
@@ -25,8 +25,6 @@ from ssitr.design.selection import select_rows
 from ssitr.design.spec import RuleSpec
 from ssitr.design.table import Rows, Table
 from ssitr.errors import SsitrError
-
-__all__ = ["Design", "RowAccount", "RuleSpec", "as_frame", "build_design"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +121,7 @@ def build_design(
     >>> design.spec.columns, design.arms, design.account.unlabeled
     (('Intercept', 'log(x)'), (0, 1), 1)
     """
-    _check_options(kind, maximize, weights=weights, cluster=cluster)
+    _check_options(maximize, weights=weights, cluster=cluster)
     table = Table(data, "data")
     if not len(table):
         raise SsitrError("`data` has no rows. Check the file or the filter that it came from.")
@@ -176,9 +174,7 @@ def build_design(
     )
 
 
-def _check_options(kind: str, maximize: Any, **columns: Any) -> None:
-    if kind not in ("linear", "fusion", "tree"):
-        raise SsitrError(f'`kind` must be "linear", "fusion" or "tree", not {kind!r}.')
+def _check_options(maximize: Any, **columns: Any) -> None:
     if not isinstance(maximize, bool | np.bool_):
         raise SsitrError(f"`maximize` must be True or False, not {maximize!r}.")
     for option, name in columns.items():

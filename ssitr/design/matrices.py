@@ -37,7 +37,7 @@ def rule_spec(terms: Terms, blocks: Sequence[Rows], linear: bool, notes: list[st
     intercept = terms.intercept or not linear
     spec = treatment_coding(terms, learn_factors(terms, blocks), intercept)
     if not spec.products:
-        raise SsitrError("The rule has no columns. Add a covariate, or keep the intercept.")
+        raise SsitrError("The rule has no columns. Add a covariate.")
     for factor in spec.factors:
         if levels := _unlabeled_levels(factor, blocks[0]):
             finding = f"Only unlabeled rows have the level {levels} of {factor.name!r}"

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats
-from ssitr.design.frames import native
+from ssitr.design.columns import NUMBERS
+from ssitr.design.frames import as_frame, native
 from ssitr.errors import SsitrError
 
 _NUMERIC_KINDS = "biuf"
-_NUMERIC_OBJECTS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
 
 def frame_or_none(table: Any, role: str) -> pd.DataFrame | None:
@@ -21,11 +21,10 @@ def frame_or_none(table: Any, role: str) -> pd.DataFrame | None:
         return None
     if not isinstance(table, pd.DataFrame | pd.Series):
         table = nw.from_native(table, pass_through=True, allow_series=True)
-        table = table.collect() if isinstance(table, nw.LazyFrame) else table
         table = table.to_frame() if isinstance(table, nw.Series) else table
-        if not isinstance(table, nw.DataFrame):
+        if not isinstance(table, nw.DataFrame | nw.LazyFrame):
             return None
-        table = {column.name: column.to_numpy() for column in table.iter_columns()}
+        table = as_frame(table, role)
     frame = pd.DataFrame(table, copy=False)
     if frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
@@ -69,7 +68,7 @@ def _as_matrix(table: Any, role: str) -> Any:
 
 def _require_numbers(column: pd.Series, role: str) -> None:
     present = column.dropna()
-    if pd.api.types.infer_dtype(present.to_numpy()) in _NUMERIC_OBJECTS or present.empty:
+    if pd.api.types.infer_dtype(present.to_numpy()) in NUMBERS or present.empty:
         return
     words = present[pd.to_numeric(present.astype(str), errors="coerce").isna()]
     raise SsitrError(

@@ -34,6 +34,8 @@ class Sample:
         Cluster codes from 0.
     propensity : ndarray of shape (labeled, arms), or None
         Each arm's probability, where the user gave it.
+    surcharge : ndarray of shape (labeled,), or None
+        What each row paid beyond its arm's `cost`, where an arm is a group of several.
     """
 
     rule: Floats
@@ -46,6 +48,7 @@ class Sample:
     weights: Floats
     cluster: Ints | None = None
     propensity: Floats | None = None
+    surcharge: Floats | None = None
 
     @property
     def n_rows(self) -> int:
@@ -76,7 +79,8 @@ class Sample:
     @cached_property
     def reward(self) -> Floats:
         """The outcome turned so that higher is better, less the cost of the arm received."""
-        return self.sign * self.outcome - self.cost[self.arm[: self.n_labeled]]
+        reward = self.sign * self.outcome - self.cost[self.arm[: self.n_labeled]]
+        return reward if self.surcharge is None else reward - self.surcharge
 
     def cluster_totals(self, values: Floats) -> Floats:
         """Sum values of the leading rows, along the last axis, within independent units."""
@@ -84,6 +88,20 @@ class Sample:
             return values
         cluster = self.cluster[: values.shape[-1]]
         return np.apply_along_axis(lambda row: np.bincount(cluster, row), -1, values)
+
+    def grouped(self, groups: Ints) -> "Sample":
+        """Return the sample in which each group is one arm, and each row keeps its reward."""
+        members, arm = np.eye(groups.max() + 1)[groups], self.arm[: self.n_labeled]
+        shares = members * np.bincount(arm, minlength=self.n_arms)[:, None]
+        cost = self.cost @ (shares / shares.sum(axis=0))
+        propensity = None if self.propensity is None else self.propensity @ members
+        return replace(
+            self,
+            arm=np.where(self.arm < 0, -1, groups[self.arm]),
+            cost=cost,
+            surcharge=(self.cost - cost[groups])[arm],
+            propensity=propensity if len(cost) > 1 else np.ones((len(arm), 1)),
+        )
 
     def labeled_only(self) -> "Sample":
         """Return the sample without its unlabeled rows."""
@@ -101,4 +119,5 @@ class Sample:
             weights=self.weights[rows],
             cluster=None if self.cluster is None else self.cluster[rows],
             propensity=None if self.propensity is None else self.propensity[labeled],
+            surcharge=None if self.surcharge is None else self.surcharge[labeled],
         )

@@ -37,11 +37,6 @@ class RuleSpec:
         return tuple(dict.fromkeys(n for each in self.factors for n in variables(each.expression)))
 
     @property
-    def levels(self) -> dict[str, tuple[Level, ...]]:
-        """The levels of each categorical variable."""
-        return {factor.name: factor.levels for factor in self.factors if factor.levels}
-
-    @property
     def indicators(self) -> dict[str, tuple[str, Level]]:
         """The variable and level of each column that is 1 at that level and 0 elsewhere."""
         found = {}

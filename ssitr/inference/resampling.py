@@ -14,6 +14,7 @@ Draw = TypeVar("Draw")
 
 _BETA_SHAPE = np.sqrt(2) - 1
 _LEAST_WEIGHT = 1e-9
+_VOTES_AT_ONCE = 1 << 20
 
 
 def _exponential(rng: np.random.Generator, size: int) -> Floats:
@@ -45,6 +46,12 @@ def resample(
     """
     task = _Resample(analyse, sample, perturbation, seed)
     return run_tasks(task, range(n_resamples), n_jobs=n_jobs, label="Resampling", prefer=prefer)
+
+
+def share_treating(rule: Floats, resamples: Floats) -> Floats:
+    """Return the share of resampled linear rules that treat each row."""
+    blocks = np.array_split(rule, 1 + len(rule) * len(resamples) // _VOTES_AT_ONCE)
+    return np.concatenate([(block @ resamples.T >= 0).mean(axis=1) for block in blocks])
 
 
 @dataclass(frozen=True, eq=False)

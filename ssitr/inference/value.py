@@ -9,9 +9,10 @@ import numpy as np
 from ssitr.arrays import Floats, Ints
 from ssitr.blocks import by_block, in_threads
 from ssitr.design.sample import Sample
+from ssitr.inference.intervals import mean_interval
+from ssitr.inference.pairing import Influence
 from ssitr.nuisance.scores import Scores
 
-_ROUNDING = 1e-9
 _NOISE = 1e-15
 _SKEW_ALLOWANCE = 1.75
 _AMPLE_UNITS = 50
@@ -31,51 +32,6 @@ class Policy:
 
     def __sub__(self, other: "Policy") -> "Policy":
         return Policy(self.labeled - other.labeled, self.imputed - other.imputed)
-
-
-@dataclass(frozen=True, eq=False)
-class Influence:
-    """Each independent unit's part in the error of a rule's value, by which two rules are paired.
-
-    Attributes
-    ----------
-    totals : ndarray of shape (units,)
-        Their squares sum to the variance, apart from `shake`.
-    shake : float
-        The variance that refitting the rule on each fold adds.
-    reward, weights, cluster
-        Those of the sample, which tell whether another rule was valued on the same rows.
-    """
-
-    totals: Floats
-    shake: float
-    reward: Floats
-    weights: Floats
-    cluster: Ints | None
-
-    def has_rewards(self, reward: Floats) -> bool:
-        """Say whether these are the labeled rows' rewards, in order and up to rounding."""
-        if reward.shape != self.reward.shape:
-            return False
-        return bool(np.abs(reward - self.reward).max() <= _ROUNDING * np.abs(reward).max())
-
-    def has_sampling(self, other: "Influence") -> bool:
-        """Say whether the other's rows have the same weights and clusters."""
-        if self.weights.shape != other.weights.shape:
-            return False
-        same_clusters = np.array_equal(np.asarray(self.cluster), np.asarray(other.cluster))
-        return same_clusters and np.allclose(self.weights, other.weights, rtol=_ROUNDING, atol=0)
-
-    def paired(self, other: "Influence") -> tuple[float, float]:
-        """Return the standard error and skewness of the gain over a rule on the same rows.
-
-        The folds' dependence at most doubles a variance, so two like rules do not pay for the
-        shake that they share.
-        """
-        gaps = self.totals - other.totals
-        variance = float(gaps @ gaps)
-        se = float(np.sqrt(variance + min(variance, self.shake + other.shake)))
-        return se, float(gaps**2 @ gaps / max(se**3, 1e-300))
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,8 +95,19 @@ def estimate_values(sample: Sample, scores: Scores, rule: Policy, shake: float =
         gain_skew=gain_skew,
         freedom=sample.freedom,
         se_without_unlabeled=float(np.sqrt(without)),
-        influence=Influence(totals, shake, sample.reward, sample.weights, sample.cluster),
+        influence=Influence(
+            totals, shake, sample.outcome, sample.reward, sample.weights, sample.cluster
+        ),
     )
+
+
+def paired_gain(values: Values, against: Values, sign: float, alpha: float) -> list[float]:
+    """Return one rule's gain over another on the same rows, its standard error and its limits."""
+    assert values.influence is not None
+    assert against.influence is not None
+    gain = sign * (values.value[:1] - against.value[:1])
+    se, skew = np.reshape(values.influence.paired(against.influence), (2, 1))
+    return np.ravel([gain, se, *mean_interval(gain, se, skew, alpha, values.freedom)]).tolist()
 
 
 def policy_mean(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, float]:

@@ -48,6 +48,13 @@ class Scores:
     propensity: Floats
     label_weights: Floats
 
+    def take(self, rows: Ints) -> "Scores":
+        """Return the scores of these rows, whose positions must not decrease."""
+        labeled = rows[rows < len(self.labeled)]
+        weights = self.label_weights[labeled]
+        weights /= weights.sum()
+        return Scores(self.labeled[labeled], self.imputed[rows], self.propensity[labeled], weights)
+
     def rewards(self, sample: Sample) -> Floats:
         """Return rewards for all rows, whose total under any rule estimates its value.
 

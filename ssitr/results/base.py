@@ -1,7 +1,6 @@
-"""What results share: parts computed on first use, and the table of values."""
+"""What results share: parts computed on first use, saving, and labeled predictions."""
 
 from collections.abc import Callable, Sequence
-from numbers import Real
 from os import PathLike
 from typing import Any, Generic, TypeVar, cast
 
@@ -10,10 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ssitr.design.levels import Level
-from ssitr.errors import SsitrError
-from ssitr.inference.intervals import mean_interval
-from ssitr.inference.value import Values
-from ssitr.results.summary import Section
 
 Part = TypeVar("Part")
 
@@ -50,20 +45,18 @@ class Deferred(Generic[Part]):
 
 
 class Savable:
-    """Gives a result its `save` method."""
+    """Gives a result its `save` method, and makes its arrays read-only."""
+
+    def __post_init__(self) -> None:
+        for part in vars(self).values():
+            if isinstance(part, np.ndarray):
+                part.setflags(write=False)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the result to a JSON file that holds no patient rows; `ssitr.load` reads it."""
         from ssitr.results.storage import save
 
         save(self, path)
-
-
-def check_alpha(alpha: Any) -> float:
-    """Return a significance level, or refuse it."""
-    if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
-        raise SsitrError(f"`alpha` is {alpha!r}. Give a level between 0 and 1, such as 0.05.")
-    return float(alpha)
 
 
 def label_series(
@@ -73,40 +66,3 @@ def label_series(
     if codes.min(initial=0) < 0:
         return pd.Series(pd.array(labels).take(codes, allow_fill=True), index, name=name)
     return pd.Series(pd.Series(labels).values.take(codes), index, name=name, copy=False)
-
-
-def value_frame(values: Values, labels: Sequence[object], alpha: float = 0.05) -> pd.DataFrame:
-    """Return the frame of `value()`, whose last rows give each of `labels` to all."""
-    level = check_alpha(alpha), values.freedom
-    value, gain = (values.value, values.se), (values.gain, values.gain_se)
-    numbers = (
-        *value,
-        *mean_interval(*value, values.skew, *level),
-        *gain,
-        *mean_interval(*gain, values.gain_skew, *level),
-    )
-    names = ("value", "se", "lower", "upper", "gain", "gain_se", "gain_lower", "gain_upper")
-    columns = dict(zip(names, numbers, strict=True))
-    return pd.DataFrame(columns, ["rule", "observed", *(f"all {label}" for label in labels)])
-
-
-def beats_every_arm(frame: pd.DataFrame) -> bool:
-    """Say whether a `value_frame` shows a gain over giving any one arm to all."""
-    return bool((frame["gain_lower"].iloc[2:] > 0).all())
-
-
-def value_section(frame: pd.DataFrame, alpha: float = 0.05) -> Section:
-    """Return a summary's part on a `value_frame`; it claims only gains over every single arm."""
-    arms, level = frame.iloc[2:], f"{100 * (1 - alpha):g}%"
-    if beats_every_arm(frame):
-        verdict = "The rule does better than giving any one treatment to all."
-    else:
-        rival = arms["gain_lower"].idxmin()
-        verdict = f'The data do not show that the rule does better than "{rival}".'
-    table = frame[["value", "se", "gain", "gain_lower", "gain_upper"]].copy()
-    table.iloc[0, 2:] = float("nan")
-    text = (
-        f"{verdict} Each row was scored by a rule and models fitted without it. "
-        f"A gain is the rule's advantage, with its {level} interval."
-    )
-    return Section("Value", text, table)

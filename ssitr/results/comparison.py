@@ -7,8 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ssitr.inference.intervals import mean_interval
-from ssitr.inference.value import Values
+from ssitr.inference.value import Values, paired_gain
 from ssitr.results.linear import LinearRule
 from ssitr.results.summary import Section, Summary
 from ssitr.results.tree_rule import TreeRule
@@ -67,7 +66,8 @@ class Comparison:
         rows, names = [], ["fit", "against"]
         for first, second in combinations(self.fits, 2):
             if not _obstacle(self.fits[first], self.fits[second]):
-                gain = _paired_gain(self.fits[second], self.fits[first], self.alpha)
+                values = rule_values(self.fits[second]), rule_values(self.fits[first])
+                gain = paired_gain(*values, 1 if self.fits[first].maximize else -1, self.alpha)
                 rows.append((second, first, *gain))
         return pd.DataFrame(rows, columns=[*names, "gain", "se", "lower", "upper"]).set_index(names)
 
@@ -166,12 +166,3 @@ def _obstacle(first: Rule, second: Rule) -> str:
     if not one.has_rewards(other.reward):
         return "their outcomes, costs, directions or orders of rows differ."
     return "" if one.has_sampling(other) else "their weights or clusters differ."
-
-
-def _paired_gain(fit: Rule, against: Rule, alpha: float) -> list[float]:
-    one, other = rule_values(fit), rule_values(against)
-    assert one.influence is not None
-    assert other.influence is not None
-    gain = (1 if fit.maximize else -1) * (one.value[:1] - other.value[:1])
-    se, skew = np.reshape(one.influence.paired(other.influence), (2, 1))
-    return np.ravel([gain, se, *mean_interval(gain, se, skew, alpha, one.freedom)]).tolist()

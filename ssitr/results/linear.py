@@ -14,15 +14,15 @@ from ssitr.design.spec import RuleSpec
 from ssitr.errors import SsitrError
 from ssitr.inference.diagnostics import Checks
 from ssitr.inference.intervals import INTERVALS, interval, p_values
+from ssitr.inference.resampling import share_treating
 from ssitr.inference.value import Values
 from ssitr.linear.evidence import Evidence
-from ssitr.options import one_of
-from ssitr.results.base import Deferred, Savable, check_alpha, label_series, value_frame
+from ssitr.options import check_alpha, one_of
+from ssitr.results.base import Deferred, Savable, label_series
 from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.linear_summary import summarise
 from ssitr.results.summary import Summary
-
-_VOTES_AT_ONCE = 1 << 20
+from ssitr.results.value import value_frame
 
 
 class ModelNames(NamedTuple):
@@ -147,8 +147,7 @@ class LinearRule(Savable):
         """
         draws, (matrix, index) = self._resampled(), self.spec.matrix(new)
         score = pd.Series(matrix @ self.estimate, index)
-        blocks = np.array_split(matrix, 1 + len(matrix) * len(draws) // _VOTES_AT_ONCE)
-        treat = np.concatenate([(block @ draws.T >= 0).mean(axis=1) for block in blocks])
+        treat = share_treating(matrix, draws)
         agreement = np.select([score >= 0, score < 0], [treat, 1 - treat], np.nan)
         columns = {"treatment": self._levels(score).array, "index": score.array}
         return pd.DataFrame(columns | {"agreement": agreement}, index)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ssitr.results.base import beats_every_arm, value_section
 from ssitr.results.cells import format_p_value
 from ssitr.results.summary import Section, Summary
+from ssitr.results.value import beats_every_arm, value_section
 
 if TYPE_CHECKING:
     from ssitr.results.linear import LinearRule

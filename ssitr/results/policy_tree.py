@@ -153,7 +153,10 @@ class PolicyTree(Savable):
         used = np.unique(self.tree.feature[self.tree.feature != LEAF])
         names = [self.columns[position] for position in used]
         if absent := [name for name in names if name not in frame.columns]:
-            raise SsitrError(f"X lacks the columns {absent}, on which the tree splits. Add them.")
+            raise SsitrError(
+                f"X lacks the columns {absent}, on which the tree splits. Add them; or, for a "
+                "tree from fit_tree, call that result's own predict, which builds them."
+            )
         values = np.zeros((len(frame), len(self.columns)))
         values[:, used] = as_numbers(frame[names], "X")
         return values

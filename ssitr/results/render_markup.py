@@ -33,10 +33,6 @@ LATEX_ESCAPES = str.maketrans(
         "−": "$-$",
         "λ": r"$\lambda$",
         "γ": r"$\gamma$",
-        "├": "+",
-        "└": "+",
-        "│": r"\textbar{}",
-        "─": "-{}",
     }
 )
 

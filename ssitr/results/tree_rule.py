@@ -12,12 +12,14 @@ from ssitr.design.levels import Level
 from ssitr.design.spec import RuleSpec
 from ssitr.inference.diagnostics import Checks
 from ssitr.inference.intervals import mean_interval
-from ssitr.results.base import Deferred, Savable, check_alpha, label_series, value_frame
+from ssitr.options import check_alpha
+from ssitr.results.base import Deferred, Savable, label_series
 from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.fusion import Fusion
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.summary import Summary
 from ssitr.results.tree_summary import summarise_tree
+from ssitr.results.value import value_frame
 from ssitr.tree.held_out import TreeValues
 
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ssitr.results.base import value_frame, value_section
 from ssitr.results.fusion_summary import fusion_notes, stability_section
 from ssitr.results.groups import groups_section, short_labels
 from ssitr.results.summary import Section, Summary
+from ssitr.results.value import value_frame, value_section
 
 if TYPE_CHECKING:
     from ssitr.results.tree_rule import TreeRule
@@ -61,7 +61,10 @@ def _tree(rule: "TreeRule", names: list[str]) -> Section:
             "error of the best."
         )
     if not rule.tree.optimal:
-        notes.append("The search looked two levels ahead, so the tree is not proven optimal.")
+        halved = rule.account.unlabeled >= rule.account.labeled
+        other = ", or the unlabeled rows gave a steadier tree" * halved
+        cause = f"The search looked two levels ahead{other}"
+        notes.append(f"{cause}, so the tree is not proven optimal.")
     return Section("Tree", "\n".join(notes), verbatim="\n".join(lines))
 
 

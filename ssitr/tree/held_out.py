@@ -13,7 +13,7 @@ from ssitr.inference.value import Policy, Values, estimate_values, refitting_var
 from ssitr.nuisance.folds import thin
 from ssitr.nuisance.scores import Scores, fit_nuisance, held_out_scores
 from ssitr.parallel import run_tasks
-from ssitr.tree.learn import TreeAnalysis, TreeSettings, grouped, learn_tree
+from ssitr.tree.learn import TreeAnalysis, TreeSettings, learn_tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ def held_out_values(analysis: TreeAnalysis, fusion: FusionProblem | None) -> Tre
 
     `fusion` is None where the groups were fixed in advance.
     """
-    sample = grouped(analysis.sample, analysis.groups)
+    sample = analysis.sample.grouped(analysis.groups)
     folds, settings = analysis.folds, analysis.settings
     results = run_tasks(
         partial(_repeat_without, analysis, fusion),
@@ -73,7 +73,7 @@ def _repeat_without(
     if fusion is not None:
         _require_every_arm(analysis.sample, train)
         groups = fit_fusion(fusion.take(train)).grouping.groups
-    sample, n = grouped(analysis.sample, groups), analysis.sample.n_labeled
+    sample, n = analysis.sample.grouped(groups), analysis.sample.n_labeled
     choice = np.zeros(sample.n_rows, dtype=np.intp)
     if sample.n_arms > 1:
         inner, folds = sample.take(train), np.unique(analysis.folds[train], return_inverse=True)[1]
@@ -82,7 +82,7 @@ def _repeat_without(
             analysis.X
         )
     if np.array_equal(groups, analysis.groups):
-        scores = _take(analysis.scores, test)
+        scores = analysis.scores.take(test)
     else:
         fit = fit_nuisance(settings.models, thin(sample, rng, train), rng)
         scores = held_out_scores(sample.take(test), np.zeros_like(test), [fit])
@@ -122,17 +122,6 @@ def _values_within(
     sample: Sample, scores: Scores, rule: Policy, choices: Ints, rows: Ints
 ) -> Values:
     labeled = rows[rows < sample.n_labeled]
-    sample, scores = sample.take(rows), _take(scores, rows)
+    sample, scores = sample.take(rows), scores.take(rows)
     shake = refitting_variance(sample, scores, list(choices[:, labeled]))
     return estimate_values(sample, scores, Policy(rule.labeled[labeled], rule.imputed[rows]), shake)
-
-
-def _take(scores: Scores, rows: Ints) -> Scores:
-    labeled = rows[rows < len(scores.labeled)]
-    weights = scores.label_weights[labeled]
-    return Scores(
-        scores.labeled[labeled],
-        scores.imputed[rows],
-        scores.propensity[labeled],
-        weights / weights.sum(),
-    )

@@ -80,7 +80,7 @@ def analyse(
     sample: Sample, X: Floats, groups: Ints, settings: TreeSettings, seed: int
 ) -> TreeAnalysis:
     """Score the `groups` of a sample's arms, and search for the best tree among them."""
-    rng, merged = np.random.default_rng(seed), grouped(sample, groups)
+    rng, merged = np.random.default_rng(seed), sample.grouped(groups)
     folds = make_folds(sample, rng)
     with on_cores(settings.n_jobs):
         scores = cross_fit(merged, settings.models, folds, rng=rng, n_jobs=settings.n_jobs)
@@ -91,20 +91,6 @@ def analyse(
 def default_min_leaf(n_labeled: int, n_groups: int) -> int:
     """Return the largest of 20 rows, 5 for each group, and twice the root of the sample size."""
     return max(20, 5 * n_groups, round(2 * n_labeled**0.5))
-
-
-def grouped(sample: Sample, groups: Ints) -> Sample:
-    """Return the sample in which each group is one arm, and each row keeps its reward."""
-    members, arm = np.eye(groups.max() + 1)[groups], sample.arm[: sample.n_labeled]
-    cost = np.where(members > 0, sample.cost[:, None], np.inf).min(axis=0)
-    propensity = None if sample.propensity is None else sample.propensity @ members
-    return replace(
-        sample,
-        arm=np.where(sample.arm < 0, -1, groups[sample.arm]),
-        outcome=sample.outcome - sample.sign * (sample.cost - cost[groups])[arm],
-        cost=cost,
-        propensity=propensity if len(cost) > 1 else np.ones((len(arm), 1)),
-    )
 
 
 def learn_tree(
@@ -145,7 +131,9 @@ def _unless_refuted(steady: Tree, best: Tree, sample: Sample, X: Floats, scores:
     gain, variance = policy_mean(sample, scores, first - second)
     if gain > _REFUTED_SES * np.sqrt(variance):
         return best
-    return replace(steady, total_reward=best.total_reward - gain)
+    gap = max(best.gap + gain, 0.0)
+    optimal = best.optimal and gap == 0
+    return replace(steady, total_reward=best.total_reward - gain, optimal=optimal, gap=gap)
 
 
 def _compare_depths(

@@ -149,13 +149,14 @@ def _search(node: Node, settings: _Settings, crew: Crew) -> tuple[Plan, int]:
 
 
 def _refuse(node: Node, settings: _Settings) -> NoReturn:
-    remedy = "Use fewer columns, or set time_limit."
+    remedy = "Use fewer columns."
     if settings.depth > HORIZON and not settings.lookahead:
         remedy = (
             'Use search="lookahead", which is quick but not proven optimal; or lower the depth, '
-            "round the columns, or set time_limit."
+            "or round the columns."
         )
     raise SsitrError(
         f"A search of depth {settings.depth} over {len(node.origin):,} rows and "
-        f"{len(node.n_values):,} columns would take hours or more. {remedy}"
+        f"{len(node.n_values):,} columns would take hours or more. {remedy} "
+        "policy_tree also takes a time_limit."
     )

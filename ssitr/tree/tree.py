@@ -1,7 +1,6 @@
 """A fitted tree as flat arrays."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -65,14 +64,3 @@ class Tree:
     def predict(self, X: Floats) -> Ints:
         """Return the position of the action for each row."""
         return self.action[self.apply(X)]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the tree as lists and numbers that JSON can hold."""
-        return {part.name: np.asarray(getattr(self, part.name)).tolist() for part in fields(self)}
-
-    @classmethod
-    def from_dict(cls, parts: dict[str, Any]) -> "Tree":
-        """Rebuild a tree from `to_dict`."""
-        arrays = {name: np.array(part) for name, part in parts.items() if isinstance(part, list)}
-        parts = parts | arrays
-        return cls(**parts)

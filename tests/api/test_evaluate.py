@@ -65,6 +65,19 @@ def test_a_fitted_rule_brings_its_direction_and_is_refused_on_its_own_rows():
         value(TRIAL, rule)
 
 
+def test_a_rules_own_rows_are_refused_in_any_order_and_at_any_cost():
+    rule = ssitr.fit(DESIGN.formula, TRIAL, n_resamples=0)
+    with pytest.raises(SsitrError, match="these very rows"):
+        evaluate(DESIGN.formula, TRIAL.sort_values("x1"), rule, cost=0.1)
+
+
+def test_other_rows_with_as_many_events_are_not_taken_for_a_rules_own():
+    first, second = (DESIGN.sample(200, 0, rng=seed) for seed in (0, 1))
+    first, second = (data.assign(y=data["y"] > data["y"].median()) for data in (first, second))
+    rule = ssitr.fit(DESIGN.formula, first, n_resamples=0)
+    assert 0 < evaluate(DESIGN.formula, second, rule, rng=0).loc["rule", "value"] < 1
+
+
 def test_a_tree_over_groups_is_valued_as_it_truly_is():
     design = many_arm("F1")
     tree = fit_tree(design.formula, design.sample(rng=0), rng=0, n_jobs=1)

@@ -227,3 +227,19 @@ def test_labeled_rows_overrule_wrong_imputations_on_a_large_pool():
     data.loc[3000:, "y"] = np.nan
     result = fit_tree(SMALL, data, depth=1, outcome_model=DummyRegressor(), rng=0)
     assert (result.predict(data) == np.where(data.x > 0, "b", "a")).mean() > 0.97
+
+
+def test_a_classifier_models_a_binary_outcome_in_a_group_whose_costs_differ():
+    data = trial(0, arms=("a", "b", "c")).assign(y=lambda rows: rows["y"] > 0)
+    options = {"fuse": {"a": 1, "b": 1, "c": 2}, "cost": {"b": 0.3}, "rng": 0}
+    value = fit_tree(SMALL, data, outcome_model=LogisticRegression(), **options).value()
+    net = data["y"] - 0.3 * (data["arm"] == "b")
+    assert value.loc["all 1", "value"] == pytest.approx(net[data["arm"] != "c"].mean(), abs=0.04)
+
+
+def test_a_steadier_tree_is_not_called_optimal():
+    data, pool = trial(0, 200, effect=0.3), trial(1, 2000)[["x", "z"]]
+    res = fit_tree(SMALL, data, unlabeled=pool, rng=0)
+    assert not res.tree.optimal
+    assert res.tree.gap > 0
+    assert "steadier" in str(res.summary())

@@ -21,7 +21,6 @@ def test_every_row_is_accounted_for(data):
     account, sample = design.account, design.sample
     assert (account.given, account.labeled, account.unlabeled, account.dropped) == (123, 114, 4, 5)
     assert account.missing == {"x": 3, "a": 1, "z": 2}
-    assert account.to_frame().loc["dropped: missing x", "rows"] == 3
     assert "5 dropped (3 missing x" in account.describe()
     x = np.r_[data.x.iloc[6:], data.x.iloc[:2], 1, 20]
     np.testing.assert_allclose(sample.rule[:, 1], (x - x.mean()) / x.std(ddof=1))

@@ -62,9 +62,9 @@ def test_declared_categories_keep_their_order(data):
     enum = pl.from_pandas(data).cast({"g": pl.Enum(order)})
     arrow = pa.Table.from_pandas(data.assign(g=pd.Categorical(data.g, order, ordered=True)))
     for frame in (data.assign(g=pd.Categorical(data.g, order)), enum, arrow):
-        assert build_design("y ~ a | g", frame).spec.levels == {"g": tuple(order)}
+        assert build_design("y ~ a | g", frame).spec.factors[0].levels == tuple(order)
     digits = data.assign(g=pd.Categorical(data.k.astype(str)))
-    assert build_design("y ~ a | g", digits).spec.levels == {"g": ("1", "2", "3", "4")}
+    assert build_design("y ~ a | g", digits).spec.factors[0].levels == ("1", "2", "3", "4")
 
 
 @pytest.mark.parametrize("dtype", [object, "category"])
@@ -106,7 +106,7 @@ def test_a_doubtful_column_is_refused(data, values, message):
 )
 def test_real_categories_pass(data, levels):
     design = build_design("y ~ a | v", data.assign(v=levels * 40))
-    assert design.spec.levels["v"] == tuple(sorted(levels))
+    assert design.spec.factors[0].levels == tuple(sorted(levels))
 
 
 def test_c_forces_a_category(data):

@@ -1,5 +1,4 @@
 import _thread
-import json
 import signal
 import threading
 from functools import cache
@@ -12,7 +11,7 @@ from ssitr.errors import SsitrError
 from ssitr.tree import exact
 from ssitr.tree import search as search_module
 from ssitr.tree.search import search_tree
-from ssitr.tree.tree import LEAF, Tree
+from ssitr.tree.tree import LEAF
 
 
 def search(X, rewards, depth, min_leaf=1, n_jobs=1, **options):
@@ -210,10 +209,12 @@ def test_thresholds_separate_neighbouring_floats():
 def test_threads_and_row_order_change_nothing(n_rows, depth, decimals, min_leaf, request):
     X, rewards = noise(n_rows, 2, 3)
     X, rewards = np.tile(X.round(decimals), 2), rewards.round()
-    expected = search(X, rewards, depth, min_leaf).to_dict()
+    expected = vars(search(X, rewards, depth, min_leaf))
     assert max(expected["feature"]) < 2
     request.getfixturevalue("on_threads")
-    assert search(X[::-1], rewards[::-1], depth, min_leaf, n_jobs=3).to_dict() == expected
+    np.testing.assert_equal(
+        vars(search(X[::-1], rewards[::-1], depth, min_leaf, n_jobs=3)), expected
+    )
 
 
 @pytest.mark.parametrize(("n_rows", "depth", "decimals"), [(4000, 2, 4), (300, 3, 4), (500, 4, 0)])
@@ -277,11 +278,3 @@ def test_ctrl_c_ends_a_loop_of_tiny_searches():
         with pytest.raises(KeyboardInterrupt):
             loop(seconds)
     assert signal.getsignal(signal.SIGINT) is handler
-
-
-def test_a_tree_survives_json():
-    X, rewards = noise(50, 2, 3)
-    tree = search(X, rewards, 2)
-    restored = Tree.from_dict(json.loads(json.dumps(tree.to_dict(), allow_nan=False)))
-    assert restored.to_dict() == tree.to_dict()
-    assert restored.predict(X).tolist() == tree.predict(X).tolist()

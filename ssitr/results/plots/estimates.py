@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import stdtrit
 
-from ssitr.results.base import check_alpha
+from ssitr.options import check_alpha
 from ssitr.results.linear import LinearRule
 from ssitr.results.plots.canvas import (
     BLUE,

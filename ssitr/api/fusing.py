@@ -1,0 +1,72 @@
+"""What the entry points share of calibration and fusion."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ssitr.blocks import on_cores
+from ssitr.design.build import Design
+from ssitr.errors import SsitrError
+from ssitr.fusion.calibration import GAMMAS
+from ssitr.fusion.fit import FusionProblem, fit_fusion
+from ssitr.fusion.groups import FusionSettings
+from ssitr.fusion.stability import fusion_frequency
+from ssitr.options import is_number
+from ssitr.results.base import Deferred
+from ssitr.results.fusion import Fusion
+
+N_RESAMPLES = 100
+
+_LARGEST_GAMMA = 10
+
+
+def read_gamma(value: Any, option: str = "gamma") -> float:
+    """Return the Cressie-Read parameter that a name or a number stands for."""
+    if isinstance(value, str) and value in GAMMAS:
+        return GAMMAS[value]
+    if is_number(value) and abs(value) <= _LARGEST_GAMMA:
+        return float(value)
+    raise SsitrError(
+        f"`{option}` is {value!r}. Give 'entropy', 'empirical_likelihood', or a Cressie-Read "
+        f"parameter from -{_LARGEST_GAMMA} to {_LARGEST_GAMMA}."
+    )
+
+
+def fusion_problem(design: Design, settings: FusionSettings) -> FusionProblem:
+    """Return the arrays that a design's arms are fused from."""
+    return FusionProblem(design.sample, np.asarray(design.balance), settings)
+
+
+def fuse_design(
+    design: Design,
+    settings: FusionSettings,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    n_resamples: int = N_RESAMPLES,
+) -> Fusion:
+    """Fuse the arms of a design."""
+    problem = fusion_problem(design, settings)
+    with on_cores(n_jobs):
+        fit, seed = fit_fusion(problem), int(rng.integers(2**63))
+    return Fusion(
+        formula=design.formula,
+        outcome=design.outcome,
+        treatment=design.treatment,
+        arms=design.arms,
+        maximize=design.sample.sign > 0,
+        costs=design.sample.cost,
+        spec=design.model_spec,
+        account=design.account,
+        settings=settings,
+        grouping=fit.grouping,
+        coefficients=fit.coefficients,
+        n_curves=fit.n_curves,
+        calibration=fit.balance,
+        balance_columns=design.balance_columns,
+        n_resamples=n_resamples,
+        frequency=Deferred(partial(fusion_frequency, problem, n_resamples, seed, n_jobs)),
+        weights=pd.Series(fit.weights, design.labeled_index, name="weight"),
+        problem=problem,
+    )

@@ -1,0 +1,47 @@
+"""The table of values, and a summary's part on it."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ssitr.inference.intervals import mean_interval
+from ssitr.inference.value import Values
+from ssitr.options import check_alpha
+from ssitr.results.summary import Section
+
+
+def value_frame(values: Values, labels: Sequence[object], alpha: float = 0.05) -> pd.DataFrame:
+    """Return the frame of `value()`, whose last rows give each of `labels` to all."""
+    level = check_alpha(alpha), values.freedom
+    value, gain = (values.value, values.se), (values.gain, values.gain_se)
+    numbers = (
+        *value,
+        *mean_interval(*value, values.skew, *level),
+        *gain,
+        *mean_interval(*gain, values.gain_skew, *level),
+    )
+    names = ("value", "se", "lower", "upper", "gain", "gain_se", "gain_lower", "gain_upper")
+    columns = dict(zip(names, numbers, strict=True))
+    return pd.DataFrame(columns, ["rule", "observed", *(f"all {label}" for label in labels)])
+
+
+def beats_every_arm(frame: pd.DataFrame) -> bool:
+    """Say whether a `value_frame` shows a gain over giving any one arm to all."""
+    return bool((frame["gain_lower"].iloc[2:] > 0).all())
+
+
+def value_section(frame: pd.DataFrame, alpha: float = 0.05) -> Section:
+    """Return a summary's part on a `value_frame`; it claims only gains over every single arm."""
+    arms, level = frame.iloc[2:], f"{100 * (1 - alpha):g}%"
+    if beats_every_arm(frame):
+        verdict = "The rule does better than giving any one treatment to all."
+    else:
+        rival = arms["gain_lower"].idxmin()
+        verdict = f'The data do not show that the rule does better than "{rival}".'
+    table = frame[["value", "se", "gain", "gain_lower", "gain_upper"]].copy()
+    table.iloc[0, 2:] = float("nan")
+    text = (
+        f"{verdict} Each row was scored by a rule and models fitted without it. "
+        f"A gain is the rule's advantage, with its {level} interval."
+    )
+    return Section("Value", text, table)
