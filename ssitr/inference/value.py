@@ -15,6 +15,7 @@ from ssitr.nuisance.scores import Scores
 
 _NOISE = 1e-15
 _SKEW_ALLOWANCE = 1.75
+_MOST_RAISED = 0.42  # Past this, Hall's limits lengthen abruptly.
 _AMPLE_UNITS = 50
 
 
@@ -128,8 +129,9 @@ def _moments(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, flo
     """
     mean, totals = _mean_and_influence(sample, scores, policy)
     variance, cubes = float(totals @ totals), float(np.einsum("i,i,i", totals, totals, totals))
-    allowance = _SKEW_ALLOWANCE if sample.n_units >= _AMPLE_UNITS else 1
-    return mean, variance, allowance * cubes / max(variance**1.5, 1e-300)
+    skew = cubes / max(variance**1.5, 1e-300)
+    raised = min(_SKEW_ALLOWANCE * abs(skew), _MOST_RAISED) * (sample.n_units >= _AMPLE_UNITS)
+    return mean, variance, float(np.copysign(max(abs(skew), raised), skew))
 
 
 def _mean_and_influence(sample: Sample, scores: Scores, policy: Policy) -> tuple[float, Floats]:

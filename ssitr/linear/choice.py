@@ -31,8 +31,7 @@ _SETTLED = 1e-6
 
 def choose_effect_model(features: Features, geometry: Geometry, weights: Floats) -> EffectModel:
     """Fit a single index, then add what else the effect needs, with a bent link or without."""
-    sample = features.sample
-    chooser = _Chooser(features, geometry, response_of(sample), sample.reward, weights).linearised()
+    chooser = _Chooser(features, geometry, response_of(features), weights)
     straight = chooser.straighten(chooser.start())
     single = chooser.settle(straight, curve_price=np.inf)
     price = _PRICE_OF_LEAVING_THE_INDEX + chooser.fit(single).caution
@@ -51,7 +50,6 @@ class _Chooser:
     features: Features
     geometry: Geometry
     response: Response
-    target: Floats
     weights: Floats
     rich: bool = False
 
@@ -66,18 +64,11 @@ class _Chooser:
 
     @cached_property
     def terms(self) -> Terms:
-        return Terms.candidates(self.features.labeled, self.target, rich=self.rich)
+        return Terms.candidates(self.features.labeled, self.features.sample.reward, rich=self.rich)
 
     @cached_property
     def curves(self) -> Floats:
         return self.terms(self.features.labeled)
-
-    def linearised(self) -> "_Chooser":
-        """Turn the choice into one of least squares, around the model with no chosen terms."""
-        design = np.vstack([self.features.labeled, self.side * self.coordinates])
-        working = self.response.linearised(self.features.sample, design, self.weights)
-        weights = self.weights * working.precision
-        return replace(self, target=working.target(self.target), weights=weights)
 
     def start(self) -> EffectModel:
         ones = np.ones(len(self.coordinates))
@@ -86,8 +77,11 @@ class _Chooser:
     def bare(self, index: Index) -> EffectModel:
         return EffectModel(self.response, self.geometry, index, self.terms, _NONE, _NONE, _NONE)
 
-    def tapered(self, index: Index) -> Floats:
-        return self.weights * index.taper(self.coordinates)
+    def least_squares_form(self, index: Index, design: Floats) -> tuple[Floats, Floats]:
+        """Return the target and weights whose least-squares fit is that of this design."""
+        sample, weights = self.features.sample, self.weights * index.taper(self.coordinates)
+        working = self.response.linearised(sample, design, weights)
+        return working.target(sample.reward), weights * working.precision
 
     def straighten(self, model: EffectModel) -> EffectModel:
         """Point a straight index along the least-squares effect."""
@@ -96,18 +90,21 @@ class _Chooser:
 
     def fit(self, model: EffectModel) -> FittedEffect:
         design = model.design(self.features.labeled, self.side)
-        return FittedEffect(model, least_squares(design, self.target, self.tapered(model.index)))
+        target, weights = self.least_squares_form(model.index, design)
+        return FittedEffect(model, least_squares(design, target, weights))
 
     def with_noise(self, model: EffectModel) -> EffectModel:
         """Tell the index the standard error of the mean effect."""
-        design, weights = model.design(self.features.labeled, self.side), self.tapered(model.index)
-        residual = self.target - self.fit(model).coefficients @ design
+        design = model.design(self.features.labeled, self.side)
+        target, weights = self.least_squares_form(model.index, design)
+        residual = target - least_squares(design, target, weights) @ design
         noise = 2 * float(np.linalg.norm(weights * residual) / weights.sum())
         return replace(model, index=replace(model.index, noise=noise))
 
     def criterion(self, model: EffectModel) -> float:
-        design, n = model.design(self.features.labeled, self.side), len(self.target)
-        residual = self.target - least_squares(design, self.target, self.weights) @ design
+        design, reward = model.design(self.features.labeled, self.side), self.features.sample.reward
+        residual = reward - least_squares(design, reward, self.weights) @ design
+        n = len(reward)
         return float(n * np.log(self.weights @ residual**2 + 1e-300) + np.log(n) * len(design))
 
     def settle(self, model: EffectModel, *, curve_price: float) -> EffectModel:
@@ -129,10 +126,10 @@ class _Chooser:
                 break
         return model
 
-    def levels_off(self, design: Floats, sigmoid: Floats, weights: Floats) -> bool:
+    def levels_off(self, design: Floats, sigmoid: Floats, target: Floats, weights: Floats) -> bool:
         """Say whether a sigmoid would steepen the link at the boundary, not flatten it."""
         design = np.vstack([design, sigmoid, self.side * sigmoid])
-        return bool(least_squares(design, self.target, weights)[-1] > 0)
+        return bool(least_squares(design, target, weights)[-1] > 0)
 
     def choose(self, model: EffectModel, *, curve_price: float, bend: bool = True) -> EffectModel:
         """Choose terms afresh around the present index.
@@ -143,8 +140,9 @@ class _Chooser:
         x, side, index = self.features.labeled, self.side, model.index
         kept = index.with_bends(np.setdiff1d(index.bends, HINGES))
         bends, fixed = index.all_bends(self.coordinates), self.bare(kept).design(x, side)
-        weights, offered = self.tapered(index), None if bend else 0
-        sigmoids = int(bend and self.levels_off(fixed, bends[PLATEAUS[0]], weights))
+        target, weights = self.least_squares_form(index, fixed)
+        offered = None if bend else 0
+        sigmoids = int(bend and self.levels_off(fixed, bends[PLATEAUS[0]], target, weights))
         plateau_price = _BEND_PRICE if index.is_bent else _PLATEAU_PRICE
         extent = None if np.isfinite(curve_price) else 0
         families = [
@@ -156,7 +154,7 @@ class _Chooser:
             Family(x[:extent], curve_price + _SLOPE_SURCHARGE, side),
             Family(self.curves[:extent], curve_price, side),
         ]
-        chosen = choose_terms(fixed, families, self.target, weights)
+        chosen = choose_terms(fixed, families, target, weights)
         main, _, powers, plateau, hinges, slopes, curves = chosen
         added = [POWERS] if len(powers) or (len(hinges) and not index.is_bent) else []
         added += [PLATEAUS] * len(plateau) + [HINGES[hinges]] * index.is_bent

@@ -41,9 +41,11 @@ class IndexChecks:
         """Return the move that bending a straight link would give the rule, as far as is likely.
 
         A bend too slight to be chosen still biases the rule, and intervals must allow for that.
+        A rule that gives all rows one arm has no boundary to move.
         """
         model, features = self.outcome.model, self.outcome.features
-        if model.index.is_bent:
+        treats = self._fit.rule @ model.geometry.axes @ features.labeled >= 0
+        if model.index.is_bent or treats.all() or not treats.any():
             return np.zeros(len(model.index.direction))
         bent = replace(model, index=model.index.with_bends(POWERS))
         design = bent.design(features.labeled, self._arm - 0.5)
@@ -55,7 +57,9 @@ class IndexChecks:
     def _crosses_once(self) -> bool:
         """Noise alone makes a flat link cross again, so more is tolerated of one."""
         index, effect = self.outcome.model.index, self._fit.effect
-        noise = np.linalg.norm(self._lever * self._residual)
+        precision = self.outcome.working.precision
+        typical = np.sum(self.fitted.label_weights * precision)
+        noise = np.linalg.norm(self._lever * self._residual * precision) / typical
         forgone = index.shortfall(effect) * min(index.steepness(effect), 1)
         return not forgone > _TOLERATED_SHORTFALL * noise
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
+from ssitr.nuisance.features import Features
 from ssitr.nuisance.logistic import Logistic, probability
 
 _LEAST_PRECISION = 1e-6
@@ -82,9 +83,10 @@ class LogOdds:
 Response = Additive | LogOdds
 
 
-def response_of(sample: Sample) -> Response:
-    """Return log odds for an outcome with two values."""
-    levels = np.unique(sample.sign * sample.outcome)
-    if len(levels) != 2:
+def response_of(features: Features) -> Response:
+    """Return log odds for an outcome with two values, if each is as common as the model's terms."""
+    sample = features.sample
+    levels, counts = np.unique(sample.sign * sample.outcome, return_counts=True)
+    if len(levels) != 2 or counts.min() < len(features.labeled) + sample.rule.shape[1]:
         return Additive()
     return LogOdds(levels[0] - sample.cost[:, None], float(levels[1] - levels[0]))

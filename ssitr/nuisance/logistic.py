@@ -53,16 +53,17 @@ class Logistic:
         for count in range(_MOST_STEPS):
             derivatives = self._derivatives(coefficients)
             gradient, step = derivatives[0], solve(derivatives[1:], derivatives[0])
-            move = step / max(1, np.abs(step).max() / _LONGEST_STEP)
+            # A step's length is its root mean square change in log odds, whatever the units.
+            rise = abs(step @ gradient)
+            move = step / max(1, np.sqrt(rise / derivatives[1, 0]) / _LONGEST_STEP)
             coefficients += move if count < _TRUSTED_STEPS else self._shortened(coefficients, move)
-            if step @ gradient < _TOLERANCE:
+            if rise < _TOLERANCE:
                 return coefficients
         warnings.warn(
-            "A logistic model of treatment or labeling did not converge, because the covariates "
-            "predict it almost perfectly. Check the overlap, and remove covariates that "
-            "determine it.",
+            "A logistic model did not converge, because the covariates predict treatment or "
+            "labeling almost perfectly. Check the overlap, and remove covariates that do so.",
             SsitrWarning,
-            stacklevel=2,
+            stacklevel=1,
         )
         return coefficients
 

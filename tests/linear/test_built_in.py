@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 
@@ -92,3 +93,18 @@ def test_a_rotation_keeps_angles_and_takes_its_start_to_its_end():
     assert rotated(start, start, end) == pytest.approx(end)
     assert rotated(other, start, end) @ end == pytest.approx(other @ start)
     assert rotated(other, start, start) == pytest.approx(other)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_log_odds_that_level_off_keep_the_rule(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x1", "x2", "x3"])
+    data["a"], best = rng.integers(2, size=400), 0.3 + data["x1"] - 0.7 * data["x2"] > 0
+    data["y"] = rng.random(400) < np.where(data["a"] == best, 0.95, 0.05)
+    res = ssitr.fit("y ~ a | x1 + x2 + x3", data, n_resamples=0)
+    assert (res.predict(data) == best).mean() > 0.93
+
+
+def test_a_rule_that_treats_all_has_no_doubt_without_noise():
+    data = ssitr.datasets.two_arm("K").sample(200, 0, rng=1).eval("y = x3 + a")
+    assert ssitr.fit("y ~ a | x1 + x2 + x3", data, n_resamples=20).bse.max() < 1e-6
