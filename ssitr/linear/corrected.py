@@ -91,11 +91,8 @@ class Corrected:
     @cached_property
     def _bandwidths(self) -> tuple[float, float]:
         """They are set near the boundary that the labeled rows' imputations alone would give."""
-        nuisances, fitted, n = (
-            self._nuisances,
-            self._nuisances.fitted,
-            self._nuisances.sample.n_labeled,
-        )
+        nuisances, fitted = self._nuisances, self._nuisances.fitted
+        n = nuisances.sample.n_labeled
         gains, bandwidth = fitted.label_weights * fitted.outcome.imputed[:n], n**-0.25
         rule, to_params = nuisances.sample.rule[:n], nuisances.geometry.to_params
         pilot = Smoothed(rule, to_params, gains, np.empty(0), bandwidth, bandwidth)
