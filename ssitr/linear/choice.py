@@ -25,8 +25,8 @@ _PRICE_OF_LEAVING_THE_INDEX = 7.0
 _CURVE_PRICE = 2.0
 _NONE = np.arange(0)
 _MOST_ROUNDS = 4
-_MOST_STEPS = 8
-_SETTLED = 1e-6
+_MOST_STEPS = 12
+_SETTLED, _SWINGING = 1e-6, 1e-4
 
 
 def choose_effect_model(features: Features, geometry: Geometry, weights: Floats) -> EffectModel:
@@ -116,15 +116,24 @@ class _Chooser:
         return model
 
     def turn(self, model: EffectModel) -> EffectModel:
-        """Take Gauss-Newton steps."""
+        """Take Gauss-Newton steps, and halve them once they stop shrinking.
+
+        A hinge that rests on a row or two can keep them swinging, and is then dropped.
+        """
         if not model.index.is_bent:
             return self.straighten(model)
+        index, share, moved = model.index, 1.0, np.inf
         for _ in range(_MOST_STEPS):
-            before = model.index
-            model = replace(model, index=before.stepped(self.fit(model).effect, self.coordinates))
-            if before.direction @ model.index.direction > 1 - _SETTLED:
+            effect = self.fit(replace(model, index=index)).effect
+            before, index = index, index.stepped(effect, self.coordinates, share)
+            last, moved = moved, 1 - before.direction @ index.direction
+            share = 0.5 if moved > last / 2 else share
+            if moved < _SETTLED:
                 break
-        return model
+        unhinged = model.index.without_hinges()
+        if moved > _SWINGING and len(unhinged.bends) < len(index.bends):
+            return self.turn(replace(model, index=unhinged))
+        return replace(model, index=index)
 
     def levels_off(self, design: Floats, sigmoid: Floats, target: Floats, weights: Floats) -> bool:
         """Say whether a sigmoid would steepen the link at the boundary, not flatten it."""
@@ -138,7 +147,7 @@ class _Chooser:
         near twins would bias the direction. Hinges may join a link that is bent already.
         """
         x, side, index = self.features.labeled, self.side, model.index
-        kept = index.with_bends(np.setdiff1d(index.bends, HINGES))
+        kept = index.without_hinges()
         bends, fixed = index.all_bends(self.coordinates), self.bare(kept).design(x, side)
         target, weights = self.least_squares_form(index, fixed)
         offered = None if bend else 0

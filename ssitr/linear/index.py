@@ -7,7 +7,7 @@ import numpy as np
 from ssitr.arrays import Floats, Ints
 from ssitr.blocks import by_block
 from ssitr.lazy import cached_property
-from ssitr.linear.bends import N_BENDS, Bends
+from ssitr.linear.bends import HINGES, N_BENDS, Bends
 from ssitr.linear.geometry import perpendicular, unit
 
 _GRID_POINTS = 256
@@ -75,6 +75,10 @@ class Index:
         link[np.r_[0, 1 + self.bends]] = self.link
         return replace(self, bends=bends, link=link[np.r_[0, 1 + bends]])
 
+    def without_hinges(self) -> "Index":
+        """Return the index with its other bends only."""
+        return self.with_bends(np.setdiff1d(self.bends, HINGES))
+
     def all_bends(self, coordinates: Floats) -> Floats:
         """Return every candidate bend."""
         u = self.direction @ coordinates
@@ -94,12 +98,13 @@ class Index:
             [*first, bends + slopes * (u - inside), slope * (self.across @ coordinates)]
         )
 
-    def stepped(self, coefficients: Floats, coordinates: Floats) -> "Index":
-        """Return the index after the Gauss-Newton step that a fit of `columns` gives."""
+    def stepped(self, coefficients: Floats, coordinates: Floats, share: float) -> "Index":
+        """Return the index after a `share` of the step that a fit of `columns` gives."""
         _, link, turn = self._split(coefficients)
         step = turn @ self.across / max(abs(self._agreement(link)), 1e-300)
         step *= np.sign(self._agreement(link)) / max(1, 2 * np.linalg.norm(step))
-        direction = unit(self.direction + step)
+        direction = unit(self.direction + share * step)
+        link = self.link + share * (link - self.link)
         return replace(self, direction=direction, grid=_grid(direction @ coordinates), link=link)
 
     def rule(self, coefficients: Floats) -> Floats:
@@ -136,8 +141,17 @@ class Index:
         """Return weights that keep the few rows at the ends of a bent link from ruling its fit."""
         if not self.is_bent:
             return np.ones(coordinates.shape[1])
-        distance = (self.direction @ coordinates - self.grid.mean()) / (self.grid.std() or 1)
+        return self._taper(self.direction @ coordinates)
+
+    def _taper(self, u: Floats) -> Floats:
+        distance = (u - self.grid.mean()) / (self.grid.std() or 1)
         return np.asarray(1 / (1 + np.square((distance / _TAPER_REACH) ** 2)))
+
+    @cached_property
+    def _grid_weights(self) -> Floats:
+        """The link is judged where it was fitted, not by its wild ends."""
+        weights = self._taper(self.grid)
+        return np.asarray(weights / weights.sum())
 
     def _margin(self, coefficients: Floats) -> Floats:
         """Return the index of `rule` at each point of the grid."""
@@ -155,12 +169,12 @@ class Index:
 
     @cached_property
     def _typical_slope(self) -> float:
-        return float(np.sqrt(np.mean((self.link @ self._on_grid[1]) ** 2))) or 1.0
+        return float(np.sqrt(self._grid_weights @ (self.link @ self._on_grid[1]) ** 2)) or 1.0
 
     @cached_property
     def _slope_moments(self) -> Floats:
         slopes = self._on_grid[1]
-        return np.asarray(slopes @ (self.link @ slopes) / (len(self.grid) * self._typical_slope))
+        return np.asarray(slopes @ (self._grid_weights * (self.link @ slopes)) / self._typical_slope)
 
     def _agreement(self, link: Floats) -> float:
         """Regress another link's slope on this one's, which has mean square 1 in `columns`."""
@@ -168,7 +182,7 @@ class Index:
 
     @cached_property
     def _trend(self) -> float:
-        return float(self.link @ self._on_grid[0] @ self.grid)
+        return float(self.link @ self._on_grid[0] @ (self._grid_weights * self.grid))
 
 
 def _grid(u: Floats) -> Floats:

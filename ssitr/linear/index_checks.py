@@ -16,6 +16,7 @@ from ssitr.linear.geometry import perpendicular
 from ssitr.nuisance.least_squares import least_squares, wald_statistic
 
 _TOLERATED_SHORTFALL = 0.5
+_MOST_FORGIVEN = 0.2
 _LIKELY_BEND = 8.0
 
 
@@ -60,7 +61,7 @@ class IndexChecks:
         precision = self.outcome.working.precision
         typical = np.sum(self.fitted.label_weights * precision)
         noise = np.linalg.norm(self._lever * self._residual * precision) / typical
-        forgone = index.shortfall(effect) * min(index.steepness(effect), 1)
+        forgone = index.shortfall(effect) * np.clip(index.steepness(effect), _MOST_FORGIVEN, 1)
         return not forgone > _TOLERATED_SHORTFALL * noise
 
     def _boundary_should_move(self) -> bool:

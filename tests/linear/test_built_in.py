@@ -108,3 +108,9 @@ def test_log_odds_that_level_off_keep_the_rule(seed):
 def test_a_rule_that_treats_all_has_no_doubt_without_noise():
     data = ssitr.datasets.two_arm("K").sample(200, 0, rng=1).eval("y = x3 + a")
     assert ssitr.fit("y ~ a | x1 + x2 + x3", data, n_resamples=20).bse.max() < 1e-6
+
+
+def test_a_hinge_on_one_row_does_not_flip_the_rule():
+    design = ssitr.datasets.two_arm("S5")
+    res = ssitr.fit(design.formula, design.sample(rng=200_484), propensity=0.5, n_resamples=0)
+    assert design.regret(res.params) < 1e-3
