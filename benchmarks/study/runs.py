@@ -10,7 +10,7 @@ import ssitr
 from benchmarks.speed.peers import time_r
 from ssitr.parallel import run_tasks
 
-FIRST_SEED = 200_000
+FIRST_SEED = 300_000
 PEERS = ("OLS", "DTRKernSmooth")
 
 

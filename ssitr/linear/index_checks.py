@@ -17,7 +17,7 @@ from ssitr.nuisance.least_squares import least_squares, wald_statistic
 
 _TOLERATED_SHORTFALL = 0.5
 _MOST_FORGIVEN = 0.2
-_LIKELY_BEND = 8.0
+_MOST_OF_A_BEND = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,8 @@ class IndexChecks:
         """Return the move that bending a straight link would give the rule, as far as is likely.
 
         A bend too slight to be chosen still biases the rule, and intervals must allow for that.
-        A rule that gives all rows one arm has no boundary to move.
+        It was passed over because the data understate it, so the move may be scaled up. A rule
+        that gives all rows one arm has no boundary to move.
         """
         model, features = self.outcome.model, self.outcome.features
         treats = self._fit.rule @ model.geometry.axes @ features.labeled >= 0
@@ -53,7 +54,7 @@ class IndexChecks:
         powers = len(design) - bent.size + model.index.intercept + 1 + np.arange(len(POWERS))
         evidence = wald_statistic(design, powers, self._target, self._weights)
         moved = FittedEffect(bent, least_squares(design, self._target, self._weights)).rule
-        return min(evidence / _LIKELY_BEND, 1) * (moved - self._fit.rule)
+        return min(evidence / len(POWERS), _MOST_OF_A_BEND) * (moved - self._fit.rule)
 
     def _crosses_once(self) -> bool:
         """Noise alone makes a flat link cross again, so more is tolerated of one."""
