@@ -66,11 +66,13 @@ class Study:
         if method in PEERS or pool != n * 5 // 2 or name.endswith("labeled only"):
             return Cell(name, method, n, pool)
         if n == 20_000:
-            return Cell(name, method, n, pool, runs=500 if self.full else 30)
+            return Cell(name, method, n, pool, runs=500 if self.full else 20)
         if method == "corrected" or self.full:
             return Cell(name, method, n, pool, 500, 500, 500, method == "corrected" and n == 200)
-        runs = 100 if (method, n) == ("supervised", 2000) else 500
-        return Cell(name, method, n, pool, runs, runs, 100 if n == 200 else 50)
+        if n == 200:
+            return Cell(name, method, n, pool, 500, 500, 100)
+        runs = 100 if method == "supervised" else 200
+        return Cell(name, method, n, pool, runs, runs, 50)
 
 
 def coverage(study, n=200):
