@@ -129,6 +129,7 @@ def methods(study):
             "Efficiency": f"{(norm(first['rmse']) / norm(found['rmse'])) ** 2:.1f}",
             "Regret": f"{found['regret']:.2g}",
             "Coverage": f"{100 * found['skew'].mean():.1f}",
+            "Widest": f"{found['width'].max():.2f}",
         }
 
     rows = {f"{n}, {m}": row(n, m) for n in CORE for m in ("corrected", *PAPERS)}

@@ -20,6 +20,7 @@ METHODS = ("corrected", "supervised", "weighted", "pooled")
 
 _SEARCHES, _SEARCH_LINES = 4, 1250
 _RESAMPLE_LINES = 60
+_RESAMPLE_NOISE = 1.15
 _HEAT = 0.7
 _TIE = 1e-9
 _ANNEALING_REACH = 4.0
@@ -77,7 +78,8 @@ class Estimator:
             return self._estimate(contrast, start)
         # The step objective's own noise is taken out, or the resamples would cling to its peak.
         # What replaces it peaks at the corrected estimate, so they are turned back from there.
-        noise = contrast.scored_gains - self.nuisances.fitted.scored_gains
+        # That peak is sharper than the truth's, so the fresh noise is scaled up.
+        noise = _RESAMPLE_NOISE * (contrast.scored_gains - self.nuisances.fitted.scored_gains)
         found = self._anneal(noise + self.corrected.noiseless_gains, start, _RESAMPLE_LINES)
         return rotated(found, self.corrected.direction, self.direction)
 
