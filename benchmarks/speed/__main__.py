@@ -5,10 +5,10 @@ import argparse
 from benchmarks.speed import bridge, calls, fusion, linear, processes, trees
 
 parts = {
+    "scale": processes.scale,  # First, since a child process inherits this one's peak memory.
     "linear": linear.main,
     "calls": calls.main,
     "start_up": processes.start_up,
-    "scale": processes.scale,
     "cores": processes.cores,
     "fusion": fusion.main,
     "trees": trees.main,

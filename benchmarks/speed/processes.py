@@ -103,8 +103,8 @@ def cores():
         one, two = (np.min(times, axis=0) for times in seconds.values())
         rows[f"{name}, {method}, n = {n:,}, N = {pool:,}"] = {
             "`fit` on one core, s": one[0],
-            "Ratio to two": one[0] / two[0],
+            "`fit`, gain from two": one[0] / two[0],
             "`summary` on one core, s": one[1],
-            "Ratio to two ": one[1] / two[1],
+            "`summary`, gain from two": one[1] / two[1],
         }
     print_table("Two cores", rows)
