@@ -126,7 +126,7 @@ class _Chooser:
         for _ in range(_MOST_STEPS):
             effect = self.fit(replace(model, index=index)).effect
             before, index = index, index.stepped(effect, self.coordinates, share)
-            last, moved = moved, 1 - before.direction @ index.direction
+            last, moved = moved, 1 - float(before.direction @ index.direction)
             share = 0.5 if moved > last / 2 else share
             if moved < _SETTLED:
                 break

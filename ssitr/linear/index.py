@@ -174,7 +174,9 @@ class Index:
     @cached_property
     def _slope_moments(self) -> Floats:
         slopes = self._on_grid[1]
-        return np.asarray(slopes @ (self._grid_weights * (self.link @ slopes)) / self._typical_slope)
+        return np.asarray(
+            slopes @ (self._grid_weights * (self.link @ slopes)) / self._typical_slope
+        )
 
     def _agreement(self, link: Floats) -> float:
         """Regress another link's slope on this one's, which has mean square 1 in `columns`."""
