@@ -1,7 +1,6 @@
 """The options that give a number for each arm: known propensities and costs."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from ssitr.design.arms import find_arm
 from ssitr.design.levels import Level, counted, listing
 from ssitr.design.table import Rows
 from ssitr.errors import SsitrError
+from ssitr.options import is_number
 
 ROUNDING = 0.021
 
@@ -49,7 +49,7 @@ def read_cost(cost: Any, arms: Sequence[Level]) -> Floats:
     """Return each arm's price, which is 0 unless given."""
     prices = np.zeros(len(arms))
     for at, price in ({} if cost is None else _by_arm(cost, arms, "cost", "a price")).items():
-        if not _is_number(price) or not np.isfinite(price):
+        if not is_number(price) or not np.isfinite(price):
             raise SsitrError(
                 f"`cost` must be a finite number in the outcome's units, or a mapping from arms "
                 f"to such numbers, not {listing([price])}."
@@ -78,7 +78,7 @@ def _by_arm(option: Any, arms: Sequence[Level], name: str, what: str) -> dict[in
 
 
 def _probabilities(value: Any, labeled: Rows) -> Floats:
-    if not isinstance(value, str) and not _is_number(value):
+    if not isinstance(value, str) and not is_number(value):
         raise SsitrError(
             "`propensity` must be a probability, a column name, or a mapping from arms to those, "
             f"not a {type(value).__name__}. Put values for each row in a column, and name it."
@@ -94,7 +94,3 @@ def _probabilities(value: Any, labeled: Rows) -> Floats:
             "probabilities, not percentages, and drop rows that could receive only one arm."
         )
     return values
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)

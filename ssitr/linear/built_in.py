@@ -26,20 +26,21 @@ class BuiltInOutcome:
 
     Attributes
     ----------
-    design : ndarray
-        The model's columns on the labeled rows.
+    arm, coordinates, design : ndarray
+        The labeled rows' treatments, their coordinates in the geometry, and the model's columns.
     working : Working
         The model as least squares. A logistic refit is one Newton step from the estimate.
     """
 
     def __init__(self, features: Features, geometry: Geometry, propensity: Floats) -> None:
         self.features, sample = features, features.sample
-        self._arm: Floats = sample.arm[: sample.n_labeled].astype(float)
+        self.arm: Floats = sample.arm[: sample.n_labeled].astype(float)
         own = sample.weights[: sample.n_labeled]
-        overlap = np.abs(self._arm - propensity)
+        overlap = np.abs(self.arm - propensity)
         self.model = model = choose_effect_model(features, geometry, own * overlap)
-        self.design = model.design(features.labeled, self._arm - 0.5)
-        taper = model.index.taper(geometry.axes @ features.labeled)
+        self.design = model.design(features.labeled, self.arm - 0.5)
+        self.coordinates = geometry.axes @ features.labeled
+        taper = model.index.taper(self.coordinates)
         self.working = model.response.linearised(sample, self.design, own * overlap * taper)
         self._precision = taper * self.working.precision
         self._fully_guarded = len(model.main_curves) > 0 or self._is_confounded(propensity)
@@ -50,7 +51,7 @@ class BuiltInOutcome:
 
     def row_weights(self, weights: Floats, propensity: Floats) -> Floats:
         """Return the labeled rows' weights in the least-squares fit."""
-        overlap = np.abs(self._arm - propensity)
+        overlap = np.abs(self.arm - propensity)
         guard = overlap if self._fully_guarded else np.sqrt(overlap)
         return np.asarray(weights[: len(guard)] * guard * self._precision)
 
@@ -87,7 +88,7 @@ class BuiltInOutcome:
     def _is_confounded(self, propensity: Floats) -> bool:
         """Test for what would bias an unguarded fit: the propensity times the rule's columns."""
         sample = self.features.sample
-        tilted = propensity * (self.model.geometry.axes @ self.features.labeled)
+        tilted = propensity * self.coordinates
         weights = sample.weights[: sample.n_labeled] * self._precision
         both = np.vstack([self.design, tilted])
         tested, target = np.arange(len(self.design), len(both)), self.working.target(sample.reward)

@@ -46,11 +46,11 @@ class IndexChecks:
         that gives all rows one arm has no boundary to move.
         """
         model, features = self.outcome.model, self.outcome.features
-        treats = self._fit.rule @ model.geometry.axes @ features.labeled >= 0
+        treats = self._fit.rule @ self.outcome.coordinates >= 0
         if model.index.is_bent or treats.all() or not treats.any():
             return np.zeros(len(model.index.direction))
         bent = replace(model, index=model.index.with_bends(POWERS))
-        design = bent.design(features.labeled, self._arm - 0.5)
+        design = bent.design(features.labeled, self.outcome.arm - 0.5)
         powers = len(design) - bent.size + model.index.intercept + 1 + np.arange(len(POWERS))
         evidence = wald_statistic(design, powers, self._target, self._weights)
         moved = FittedEffect(bent, least_squares(design, self._target, self._weights)).rule
@@ -67,7 +67,7 @@ class IndexChecks:
 
     def _boundary_should_move(self) -> bool:
         sample, design, rule = self.outcome.features.sample, self.outcome.design, self._fit.rule
-        coordinates = self.outcome.model.geometry.axes @ self.outcome.features.labeled
+        coordinates = self.outcome.coordinates
         near = np.exp(-0.5 * (rule @ coordinates / (2 * sample.n_labeled**-0.2)) ** 2)
         pull = near * self._lever * self.outcome.working.precision / self._weights
         moves = perpendicular(rule) @ coordinates * pull
@@ -81,10 +81,6 @@ class IndexChecks:
     @property
     def _fit(self) -> FittedEffect:
         return cast(FittedEffect, self.fitted.outcome.model)
-
-    @property
-    def _arm(self) -> Floats:
-        return np.asarray(self.outcome.features.sample.arm[: len(self.fitted.reward)], float)
 
     @cached_property
     def _target(self) -> Floats:
@@ -101,4 +97,4 @@ class IndexChecks:
     @cached_property
     def _lever(self) -> Floats:
         """What turns a row's residual into its part of the mean score."""
-        return self.fitted.label_weights / (self._arm + self.fitted.propensity - 1)
+        return self.fitted.label_weights / (self.outcome.arm + self.fitted.propensity - 1)

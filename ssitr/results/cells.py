@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
+
+from ssitr.options import is_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +34,7 @@ def format_table(table: "pd.DataFrame") -> list[CellColumn]:
             columns.append(CellColumn(_words(name), cells, numeric=False, label=True))
     for name, series in table.items():
         values = series.to_numpy(dtype=object, na_value=None).tolist()
-        numeric = all(_is_number(value) for value in values if value is not None)
+        numeric = all(is_number(value) for value in values if value is not None)
         columns.append(CellColumn(_words(name), format_values(values), numeric, label=False))
     return columns
 
@@ -45,19 +47,15 @@ def format_values(values: list[Any]) -> list[str]:
     >>> format_values([0.91234, -0.05, 3.2e-7, None])
     ['0.9123', '-0.0500', '3.2e-07', '']
     """
-    sizes = [abs(value) for value in values if _is_number(value) and abs(value) < LARGEST_FIXED]
+    sizes = [abs(value) for value in values if is_number(value) and abs(value) < LARGEST_FIXED]
     digits = len(str(int(max(sizes, default=0))))
     decimals = 4 if max(sizes, default=0) < 1 else max(0, 4 - digits) + (1 < digits < 5)
-    return [_number(value, decimals) if _is_number(value) else _words(value) for value in values]
+    return [_number(value, decimals) if is_number(value) else _words(value) for value in values]
 
 
 def format_p_value(p_value: float) -> str:
     """Return a p-value as a sentence gives it."""
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _number(value: Any, decimals: int) -> str:
