@@ -17,6 +17,12 @@ is_row_wise <- function(x, state, known) {
   whole <- tryCatch(on_rows(seq_len(n)), error = function(error) {
     if (!known) abort("Cannot compute the term ", as_text(x), ": ", conditionMessage(error))
   })
+  if (!known && NCOL(whole) > 1) {
+    abort(
+      "The term ", as_text(x), " has ", NCOL(whole), " columns, and only its first would be ",
+      "used. Give each column as a term of its own. Censored outcomes are not supported."
+    )
+  }
   agrees <- function(rows) {
     part <- tryCatch(on_rows(rows), error = function(error) NULL)
     isTRUE(all.equal(as.vector(part), as.vector(whole[rows]), check.attributes = FALSE))

@@ -34,7 +34,7 @@ with_names <- function(node, names) {
 
 encode_column <- function(x, rows) {
   if (inherits(x, "POSIXlt")) x <- as.POSIXct(x)
-  if (is.list(x) || length(x) != rows) encode_other(rows) else encode_vector(x)
+  if (is.list(x) || NCOL(x) > 1 || length(x) != rows) encode_other(rows) else encode_vector(x)
 }
 
 # A column of lists or matrices is an error only in a formula that uses it.

@@ -88,3 +88,13 @@ test_that("long formulas and odd names pass through every entry point", {
   adjusted <- function(by) coef(quick(y ~ a | x, trial, adjust = by))
   expect_equal(adjusted(names[2]), adjusted(~z))
 })
+
+test_that("a matrix is refused as an outcome or a covariate", {
+  skip_without_python()
+  skip_if_not_installed("survival")
+  trial <- make_trial()
+  expect_error(quick(survival::Surv(z, flag) ~ a | x, trial), "2 columns", class = "ssitr_error")
+  trial$s <- survival::Surv(trial$z, trial$flag)
+  expect_error(quick(s ~ a | x, trial), class = "ssitr_error")
+  expect_error(quick(y ~ a | s, trial), class = "ssitr_error")
+})
