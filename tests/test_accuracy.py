@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.study.runs import Cell, measures, run_cell
-from ssitr.linear.estimator import METHODS
+from ssitr.rules.linear.estimator import METHODS
 
 
 def study(*arguments, runs=60, **options):

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import ssitr
 from benchmarks.speed.peers import time_r
-from ssitr.parallel import run_tasks
+from ssitr.runtime.parallel import run_tasks
 
 FIRST_SEED = 300_000
 PEERS = ("OLS", "DTRKernSmooth")

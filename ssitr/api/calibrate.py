@@ -9,11 +9,11 @@ import pandas as pd
 
 from ssitr.api.fusing import read_gamma
 from ssitr.arrays import Floats
-from ssitr.blocks import single_threaded_blas
-from ssitr.design.frames import native
-from ssitr.design.numeric import as_numbers, frame_or_none
+from ssitr.design.frames.convert import native
+from ssitr.design.frames.numeric import as_numbers, frame_or_none
 from ssitr.errors import SsitrError, SsitrWarning
-from ssitr.fusion.calibration import calibration_weights, effective_size
+from ssitr.rules.fusion.calibration import calibration_weights, effective_size
+from ssitr.runtime.blocks import single_threaded_blas
 
 
 def calibrate(X: Any, target: Any, gamma: float | str = 0, *, weights: Any = None) -> Any:

@@ -8,15 +8,15 @@ import pandas as pd
 from ssitr.api.given_rule import read_choices, read_labels
 from ssitr.api.models import is_learner, nuisance_models
 from ssitr.arrays import Seed
-from ssitr.blocks import on_cores
 from ssitr.design.build import Design, build_design
 from ssitr.errors import SsitrError
-from ssitr.inference.value import Policy, estimate_values
-from ssitr.nuisance.folds import make_folds
-from ssitr.nuisance.scores import cross_fit
+from ssitr.evaluation.value import Policy, estimate_values
 from ssitr.options import check_alpha, generator, worker_count
 from ssitr.results.comparison import Rule, rule_values
 from ssitr.results.value import value_frame
+from ssitr.runtime.blocks import on_cores
+from ssitr.scores.folds import make_folds
+from ssitr.scores.scores import cross_fit
 
 
 def evaluate(

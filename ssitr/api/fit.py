@@ -8,18 +8,18 @@ import numpy as np
 
 from ssitr.api.models import describe_models, is_learner, nuisance_models
 from ssitr.arrays import Seed
-from ssitr.blocks import on_cores
 from ssitr.design.build import Design, build_design
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
-from ssitr.inference.resampling import PERTURBATIONS
-from ssitr.linear.analysis import LinearAnalysis
-from ssitr.linear.estimator import METHODS, Settings, optimal_labeled_share
-from ssitr.linear.evidence import weigh_evidence
-from ssitr.linear.support import check_support
+from ssitr.evaluation.resampling import PERTURBATIONS
 from ssitr.options import generator, is_number, one_of, positive_number, whole_number, worker_count
 from ssitr.results.base import Deferred
 from ssitr.results.linear import LinearRule
+from ssitr.rules.linear.analysis import LinearAnalysis
+from ssitr.rules.linear.estimator import METHODS, Settings, optimal_labeled_share
+from ssitr.rules.linear.evidence import weigh_evidence
+from ssitr.rules.linear.support import check_support
+from ssitr.runtime.blocks import on_cores
 
 MOST_RESAMPLES = 100_000
 

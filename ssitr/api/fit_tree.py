@@ -10,18 +10,18 @@ import pandas as pd
 from ssitr.api.grouping import Groups, read_groups
 from ssitr.api.models import describe_models, is_learner, nuisance_models
 from ssitr.arrays import Seed
-from ssitr.blocks import on_cores
 from ssitr.design.build import Design, build_design
-from ssitr.design.levels import listing
+from ssitr.design.frames.levels import listing
 from ssitr.errors import SsitrError
-from ssitr.inference.diagnostics import run_checks
+from ssitr.evaluation.diagnostics import run_checks
 from ssitr.options import generator, one_of, whole_number, worker_count
 from ssitr.results.base import Deferred
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.tree_rule import TreeRule
-from ssitr.tree.held_out import held_out_values
-from ssitr.tree.learn import TreeAnalysis, TreeSettings, analyse, default_min_leaf
-from ssitr.tree.search import MAX_DEPTH
+from ssitr.rules.tree.held_out import held_out_values
+from ssitr.rules.tree.learn import TreeAnalysis, TreeSettings, analyse, default_min_leaf
+from ssitr.rules.tree.search import MAX_DEPTH
+from ssitr.runtime.blocks import on_cores
 
 
 def fit_tree(

@@ -7,12 +7,12 @@ import numpy as np
 
 from ssitr.api.fusing import N_RESAMPLES, fuse_design, read_gamma
 from ssitr.arrays import Seed
-from ssitr.blocks import on_cores
 from ssitr.design.build import build_design
 from ssitr.errors import SsitrError
-from ssitr.fusion.groups import FusionSettings
 from ssitr.options import generator, is_number, one_of, whole_number, worker_count
 from ssitr.results.fusion import Fusion
+from ssitr.rules.fusion.groups import FusionSettings
+from ssitr.runtime.blocks import on_cores
 
 
 def fuse(

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ssitr.blocks import on_cores
 from ssitr.design.build import Design
 from ssitr.errors import SsitrError
-from ssitr.fusion.calibration import GAMMAS
-from ssitr.fusion.fit import FusionProblem, fit_fusion
-from ssitr.fusion.groups import FusionSettings
-from ssitr.fusion.stability import fusion_frequency
 from ssitr.options import is_number
 from ssitr.results.base import Deferred
 from ssitr.results.fusion import Fusion
+from ssitr.rules.fusion.calibration import GAMMAS
+from ssitr.rules.fusion.fit import FusionProblem, fit_fusion
+from ssitr.rules.fusion.groups import FusionSettings
+from ssitr.rules.fusion.stability import fusion_frequency
+from ssitr.runtime.blocks import on_cores
 
 N_RESAMPLES = 100
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Ints
-from ssitr.design.levels import Level, counted, listing, locate
-from ssitr.design.table import Rows, Table
+from ssitr.design.frames.levels import Level, counted, listing, locate
+from ssitr.design.frames.table import Rows, Table
 from ssitr.errors import SsitrError
 from ssitr.results.fusion import Fusion
 from ssitr.results.linear import LinearRule

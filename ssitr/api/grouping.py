@@ -10,11 +10,11 @@ import pandas as pd
 from ssitr.api.fusing import fuse_design, fusion_problem
 from ssitr.arrays import Ints
 from ssitr.design.build import Design
-from ssitr.design.levels import Level, listing, locate
+from ssitr.design.frames.levels import Level, listing, locate
 from ssitr.errors import SsitrError
-from ssitr.fusion.fit import FusionProblem
-from ssitr.fusion.groups import FusionSettings
 from ssitr.results.fusion import Fusion
+from ssitr.rules.fusion.fit import FusionProblem
+from ssitr.rules.fusion.groups import FusionSettings
 
 
 @dataclass(frozen=True, eq=False)

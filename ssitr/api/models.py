@@ -6,7 +6,7 @@ import numpy as np
 
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
-from ssitr.nuisance.learners import Models
+from ssitr.models.learners import Models
 
 
 def is_learner(value: Any) -> bool:

@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from ssitr.design.numeric import as_numbers, frame_or_none
+from ssitr.design.frames.numeric import as_numbers, frame_or_none
 from ssitr.errors import SsitrError
 from ssitr.options import one_of, positive_number, whole_number, worker_count
 from ssitr.results.policy_tree import PolicyTree
-from ssitr.tree.search import MAX_DEPTH, search_tree
+from ssitr.rules.tree.search import MAX_DEPTH, search_tree
 
 
 def policy_tree(

@@ -8,22 +8,22 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats
-from ssitr.design.account import RowAccount
-from ssitr.design.arms import lost_arms, read_arms
-from ssitr.design.coding import split_coding
-from ssitr.design.expressions import Call
-from ssitr.design.factors import learn_factor, out_of_range, undefined_error
-from ssitr.design.formula import Roles, parse_roles
-from ssitr.design.frames import native
-from ssitr.design.levels import Level, counted
+from ssitr.design.formula.expressions import Call
+from ssitr.design.formula.roles import Roles, parse_roles
+from ssitr.design.frames.convert import native
+from ssitr.design.frames.levels import Level, counted
+from ssitr.design.frames.table import Rows, Table
 from ssitr.design.limits import check_memory
-from ssitr.design.matrices import confounder_spec, reduce_confounders, rule_spec, stack
-from ssitr.design.options import propensity_columns, read_cost, read_propensity
+from ssitr.design.matrix.coding import split_coding
+from ssitr.design.matrix.factors import learn_factor, out_of_range, undefined_error
+from ssitr.design.matrix.matrices import confounder_spec, reduce_confounders, rule_spec, stack
+from ssitr.design.matrix.spec import RuleSpec
+from ssitr.design.rows.account import RowAccount
+from ssitr.design.rows.arms import lost_arms, read_arms
+from ssitr.design.rows.options import propensity_columns, read_cost, read_propensity
+from ssitr.design.rows.sampling import read_clusters, read_weights
+from ssitr.design.rows.selection import select_rows
 from ssitr.design.sample import Sample
-from ssitr.design.sampling import read_clusters, read_weights
-from ssitr.design.selection import select_rows
-from ssitr.design.spec import RuleSpec
-from ssitr.design.table import Rows, Table
 from ssitr.errors import SsitrError
 
 

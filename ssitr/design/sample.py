@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.lazy import cached_property
+from ssitr.runtime.lazy import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +75,11 @@ class Sample:
     def freedom(self) -> float:
         """The degrees of freedom of intervals."""
         return self.n_units - 1.0
+
+    @property
+    def prices(self) -> Floats:
+        """The price of each arm for each row."""
+        return np.broadcast_to(self.cost, (self.n_rows, self.n_arms))
 
     @cached_property
     def reward(self) -> Floats:

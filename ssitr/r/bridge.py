@@ -15,9 +15,9 @@ from ssitr.api.fit import fit
 from ssitr.api.fit_tree import fit_tree
 from ssitr.api.fuse import fuse
 from ssitr.api.policy_tree import policy_tree
-from ssitr.design.evaluation import DOCUMENTED, REFERENCES
-from ssitr.design.functions import SYNONYMS
-from ssitr.design.transforms import STATISTICS
+from ssitr.design.formula.evaluation import DOCUMENTED, REFERENCES
+from ssitr.design.formula.functions import SYNONYMS
+from ssitr.design.formula.transforms import STATISTICS
 from ssitr.errors import SsitrError
 from ssitr.r.decode import Node, decode
 from ssitr.r.encode import encode

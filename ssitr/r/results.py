@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ssitr.design.spec import RuleSpec
+from ssitr.design.matrix.spec import RuleSpec
 from ssitr.errors import SsitrError
 from ssitr.r.encode import Fit
 from ssitr.results.fusion import Fusion

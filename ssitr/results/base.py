@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ssitr.design.levels import Level
+from ssitr.design.frames.levels import Level
 
 Part = TypeVar("Part")
 

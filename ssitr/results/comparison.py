@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ssitr.inference.value import Values, paired_gain
+from ssitr.evaluation.value import Values, paired_gain
 from ssitr.results.linear import LinearRule
 from ssitr.results.summary import Section, Summary
 from ssitr.results.tree_rule import TreeRule

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ssitr.inference.diagnostics import Checks
-from ssitr.nuisance.labeling import RANDOM_LABELING_LEVEL
-from ssitr.nuisance.propensity import TOLERATED_CLIPPING
+from ssitr.evaluation.diagnostics import Checks
+from ssitr.models.labeling import RANDOM_LABELING_LEVEL
+from ssitr.models.propensity import TOLERATED_CLIPPING
 from ssitr.results.cells import format_p_value
 from ssitr.results.summary import Section, Summary
 

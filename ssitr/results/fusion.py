@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats, Ints
-from ssitr.design.account import RowAccount
-from ssitr.design.levels import Level
-from ssitr.design.spec import RuleSpec
-from ssitr.fusion.balance import Balance
-from ssitr.fusion.fit import FusionProblem
-from ssitr.fusion.groups import FusionSettings, Grouping
+from ssitr.design.frames.levels import Level
+from ssitr.design.matrix.spec import RuleSpec
+from ssitr.design.rows.account import RowAccount
 from ssitr.results.base import Deferred, Savable, label_series
 from ssitr.results.fusion_summary import summarise_fusion
 from ssitr.results.groups import group_labels
 from ssitr.results.summary import Summary
+from ssitr.rules.fusion.balance import Balance
+from ssitr.rules.fusion.fit import FusionProblem
+from ssitr.rules.fusion.groups import FusionSettings, Grouping
 
 
 @dataclass(frozen=True, eq=False, repr=False)

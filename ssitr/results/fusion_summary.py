@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ssitr.design.levels import counted
-from ssitr.fusion.calibration import GAMMAS
+from ssitr.design.frames.levels import counted
 from ssitr.results.groups import ALL_FUSED, groups_section, short_labels
 from ssitr.results.summary import Section, Summary
+from ssitr.rules.fusion.calibration import GAMMAS
 
 if TYPE_CHECKING:
     from ssitr.results.fusion import Fusion

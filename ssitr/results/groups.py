@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Ints
-from ssitr.design.levels import Level
+from ssitr.design.frames.levels import Level
 from ssitr.results.summary import Section
 
 _LONGEST_NAME = 36

@@ -8,21 +8,21 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats
-from ssitr.design.account import RowAccount
-from ssitr.design.levels import Level
-from ssitr.design.spec import RuleSpec
+from ssitr.design.frames.levels import Level
+from ssitr.design.matrix.spec import RuleSpec
+from ssitr.design.rows.account import RowAccount
 from ssitr.errors import SsitrError
-from ssitr.inference.diagnostics import Checks
-from ssitr.inference.intervals import INTERVALS, interval, p_values
-from ssitr.inference.resampling import share_treating
-from ssitr.inference.value import Values
-from ssitr.linear.evidence import Evidence
+from ssitr.evaluation.diagnostics import Checks
+from ssitr.evaluation.intervals import INTERVALS, interval, p_values
+from ssitr.evaluation.resampling import share_treating
+from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha, one_of
 from ssitr.results.base import Deferred, Savable, label_series
 from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.linear_summary import summarise
 from ssitr.results.summary import Summary
 from ssitr.results.value import value_frame
+from ssitr.rules.linear.evidence import Evidence
 
 
 class ModelNames(NamedTuple):

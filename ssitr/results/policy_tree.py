@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats, Ints
-from ssitr.design.numeric import as_numbers, frame_or_none
+from ssitr.design.frames.numeric import as_numbers, frame_or_none
 from ssitr.errors import SsitrError
 from ssitr.results.base import Savable
-from ssitr.tree.tree import LEAF, Tree
+from ssitr.rules.tree.tree import LEAF, Tree
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats, Ints
-from ssitr.design.account import RowAccount
-from ssitr.design.levels import Level
-from ssitr.design.spec import RuleSpec
-from ssitr.inference.diagnostics import Checks
-from ssitr.inference.intervals import mean_interval
+from ssitr.design.frames.levels import Level
+from ssitr.design.matrix.spec import RuleSpec
+from ssitr.design.rows.account import RowAccount
+from ssitr.evaluation.diagnostics import Checks
+from ssitr.evaluation.intervals import mean_interval
 from ssitr.options import check_alpha
 from ssitr.results.base import Deferred, Savable, label_series
 from ssitr.results.diagnostics import Diagnostics
@@ -20,7 +20,7 @@ from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.summary import Summary
 from ssitr.results.tree_summary import summarise_tree
 from ssitr.results.value import value_frame
-from ssitr.tree.held_out import TreeValues
+from ssitr.rules.tree.held_out import TreeValues
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ssitr.inference.intervals import mean_interval
-from ssitr.inference.value import Values
+from ssitr.evaluation.intervals import mean_interval
+from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha
 from ssitr.results.summary import Section
 

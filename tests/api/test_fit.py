@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 import ssitr
 from ssitr import SsitrError
 from ssitr.datasets import two_arm
-from ssitr.linear.estimator import METHODS
+from ssitr.rules.linear.estimator import METHODS
 
 FORMULA = "y ~ a | x1 + x2 + x3 + x5"
 DATA = two_arm("K").sample(300, 400, rng=0)
@@ -160,7 +160,7 @@ def test_a_large_pool_is_thinned_without_changing_the_standard_errors(monkeypatc
     design = two_arm("Q")
     data = design.sample(300, 40_000, rng=0)
     thinned = fit(data, design.formula, propensity=0.5, n_resamples=100)
-    monkeypatch.setattr("ssitr.nuisance.folds._SMALLEST_THINNED_POOL", 10**6)
+    monkeypatch.setattr("ssitr.scores.folds._SMALLEST_THINNED_POOL", 10**6)
     whole = fit(data, design.formula, propensity=0.5, n_resamples=100)
     assert thinned.params.equals(whole.params)
     assert (thinned.bse / whole.bse).median() == pytest.approx(1, abs=0.15)

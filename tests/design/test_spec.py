@@ -12,7 +12,7 @@ import pytest
 
 from ssitr import SsitrError
 from ssitr.design.build import build_design
-from ssitr.design.spec import RuleSpec
+from ssitr.design.matrix.spec import RuleSpec
 
 FORMULA = (
     "y ~ a | scale(x) * g + C(k, ref=3) + poly(z, 2) + bs(log(x), 4) + ns(exp(z), 2)"

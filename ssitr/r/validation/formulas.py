@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ssitr.inference.intervals import INTERVALS, interval
-from ssitr.linear.kernel import default_bandwidth, smooth
-from ssitr.nuisance.outcome import fit_linear
-from ssitr.nuisance.propensity import LogisticPropensity, treatment_regression
+from ssitr.evaluation.intervals import INTERVALS, interval
+from ssitr.models.outcome import fit_linear
+from ssitr.models.propensity import LogisticPropensity, treatment_regression
 from ssitr.r.validation.study import Ask, Row, Study, compare
+from ssitr.rules.linear.kernel import default_bandwidth, smooth
 
 _FITTED = 1e-6
 _OBJECTIVES = ("supervised", "weighted", "pooled")

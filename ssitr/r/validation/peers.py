@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.fusion.calibration import calibration_weights
-from ssitr.fusion.lasso import solve_path, strength_grid
-from ssitr.inference.value import Policy, policy_mean
+from ssitr.evaluation.value import Policy, policy_mean
 from ssitr.r.validation.study import EXACT, Ask, Row, Study, compare
-from ssitr.tree.search import search_tree
+from ssitr.rules.fusion.calibration import calibration_weights
+from ssitr.rules.fusion.lasso import solve_path, strength_grid
+from ssitr.rules.tree.search import search_tree
 
 _CALIBRATED = 1e-6
 _FUSED = 1e-4

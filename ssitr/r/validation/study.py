@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.linear.analysis import LinearAnalysis
-from ssitr.linear.estimator import Settings, optimal_labeled_share
-from ssitr.nuisance.features import Features
-from ssitr.nuisance.folds import make_folds
-from ssitr.nuisance.learners import Models
-from ssitr.nuisance.scores import Scores, cross_fit
+from ssitr.models.features import Features
+from ssitr.models.learners import Models
+from ssitr.rules.linear.analysis import LinearAnalysis
+from ssitr.rules.linear.estimator import Settings, optimal_labeled_share
+from ssitr.scores.folds import make_folds
+from ssitr.scores.scores import Scores, cross_fit
 
 EXACT = 1e-8
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ssitr.arrays import Ints
-from ssitr.design.levels import listing
+from ssitr.design.frames.levels import listing
 from ssitr.errors import SsitrError
 from ssitr.results.fusion import Fusion
 from ssitr.results.plots.canvas import COLORS, GREY, LITERAL, axes, label, require, row_axes, wrap

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from ssitr.arrays import Ints
-from ssitr.design.account import RowAccount
+from ssitr.design.rows.account import RowAccount
 from ssitr.results.base import Deferred
 from ssitr.results.fusion import Fusion
 from ssitr.results.linear import LinearRule
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.storage.fields import Sizes, require
 from ssitr.results.tree_rule import TreeRule
-from ssitr.tree.tree import LEAF, Tree
+from ssitr.rules.tree.tree import LEAF, Tree
 
 
 def check_account(account: RowAccount, _: Sizes) -> None:

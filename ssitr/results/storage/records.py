@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
 
-from ssitr.design.spec import RuleSpec
+from ssitr.design.matrix.spec import RuleSpec
 from ssitr.errors import SsitrError
 from ssitr.results.base import Deferred
 from ssitr.results.storage.fields import DamageError, Field, Sizes, fix_size, require, typed

@@ -1,12 +1,8 @@
 """Every key of the saved format. Once a version is released, changing a key needs a new one."""
 
-from ssitr.design.account import RowAccount
-from ssitr.fusion.balance import Balance
-from ssitr.fusion.groups import FusionSettings, Grouping
-from ssitr.fusion.lasso import LassoPath
-from ssitr.inference.diagnostics import Checks
-from ssitr.inference.value import Values
-from ssitr.linear.evidence import Evidence
+from ssitr.design.rows.account import RowAccount
+from ssitr.evaluation.diagnostics import Checks
+from ssitr.evaluation.value import Values
 from ssitr.results.fusion import Fusion
 from ssitr.results.linear import LinearRule
 from ssitr.results.policy_tree import PolicyTree
@@ -28,8 +24,12 @@ from ssitr.results.storage.fields import (
 )
 from ssitr.results.storage.records import Record, deferred, spec
 from ssitr.results.tree_rule import TreeRule
-from ssitr.tree.held_out import TreeValues
-from ssitr.tree.tree import Tree
+from ssitr.rules.fusion.balance import Balance
+from ssitr.rules.fusion.groups import FusionSettings, Grouping
+from ssitr.rules.fusion.lasso import LassoPath
+from ssitr.rules.linear.evidence import Evidence
+from ssitr.rules.tree.held_out import TreeValues
+from ssitr.rules.tree.tree import Tree
 
 VERSION = 1
 

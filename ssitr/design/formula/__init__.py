@@ -1,0 +1,1 @@
+"""Parsing and evaluating formulas, with no code run."""

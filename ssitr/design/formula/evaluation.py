@@ -1,0 +1,135 @@
+"""Learning an expression's constants from the fitted rows, and evaluating it on any rows."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ssitr.design.formula.expressions import Call, Column, Constant, Node, variables
+from ssitr.design.formula.functions import (
+    OF_CATEGORIES,
+    OF_NUMBERS,
+    SYNONYMS,
+    check_compared_levels,
+    numpy_function,
+)
+from ssitr.design.formula.transforms import STATISTICS, TRANSFORMS
+from ssitr.design.frames.levels import Coded, Values, categorize, counted, merge_levels
+from ssitr.design.frames.table import Rows, as_numbers
+from ssitr.design.frames.text import check_spelling
+from ssitr.errors import SsitrError
+
+DOCUMENTED = frozenset({"C", *OF_NUMBERS, *OF_CATEGORIES, *TRANSFORMS})
+REFERENCES = {"Treatment", "contr.treatment"}
+
+
+@contextmanager
+def computing(term: str) -> Iterator[None]:
+    """Report a wrong argument as a fault of this term; callers check for undefined values."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except SsitrError as error:
+        if repr(term) in str(error):
+            raise
+        raise SsitrError(f"In the term {term!r}: {error}") from None
+    except (TypeError, ValueError, IndexError, AttributeError, ArithmeticError) as error:
+        reason = str(error).split("() ", 1)[-1].rstrip(".")
+        raise SsitrError(
+            f"Cannot compute the term {term!r}: {reason}. Check its arguments, or compute it "
+            "as a column beforehand."
+        ) from None
+
+
+def evaluate(node: Node, rows: Rows) -> Values:
+    """Return a learned expression's category, column of numbers, or several columns as rows."""
+    values = _evaluate(node, rows)
+    return values if isinstance(values, Coded) or np.ndim(values) else np.full(len(rows), +values)
+
+
+def learn(node: Node, blocks: Sequence[Rows]) -> Node:
+    """Return the expression with all that depends on other rows fixed as constants."""
+    if not isinstance(node, Call):
+        return node
+    name = node.function.removeprefix("np.")
+    name = SYNONYMS.get(name, name)
+    arguments = tuple(learn(argument, blocks) for argument in node.arguments)
+    keywords = {key.replace(".", "_"): learn(each, blocks) for key, each in node.keywords.items()}
+    if name == "c":
+        return Constant(tuple(np.hstack([np.array(_fixed(a), object) for a in arguments])))
+    if name in REFERENCES:
+        return Constant(_fixed([*arguments, *keywords.values()][0]))
+    if name in TRANSFORMS or name in STATISTICS:
+        return _learn_from_rows(name, arguments, keywords, blocks)
+    if name == "C":
+        return _learn_category(arguments, keywords)
+    if name in OF_CATEGORIES:
+        _check_comparison(arguments, blocks)
+    if name not in DOCUMENTED and not numpy_function(name):
+        known = sorted(each for each in {*DOCUMENTED, *STATISTICS} if each.isalnum())
+        raise SsitrError(
+            f"{node.function}() is not a function that a formula may call. Compute the term as "
+            f"a column beforehand, or use one of {', '.join(known)}."
+        )
+    call = Call(name if name in DOCUMENTED else f"np.{name}", arguments, keywords)
+    return call if variables(call) else Constant(float(_evaluate(call, blocks[0])))
+
+
+def _evaluate(node: Node, rows: Rows) -> Any:
+    if isinstance(node, Column):
+        return rows.values(node.name)
+    if isinstance(node, Constant):
+        return node.value
+    name, arguments = node.function, [_evaluate(argument, rows) for argument in node.arguments]
+    options = {key: _fixed(option) for key, option in node.keywords.items()}
+    if name == "C":
+        return categorize(arguments[0], ", ".join(variables(node)))
+    if name in OF_CATEGORIES:
+        return OF_CATEGORIES[name](*arguments, **options)
+    function: Any = OF_NUMBERS.get(name) or numpy_function(name) or TRANSFORMS[name].apply
+    numbers = [np.asarray(as_numbers(argument), dtype=float) for argument in arguments]
+    if any(isinstance(argument, tuple | str) for argument in arguments):
+        raise TypeError(f"{name} takes columns and single numbers")
+    return function(*numbers, **options)
+
+
+def _fixed(node: Node) -> Any:
+    if not isinstance(node, Constant):
+        raise TypeError(f"an option must be a constant, not the column {variables(node)[0]!r}")
+    return node.value
+
+
+def _learn_from_rows(
+    name: str, arguments: tuple[Node, ...], keywords: dict[str, Node], blocks: Sequence[Rows]
+) -> Node:
+    x = np.concatenate([as_numbers(evaluate(arguments[0], rows)) for rows in blocks])
+    if x.ndim != 1:
+        raise TypeError(f"{name} takes a single column")
+    if undefined := int(np.sum(~np.isfinite(x))):
+        raise ValueError(f"its argument is infinite or undefined in {counted(undefined, 'row')}")
+    options = {key: _fixed(option) for key, option in keywords.items() if key != "na_rm"}
+    if name in STATISTICS:
+        value = STATISTICS[name](x, *map(_fixed, arguments[1:]), **options).tolist()
+        return Constant(tuple(value) if isinstance(value, list) else value)
+    state = TRANSFORMS[name].learn(x, *map(_fixed, arguments[1:]), **options)
+    return Call(name, arguments[:1], {key: Constant(value) for key, value in state.items()})
+
+
+def _learn_category(arguments: tuple[Node, ...], keywords: dict[str, Node]) -> Call:
+    """Gather a reference level or an order of levels into the keyword `first`."""
+    options = [*arguments[1:], *keywords.values()]
+    constant = all(isinstance(option, Constant) for option in options)
+    if set(keywords) - {"ref", "levels"} or len(options) > 1 or not constant:
+        raise TypeError('a category takes one option, ref="a" or levels=c("a", "b")')
+    return Call("C", (arguments[0],), {"first": options[0]} if options else {})
+
+
+def _check_comparison(arguments: tuple[Node, ...], blocks: Sequence[Rows]) -> None:
+    for column, other in (arguments, arguments[::-1]):
+        if isinstance(column, Column) and isinstance(other, Constant):
+            parts = [rows.table.column(column.name) for rows in blocks]
+            if all(isinstance(part, Coded) for part in parts):
+                known = {level for part in parts for level in part.levels}
+                check_spelling(column.name, merge_levels(parts))
+                check_compared_levels(parts[0], other.value, sorted(known, key=str))

@@ -1,0 +1,133 @@
+"""The roles that a formula and its options give to the columns."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from ssitr.design.formula.algebra import Terms, parse_terms, parse_variable, tokens
+from ssitr.design.formula.expressions import Node, variables
+from ssitr.design.frames.convert import native
+from ssitr.design.frames.levels import listing
+from ssitr.design.frames.table import Table
+from ssitr.errors import SsitrError
+
+SHAPE = 'Write it as "outcome ~ treatment | covariates", such as "y ~ a | x1 + x2".'
+ROW_LABEL = re.compile(r"unnamed: \d+|index|rownames|(.*[_. ])?id|", re.IGNORECASE)
+FEWEST_ROWS_TO_TELL = 30
+
+
+@dataclass(frozen=True)
+class Roles:
+    """A parsed analysis; the outcome and the treatment are each a name and an expression."""
+
+    outcome: tuple[str, Node]
+    treatment: tuple[str, Node]
+    rule: Terms
+    adjust: Terms
+    balance: Terms | None
+
+    @property
+    def confounders(self) -> list[str]:
+        """The columns that labeled rows need beside the rule's."""
+        return [*self.adjust.variables, *(self.balance.variables if self.balance else [])]
+
+
+def parse_roles(
+    formula: Any, adjust: Any, balance: Any, data: Table, reserved: Collection[str]
+) -> Roles:
+    """Parse an analysis; ``.`` leaves out the `reserved` columns and those with another role."""
+    outcome, treatment, covariates = _split(native(formula))
+    taken = {"outcome": variables(outcome[1]), "treatment": variables(treatment[1])}
+    if shared := set(taken["outcome"]) & set(taken["treatment"]):
+        raise SsitrError(f"{listing(shared)} is in both the outcome and the treatment. {SHAPE}")
+    others = {*reserved, *taken["outcome"], *taken["treatment"]}
+
+    def expand(parts: list[str], without: Collection[str] = ()) -> Terms:
+        dot = [name for name in data.names if name not in others and name not in without]
+        terms = parse_terms(parts, dot)
+        if "." in parts:
+            written = {name for part in parts for name in re.findall(r"[^`()]+", part)}
+            _check_no_row_label(data, [name for name in terms.variables if name not in written])
+        _check_covariates(terms, taken)
+        return terms
+
+    confounders = _option_tokens(adjust, "adjust")
+    if "." in confounders:
+        rule = expand(covariates)
+        adjusted = expand(confounders, rule.variables)
+    else:
+        adjusted = expand(confounders) if confounders else Terms()
+        rule = expand(covariates, adjusted.variables)
+    balanced = None if balance is None else expand(_option_tokens(balance, "balance") or ["1"])
+    _check_removed_names(data, [*covariates, *confounders])
+    return Roles(outcome, treatment, rule, adjusted, balanced)
+
+
+def _split(formula: Any) -> tuple[tuple[str, Node], tuple[str, Node], list[str]]:
+    if not isinstance(formula, str):
+        raise SsitrError(f"The formula must be text, not a {type(formula).__name__}. {SHAPE}")
+    parts = list(tokens(formula))
+    if [part for part in parts if part in ("~", "|")] != ["~", "|"]:
+        raise SsitrError(f"The formula {formula!r} needs one ~ and then one |. {SHAPE}")
+    tilde, bar = parts.index("~"), parts.index("|")
+    if tilde == 0 or bar != tilde + 2 or bar == len(parts) - 1:
+        raise SsitrError(
+            f"The formula {formula!r} needs an outcome, one treatment, and covariates or 1. "
+            f"{SHAPE} Put a name with spaces or symbols in `backticks`."
+        )
+    outcome = parts[0] if tilde == 1 else " ".join(parts[:tilde])
+    sides = parse_variable(outcome), parse_variable(parts[tilde + 1])
+    for name, node in sides:
+        if not variables(node):
+            raise SsitrError(f"{name} in the formula {formula!r} names no column. {SHAPE}")
+    return *sides, parts[bar + 1 :]
+
+
+def _option_tokens(terms: Any, option: str) -> list[str]:
+    terms = native(terms)
+    if isinstance(terms, list | tuple) and all(isinstance(name, str) for name in terms):
+        terms = " + ".join(f"`{name}`" for name in terms)
+    if terms is not None and not isinstance(terms, str):
+        raise SsitrError(
+            f'`{option}` must be terms such as "race + site", or a list of column names, '
+            f"not a {type(terms).__name__}."
+        )
+    return list(tokens((terms or "").strip().removeprefix("~")))
+
+
+def _check_covariates(terms: Terms, taken: dict[str, list[str]]) -> None:
+    for name, node in terms.expressions:
+        if not variables(node):
+            raise SsitrError(
+                f"The term {name} names no column. Put a column's name in `backticks`."
+            )
+    for role, names in taken.items():
+        if clash := [name for name in names if name in terms.variables]:
+            if role == "outcome" and len(clash) < len(names):
+                continue  # A change from baseline may be adjusted for the baseline.
+            raise SsitrError(
+                f"{listing(clash)} is the {role}, so it cannot be a covariate. Remove it: "
+                "covariates are known before treatment, and each already interacts with it."
+            )
+
+
+def _check_removed_names(data: Table, parts: list[str]) -> None:
+    """Refuse ``. - x`` where x is misspelled, which would leave the intended column in."""
+    for at, part in enumerate(parts[1:]):
+        if parts[at] == "-" and part not in ("(", ".") and not part.isdigit():
+            for name in variables(parse_variable(part)[1]):
+                data.series(name)
+
+
+def _check_no_row_label(data: Table, names: list[str]) -> None:
+    """Refuse a numeric ID or a saved index that ``.`` would take in unnoticed."""
+    for name in names if len(data) >= FEWEST_ROWS_TO_TELL else []:
+        series = data.series(name)
+        if series.dtype.kind in "iuf" and series.iloc[:1000].is_unique:
+            counts_rows = series.dtype.kind != "f" and series.max() - series.min() == len(data) - 1
+            if ROW_LABEL.fullmatch(name) or counts_rows:
+                raise SsitrError(
+                    f"The dot takes in {name!r}, which looks like an ID or a row number. "
+                    f"Write . - `{name}` to leave it out, or . + `{name}` to keep it."
+                )

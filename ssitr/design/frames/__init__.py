@@ -1,0 +1,1 @@
+"""Reading the columns of any frame."""

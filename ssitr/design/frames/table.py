@@ -1,0 +1,124 @@
+"""Access to a frame's columns by name and to its rows by position."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ssitr.arrays import Bools, Floats, Ints
+from ssitr.design.frames.columns import read_column
+from ssitr.design.frames.convert import as_frame
+from ssitr.design.frames.levels import Coded, Values, listing
+from ssitr.design.frames.text import numbers_error
+from ssitr.errors import SsitrError
+
+
+class Table:
+    """A frame whose columns are each read once, when first needed."""
+
+    def __init__(self, data: Any, name: str) -> None:
+        self.frame = as_frame(data, name)
+        self.name = name
+        self.names = [str(label) for label in self.frame.columns]
+        self._read: dict[str, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def series(self, name: str) -> pd.Series:
+        """Return the one column of this name, as the user gave it."""
+        if name not in self.names:
+            raise SsitrError(f"`{self.name}` has no column {name!r}. {self._hint(name)}")
+        if self.names.count(name) > 1:
+            raise SsitrError(
+                f"`{self.name}` has {self.names.count(name)} columns named {name!r}. "
+                "Rename or drop all but one."
+            )
+        return self.frame.iloc[:, self.names.index(name)]
+
+    def column(self, name: str) -> Any:
+        """Return a column as a `Coded` or an array of numbers."""
+        if name not in self._read:
+            self._read[name] = read_column(self.series(name), name)
+        return self._read[name]
+
+    def missing(self, name: str) -> Bools:
+        """Mark the rows that lack a value in this column."""
+        column = self.column(name)
+        if isinstance(column, Coded):
+            return column.codes < 0
+        if isinstance(column, np.ndarray) or column.dtype.kind != "f":
+            return np.asarray(pd.isna(column))
+        return np.asarray(np.isnan(_floats(column)))  # A nullable float may also hold NaN.
+
+    def complete(self, names: Iterable[str]) -> Bools:
+        """Mark the rows that have a value in all of these columns."""
+        missing = np.zeros(len(self), dtype=bool)
+        for name in names:
+            missing |= self.missing(name)
+        return ~missing
+
+    def _hint(self, name: str) -> str:
+        if any(name in other and set(other) & set(";\t|,") for other in self.names):
+            return f"It has {listing(self.names, 2)}: read the file with the right sep=."
+        if padded := [other for other in self.names if other.strip() == name]:
+            return f"It has {padded[0]!r}: remove the spaces with .rename(columns=str.strip)."
+        folded = {other.strip().casefold(): other for other in self.names}
+        if close := difflib.get_close_matches(name.casefold(), folded, n=1, cutoff=0.75):
+            return f"Did you mean {folded[close[0]]!r}? Put a name with spaces in `backticks`."
+        if name in self.frame.index.names:
+            return "It is in the index: call .reset_index() first."
+        top = self.frame.iloc[:10, :50]  # Under a short title line, read_csv indexes by the fields.
+        cells = [
+            *top.to_numpy(dtype=object).flat,
+            *top.index.to_frame().to_numpy(dtype=object).flat,
+        ]
+        if name in map(str, cells):
+            return "The name is in one of its first rows: read the file with skiprows= or header=."
+        return (
+            f"Its columns are {listing(self.names, 12) or 'none'}. A formula sees only columns, "
+            "never Python variables: add the column, or write the number itself."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Some rows of a table, by increasing position."""
+
+    table: Table
+    positions: Ints
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, which: slice | Bools) -> "Rows":
+        return Rows(self.table, self.positions[which])
+
+    def values(self, name: str) -> Values:
+        """Return these rows of a column, which the caller must not write to."""
+        column, at = self.table.column(name), self.positions
+        unbroken = len(at) and at[-1] - at[0] == len(at) - 1
+        which = slice(at[0], at[-1] + 1) if unbroken else at
+        if isinstance(column, Coded):
+            return replace(column, codes=column.codes[which])
+        return _floats(column[which])
+
+    def numbers(self, name: str) -> Floats:
+        """Return these rows of a column that must be numeric."""
+        return as_numbers(self.values(name))
+
+
+def as_numbers(values: Values) -> Floats:
+    """Return `values`, which must not be a category."""
+    if isinstance(values, Coded):
+        raise numbers_error(values)
+    return values
+
+
+def _floats(array: Any) -> Floats:
+    if not isinstance(array, np.ndarray):
+        array = array.to_numpy(dtype=float, na_value=np.nan)
+    return np.asarray(array, dtype=float)

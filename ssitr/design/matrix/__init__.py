@@ -1,0 +1,1 @@
+"""From terms to the columns of a design matrix."""

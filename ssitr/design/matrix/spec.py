@@ -1,0 +1,108 @@
+"""The frozen recipe that turns any frame into a rule's columns."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ssitr.arrays import Floats
+from ssitr.design.formula.expressions import variables
+from ssitr.design.frames.levels import Level
+from ssitr.design.frames.table import Rows, Table
+from ssitr.design.limits import check_memory
+from ssitr.design.matrix.factors import Factor, out_of_range, undefined_error
+from ssitr.design.matrix.storage import Product, read_spec, write_spec
+from ssitr.runtime.blocks import in_threads, row_blocks
+
+CHUNK_CELLS = 2**18
+
+
+@dataclass(frozen=True)
+class RuleSpec:
+    """Design columns, with the levels and transform constants that they were fitted with."""
+
+    factors: tuple[Factor, ...]
+    products: tuple[Product, ...]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns' names, with "Intercept" first if there is one."""
+        return tuple(product.name for product in self.products)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The columns that a frame must have."""
+        return tuple(dict.fromkeys(n for each in self.factors for n in variables(each.expression)))
+
+    @property
+    def indicators(self) -> dict[str, tuple[str, Level]]:
+        """The variable and level of each column that is 1 at that level and 0 elsewhere."""
+        found = {}
+        for product in self.products:
+            if len(product.parts) == 1:
+                factor, component = self.factors[product.parts[0][0]], product.parts[0][1]
+                if factor.levels:
+                    found[product.name] = (factor.name, factor.levels[component])
+        return found
+
+    def matrix(self, new: Any) -> tuple[Floats, pd.Index]:
+        """Return the columns of `new`, all NaN in a row that lacks a covariate, and its index."""
+        table = Table(new, "new")
+        check_memory(len(table), len(self.products))
+        matrix = np.empty((len(table), len(self.products)))
+        self.fill(Rows(table, np.arange(len(table))), matrix, complete=False)
+        return matrix, table.frame.index
+
+    def fill(self, rows: Rows, out: Floats, *, complete: bool = True) -> None:
+        """Write the columns of `rows` into `out`; unless they are `complete`, some may be NaN."""
+        present = None if complete else rows.table.complete(self.variables)[rows.positions]
+
+        def fill_chunk(chunk: slice) -> None:
+            if present is None or present[chunk].all():
+                out[chunk] = self._checked(rows[chunk], rows, present).T
+            else:
+                out[chunk] = np.nan
+                if present[chunk].any():
+                    usable = rows[chunk][present[chunk]]
+                    out[chunk][present[chunk]] = self._checked(usable, rows, present).T
+
+        in_threads(fill_chunk, row_blocks(len(rows), CHUNK_CELLS // max(len(self.products), 8)))
+
+    def select(self, columns: Iterable[int]) -> "RuleSpec":
+        """Return the spec of these columns only."""
+        return replace(self, products=tuple(self.products[at] for at in columns))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain JSON data, refusing a function that is not a documented transform."""
+        return write_spec(self.factors, self.products)
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "RuleSpec":
+        """Rebuild a spec from the result of `to_dict`, running no code from it."""
+        return cls(*read_spec(stored))
+
+    def _checked(self, chunk: Rows, rows: Rows, present: Any) -> Floats:
+        """Compute a chunk; if a value is out of range, count such values in all of `rows`."""
+        block = self._compute(chunk)
+        if out_of_range(np.array([block.min(initial=0), block.max(initial=0)])).any():
+            broken = self.select(np.flatnonzero(out_of_range(block).any(axis=1))[:1])
+            rows = rows if present is None else rows[present]
+            raise undefined_error(broken.columns[0], rows[out_of_range(broken._compute(rows)[0])])
+        return block
+
+    def _compute(self, rows: Rows) -> Floats:
+        """Return one row for each column, which is the fast way to write them."""
+        values = [factor.values(rows) for factor in self.factors]
+        block = np.empty((len(self.products), len(rows)))
+        with np.errstate(all="ignore"):
+            for column, product in zip(block, self.products, strict=True):
+                parts = (
+                    values[at] == component if self.factors[at].levels else values[at][component]
+                    for at, component in product.parts
+                )
+                column[:] = next(parts, 1.0)
+                for part in parts:
+                    column *= part
+        return block

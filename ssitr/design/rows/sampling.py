@@ -1,0 +1,66 @@
+"""Sampling weights and clusters."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ssitr.arrays import Bools, Floats, Ints
+from ssitr.design.frames.levels import counted, plain
+from ssitr.design.frames.table import Rows, Table
+from ssitr.design.frames.text import check_spelling
+from ssitr.errors import SsitrError
+
+
+def read_weights(name: str | None, blocks: Sequence[Rows], notes: list[str]) -> Floats:
+    """Return weights of mean 1; a frame without the column gets the mean weight of `data`."""
+    weights = np.ones(sum(map(len, blocks)))
+    if name is None:
+        return weights
+    given = np.concatenate([rows.numbers(name) for rows in blocks if name in rows.table.names])
+    if len(wrong := given[(given < 0) | np.isinf(given)]):
+        raise SsitrError(
+            f"The weights {name!r} are negative or infinite in {counted(len(wrong), 'row')}, such "
+            f"as {wrong[0]:g}. Sampling weights must be positive: correct them."
+        )
+    weights[: len(given)] = given / given.mean()
+    if len(given) < len(weights):
+        notes.append(f"`unlabeled` has no column {name!r}, so its rows each have the mean weight.")
+    return weights
+
+
+def missing_cluster(table: Table, name: str) -> Bools:
+    """Mark the rows whose cluster is missing or blank."""
+    series = table.series(name)
+    if series.dtype.kind in "biuf":
+        return table.missing(name)
+    codes, labels = pd.factorize(series)
+    blank = [isinstance(label, str) and not label.strip() for label in labels.tolist()]
+    return np.asarray(np.array([*blank, True])[codes])
+
+
+def read_clusters(name: str | None, blocks: Sequence[Rows], notes: list[str]) -> Ints | None:
+    """Return cluster codes; each row of a frame without the column is a cluster of its own."""
+    if name is None:
+        return None
+    given = [rows for rows in blocks if name in rows.table.names]
+    series = pd.concat([rows.table.series(name).iloc[rows.positions] for rows in given])
+    codes = _cluster_codes(series, name)
+    if not np.ptp(codes[: len(blocks[0])]):
+        raise SsitrError(
+            f"Every labeled row is in the cluster {plain(series.iloc[0])!r} of {name!r}, and "
+            "uncertainty is measured between clusters. Name a column with many, or omit `cluster`."
+        )
+    if alone := sum(map(len, blocks)) - len(codes):
+        notes.append(f"`unlabeled` has no column {name!r}, so each of its rows is its own cluster.")
+    return np.concatenate([codes, codes.max() + 1 + np.arange(alone)])
+
+
+def _cluster_codes(series: pd.Series, name: str) -> Ints:
+    """Number the clusters in sorted order, so that the order of the rows does not matter."""
+    if series.dtype.kind in "biuf":
+        return np.asarray(pd.factorize(series, sort=True)[0])
+    codes, labels = pd.factorize(series)
+    spelled = [str(plain(label)) for label in labels.tolist()]
+    check_spelling(name, spelled)
+    return np.asarray(pd.factorize(pd.Index(spelled), sort=True)[0][codes])

@@ -1,0 +1,1 @@
+"""Learners that take covariates and scores, and give a rule."""

@@ -1,0 +1,96 @@
+"""How well the data support a grouping of the arms, and how far apart two arms look.
+
+Groups draw their coefficients around a common value, with one variance for the intercept and
+another for the slopes. Both are averaged over, so arms that differ only in their means pay
+nothing for many slopes that they share.
+"""
+
+from functools import cache
+
+import numpy as np
+from scipy.special import gammaln
+
+from ssitr.arrays import Floats, Ints
+from ssitr.rules.fusion.evidence import Evidence, pseudo_inverse
+
+_LEAST_CONCENTRATION = 0.125
+_VARIANCES = 5
+_NO_VARIANCE = 1e-6
+
+
+def prior_variances(evidence: Evidence) -> Floats:
+    """Return a grid of variances between groups, one row of shape (terms,) for each point.
+
+    It runs from an arm's sampling variance to the largest spread seen among arms. Either the
+    intercept or the slopes may also be shared.
+    """
+    precision, n_terms = evidence.precision, evidence.shift.shape[1]
+    noise = 1 / np.mean(precision[:, 0, 0])
+    estimates = (pseudo_inverse(precision) @ evidence.shift[..., None])[..., 0]
+    gaps = estimates - pseudo_inverse(precision.sum(axis=0)) @ evidence.shift.sum(axis=0)
+    spread = np.einsum("ai,aij,aj->a", gaps, precision, gaps).mean() * noise
+    levels = np.geomspace(noise, max(spread, 16 * noise), _VARIANCES)
+    if n_terms == 1:
+        return levels[:, None]
+    levels = np.append(_NO_VARIANCE * noise, levels)
+    return np.array([[mean] + [slope] * (n_terms - 1) for mean in levels for slope in levels])[1:]
+
+
+def criterion(evidence: Evidence, groups: Ints, variances: Floats) -> float:
+    """Return -2 log(marginal likelihood x prior) of a grouping, up to a constant."""
+    likelihoods = _integrate(evidence.pooled(groups), variances)[0]
+    prior = count_prior(len(groups))[groups.max()] + gammaln(np.bincount(groups)).sum()
+    return float(-2 * (np.logaddexp.reduce(likelihoods) + prior))
+
+
+@cache
+def count_prior(n_arms: int) -> Floats:
+    """Return the part of the log prior that depends on the number of groups, from 1 up.
+
+    Under the Chinese restaurant process with concentration c, M groups of sizes n_g have the
+    probability ``c^M Gamma(c) / Gamma(c + K) prod (n_g - 1)!``. It is averaged over c, with
+    weights 1 / c on a geometric grid, so that many groups found make one more cheaper.
+    """
+    concentrations = np.geomspace(_LEAST_CONCENTRATION, max(n_arms / 4, 1), 30)[:, None]
+    normaliser = gammaln(concentrations) - gammaln(concentrations + n_arms)
+    return np.asarray(np.logaddexp.reduce(np.arange(n_arms) * np.log(concentrations) + normaliser))
+
+
+def likeliest_prior(evidence: Evidence, variances: Floats) -> tuple[Floats, Floats]:
+    """Return the common value and the row of `variances` that best explain these groups."""
+    likelihoods, commons, _ = _integrate(evidence, variances)
+    return commons[likelihoods.argmax()], variances[likelihoods.argmax()]
+
+
+def distances(evidence: Evidence, variances: Floats) -> Floats:
+    """Return the distance between each two arms' posterior means, in posterior SDs.
+
+    Terms in which the arms seem not to differ are shrunk away, and add no noise to it.
+    """
+    likelihoods, commons, covariances = _integrate(evidence, variances)
+    shares = np.exp(likelihoods - np.logaddexp.reduce(likelihoods))
+    pulls = evidence.shift - np.einsum("aij,vj->vai", evidence.precision, commons)
+    means = np.einsum("v,vaij,vaj->ai", shares, covariances, pulls)
+    spreads = np.einsum("v,vaii->ai", shares, covariances)
+    squares = (means[:, None] - means) ** 2 / (spreads[:, None] + spreads)
+    lengths: Floats = np.sqrt(squares.sum(axis=2))
+    return lengths
+
+
+def _integrate(evidence: Evidence, variances: Floats) -> tuple[Floats, Floats, Floats]:
+    """Integrate out the groups' coefficients and their common value, at each row of variances.
+
+    Returns the log likelihoods, the common values, and each group's posterior covariance.
+    """
+    precision, shift = evidence.precision, evidence.shift[..., None]
+    identity = np.eye(precision.shape[1])
+    posterior = precision + (identity / variances[:, None])[:, None]
+    covariances = np.linalg.inv(posterior)
+    means = covariances @ shift
+    joint = (covariances @ precision).sum(axis=1) / variances[..., None]
+    total = means.sum(axis=1) / variances[..., None]
+    commons = np.linalg.solve(joint, total)
+    fit = (shift * means).sum(axis=(1, 2, 3)) + (total * commons).sum(axis=(1, 2))
+    volume = np.linalg.slogdet(posterior)[1].sum(axis=1) + np.linalg.slogdet(joint)[1]
+    volume += len(precision) * np.log(variances).sum(axis=1)
+    return (fit - volume) / 2, commons[..., 0], np.asarray(covariances)

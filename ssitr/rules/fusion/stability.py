@@ -1,0 +1,31 @@
+"""How often each pair of arms is fused when the rows are reweighted at random."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+from ssitr.evaluation.resampling import resample
+from ssitr.rules.fusion.fit import FusionProblem, fit_fusion
+
+
+def fusion_frequency(
+    problem: FusionProblem, n_resamples: int, seed: int, n_jobs: int | None
+) -> Floats:
+    """Return the share of resamples that put each two arms in one group.
+
+    Each redoes the calibration and the choice of groups. Its weights halve the effective sample
+    size, so two arms that it keeps apart are far apart.
+    """
+    task = partial(_reweighted_groups, problem)
+    draws = resample(
+        task, problem.sample, n_resamples, seed=seed, n_jobs=n_jobs, prefer="processes"
+    )
+    return np.asarray(sum(groups[:, None] == groups for groups in draws) / n_resamples)
+
+
+def _reweighted_groups(problem: FusionProblem, multipliers: Floats, _: np.random.Generator) -> Ints:
+    weights = problem.sample.weights * multipliers
+    sample = replace(problem.sample, weights=weights / weights.mean())
+    return fit_fusion(replace(problem, sample=sample)).grouping.groups

@@ -1,0 +1,1 @@
+"""Endpoints, folds and doubly robust scores."""
