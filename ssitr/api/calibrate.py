@@ -9,8 +9,8 @@ import pandas as pd
 
 from ssitr.api.fusing import read_gamma
 from ssitr.arrays import Floats
-from ssitr.design.frames.convert import native
 from ssitr.design.frames.numeric import as_numbers, frame_or_none
+from ssitr.design.frames.r_session import native
 from ssitr.errors import SsitrError, SsitrWarning
 from ssitr.rules.fusion.calibration import calibration_weights, effective_size
 from ssitr.runtime.blocks import single_threaded_blas

@@ -1,17 +1,15 @@
 """The entry point for valuing a rule that was fixed in advance."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from ssitr.api.given_rule import read_choices, read_labels
-from ssitr.api.models import is_learner, nuisance_models
-from ssitr.arrays import Seed
-from ssitr.design.build import Design, build_design
+from ssitr.api.study import read_study, takes_study
+from ssitr.design.build import Design
 from ssitr.errors import SsitrError
 from ssitr.evaluation.value import Policy, estimate_values
-from ssitr.options import check_alpha, generator, worker_count
+from ssitr.options import check_alpha
 from ssitr.results.comparison import Rule, rule_values
 from ssitr.results.value import value_frame
 from ssitr.runtime.blocks import on_cores
@@ -19,23 +17,15 @@ from ssitr.scores.folds import make_folds
 from ssitr.scores.scores import cross_fit
 
 
+@takes_study
 def evaluate(
     formula: str,
     data: Any,
     rule: Any,
     *,
-    unlabeled: Any = None,
-    adjust: str | Sequence[str] | None = None,
-    propensity: Any = None,
-    outcome_model: Any = None,
-    treated: Any = None,
     maximize: bool | None = None,
-    weights: str | None = None,
-    cluster: str | None = None,
-    cost: float | Mapping[Any, float] | None = None,
     alpha: float = 0.05,
-    rng: Seed = None,
-    n_jobs: int | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """Estimate the value of a rule that was chosen without these rows' outcomes.
 
@@ -51,10 +41,9 @@ def evaluate(
         those arms; or a result that was fitted to other rows, or loaded.
     maximize : bool, optional
         Whether a higher outcome is better; by default as in a fitted `rule`, or else True.
-    unlabeled, adjust, propensity, outcome_model, treated, weights, cluster, cost, rng, n_jobs
-        As in `fit` and `fit_tree`.
     alpha : float
         One less the coverage of the intervals.
+    **options
 
     Returns
     -------
@@ -69,26 +58,15 @@ def evaluate(
     >>> list(value.index), bool(value.loc["observed", "gain_lower"] > 0)
     (['rule', 'observed', 'all 0', 'all 1'], True)
     """
-    alpha, rng, n_jobs = check_alpha(alpha), generator(rng), worker_count(n_jobs)
-    with on_cores(n_jobs):
-        design = build_design(
-            formula,
-            data,
-            unlabeled=unlabeled,
-            adjust=adjust,
-            propensity=None if is_learner(propensity) else propensity,
-            weights=weights,
-            cluster=cluster,
-            cost=cost,
-            treated=treated,
-            maximize=getattr(rule, "maximize", True) if maximize is None else maximize,
-            kind="fusion",
-        )
+    alpha = check_alpha(alpha)
+    maximize = getattr(rule, "maximize", True) if maximize is None else maximize
+    study = read_study(evaluate, formula, data, maximize=maximize, **options)
+    design, models = study.prepare("fusion")
+    rng, n_jobs = study.generator, study.n_jobs
     _refuse_own_rows(rule, design)
     labels, groups = read_labels(rule, design.arms)
     choice = read_choices(rule, design.blocks, labels)
     sample = design.sample.grouped(groups)
-    models = nuisance_models(propensity, outcome_model, design.sample)
     with on_cores(n_jobs):
         scores = cross_fit(sample, models, make_folds(sample, rng), rng=rng, n_jobs=n_jobs)
         values = estimate_values(sample, scores, Policy.following(scores, choice))

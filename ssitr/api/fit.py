@@ -1,49 +1,38 @@
 """The entry point for linear rules."""
 
-from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ssitr.api.models import describe_models, is_learner, nuisance_models
-from ssitr.arrays import Seed
-from ssitr.design.build import Design, build_design
+from ssitr.api.models import describe_models
+from ssitr.api.study import read_study, takes_study
+from ssitr.design.build import Design
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.evaluation.resampling import PERTURBATIONS
-from ssitr.options import generator, is_number, one_of, positive_number, whole_number, worker_count
+from ssitr.options import is_number, one_of, positive_number, whole_number
 from ssitr.results.base import Deferred
 from ssitr.results.linear import LinearRule
 from ssitr.rules.linear.analysis import LinearAnalysis
 from ssitr.rules.linear.estimator import METHODS, Settings, optimal_labeled_share
 from ssitr.rules.linear.evidence import weigh_evidence
 from ssitr.rules.linear.support import check_support
-from ssitr.runtime.blocks import on_cores
 
 MOST_RESAMPLES = 100_000
 
 
+@takes_study
 def fit(
     formula: str,
     data: Any,
     *,
-    unlabeled: Any = None,
-    adjust: str | Sequence[str] | None = None,
     method: str = "corrected",
-    propensity: Any = None,
-    outcome_model: Any = None,
-    treated: Any = None,
-    maximize: bool = True,
-    weights: str | None = None,
-    cluster: str | None = None,
-    cost: float | Mapping[Any, float] | None = None,
     labeled_share: float | None = None,
     bandwidth: float | None = None,
     n_resamples: int = 500,
     perturbation: str = "exponential",
-    rng: Seed = None,
-    n_jobs: int | None = None,
+    **options: Any,
 ) -> LinearRule:
     """Fit the best linear rule for choosing between two treatments.
 
@@ -53,25 +42,8 @@ def fit(
         ``"outcome ~ treatment | covariates"``. The rule uses the covariates.
     data : DataFrame
         Any pandas, polars or Arrow frame. Rows whose outcome is missing are unlabeled.
-    unlabeled : DataFrame, optional
-        More rows with no outcome. They need only the rule's covariates.
-    adjust : str or list of str, optional
-        Confounders, used by every nuisance model and never by the rule.
     method : {"corrected", "supervised", "weighted", "pooled"}
         The default is the most accurate; the others are those of Li, Peng and Zhou.
-    propensity : float, str or scikit-learn classifier, optional
-        The known chance of the treated level, or its column, or a model to cross-fit. By
-        default, logistic regression on all rows that have a treatment.
-    outcome_model : "linear" or scikit-learn estimator, optional
-        The paper's linear baseline, or a model to cross-fit. The default needs no tuning.
-    treated : optional
-        The level that counts as treatment; by default, the second in order.
-    maximize : bool
-        False where a lower outcome is better.
-    weights, cluster : str, optional
-        The columns of sampling weights and of clusters.
-    cost : float or mapping, optional
-        The price of treatment, or of each arm, in the outcome's units.
     labeled_share : float, optional
         The weighted method's lambda, from 0 to 1; by default the paper's optimum.
     bandwidth : float, optional
@@ -80,10 +52,7 @@ def fit(
         0 gives the point estimate only.
     perturbation : {"exponential", "beta"}
         The distribution of the resampling weights.
-    rng : int or Generator, optional
-        Seeds the resamples and the folds.
-    n_jobs : int, optional
-        The number of cores; by default, all. It never changes a number.
+    **options
 
     Examples
     --------
@@ -99,29 +68,18 @@ def fit(
     perturbation = one_of(perturbation, "perturbation", PERTURBATIONS)
     if whole_number(n_resamples, "n_resamples", 0, MOST_RESAMPLES) == 1:
         raise SsitrError("One resample has no spread. Give n_resamples=0, or at least 2.")
-    seed, n_jobs = int(generator(rng).integers(2**63)), worker_count(n_jobs)
-    with on_cores(n_jobs):
-        design = build_design(
-            formula,
-            data,
-            unlabeled=unlabeled,
-            adjust=adjust,
-            propensity=None if is_learner(propensity) else propensity,
-            weights=weights,
-            cluster=cluster,
-            cost=cost,
-            treated=treated,
-            maximize=maximize,
-        )
+    study = read_study(fit, formula, data, **options)
+    seed = int(study.generator.integers(2**63))
+    design, models = study.prepare("linear")
     sample = design.sample
     settings = Settings(
         method,
-        nuisance_models(propensity, outcome_model, sample),
+        models,
         _labeled_share(labeled_share, method, sample),
         _bandwidth(bandwidth, method),
     )
     check_support(sample, design.spec.columns, [f"{design.treatment} = {a}" for a in design.arms])
-    analysis = LinearAnalysis(sample, settings, perturbation, seed, n_jobs)
+    analysis = LinearAnalysis(sample, settings, perturbation, seed, study.n_jobs)
     return _wrap(design, analysis, int(n_resamples))
 
 

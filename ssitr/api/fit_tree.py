@@ -1,6 +1,5 @@
 """The entry point for trees over two or more arms."""
 
-from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -8,40 +7,31 @@ import numpy as np
 import pandas as pd
 
 from ssitr.api.grouping import Groups, read_groups
-from ssitr.api.models import describe_models, is_learner, nuisance_models
-from ssitr.arrays import Seed
-from ssitr.design.build import Design, build_design
+from ssitr.api.models import describe_models
+from ssitr.api.study import read_study, takes_study
+from ssitr.design.build import Design
 from ssitr.design.frames.levels import listing
 from ssitr.errors import SsitrError
 from ssitr.evaluation.diagnostics import run_checks
-from ssitr.options import generator, one_of, whole_number, worker_count
+from ssitr.options import one_of, whole_number
 from ssitr.results.base import Deferred
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.tree_rule import TreeRule
 from ssitr.rules.tree.held_out import held_out_values
 from ssitr.rules.tree.learn import TreeAnalysis, TreeSettings, analyse, default_min_leaf
 from ssitr.rules.tree.search import MAX_DEPTH
-from ssitr.runtime.blocks import on_cores
 
 
+@takes_study
 def fit_tree(
     formula: str,
     data: Any,
     *,
-    unlabeled: Any = None,
-    adjust: str | Sequence[str] | None = None,
     depth: int | Literal["cv"] = 2,
     min_leaf: int | None = None,
     search: Literal["exact", "lookahead"] = "exact",
     fuse: Any = None,
-    propensity: Any = None,
-    outcome_model: Any = None,
-    maximize: bool = True,
-    weights: str | None = None,
-    cluster: str | None = None,
-    cost: float | Mapping[Any, float] | None = None,
-    rng: Seed = None,
-    n_jobs: int | None = None,
+    **options: Any,
 ) -> TreeRule:
     """Fit the decision tree that best chooses among two or more treatments.
 
@@ -54,10 +44,6 @@ def fit_tree(
         ``"outcome ~ treatment | covariates"``. The tree splits on the covariates.
     data : DataFrame
         Any pandas, polars or Arrow frame. Rows whose outcome is missing are unlabeled.
-    unlabeled : DataFrame, optional
-        More rows with no outcome. They need only the tree's covariates.
-    adjust : str or list of str, optional
-        Confounders, used by the fusion and every nuisance model, and never by the tree.
     depth : int or "cv"
         The most splits on a path; "cv" chooses from 0 to 3 by cross-validation.
     min_leaf : int, optional
@@ -68,21 +54,7 @@ def fit_tree(
     fuse : bool, Fusion or mapping, optional
         Whether to fuse; by default, when there are more than two arms. A result of `fuse` gives
         its groups, and a mapping from arms to labels gives groups that were fixed in advance.
-    propensity : mapping, float, str or scikit-learn classifier, optional
-        Each arm's known chance or its column (of two arms, the second's will do), or a model to
-        cross-fit. By default, multinomial logistic regression on all rows with a treatment.
-    outcome_model : "linear" or scikit-learn estimator, optional
-        A model to cross-fit in each group. The default is flexible and needs no tuning.
-    maximize : bool
-        False where a lower outcome is better.
-    weights, cluster : str, optional
-        The columns of sampling weights and of clusters.
-    cost : mapping or float, optional
-        Each arm's price (of two arms, the second's will do), in the outcome's units.
-    rng : int or Generator, optional
-        Seeds the folds and any estimators.
-    n_jobs : int, optional
-        The number of cores; by default, all. It never changes a number.
+    **options
 
     Returns
     -------
@@ -98,27 +70,15 @@ def fit_tree(
     >>> bool(res.value().loc["observed", "gain_lower"] > 0)
     True
     """
-    rng, n_jobs = generator(rng), worker_count(n_jobs)
     lookahead = one_of(search, "search", ("exact", "lookahead")) == "lookahead"
     if isinstance(depth, str):
         one_of(depth, "depth", ["cv"])
     levels = None if isinstance(depth, str) else whole_number(depth, "depth", 0, MAX_DEPTH)
     least = None if min_leaf is None else whole_number(min_leaf, "min_leaf", 1, 10**12)
-    with on_cores(n_jobs):
-        design = build_design(
-            formula,
-            data,
-            unlabeled=unlabeled,
-            adjust=adjust,
-            propensity=None if is_learner(propensity) else propensity,
-            weights=weights,
-            cluster=cluster,
-            cost=cost,
-            maximize=maximize,
-            kind="tree",
-        )
+    study = read_study(fit_tree, formula, data, **options)
+    design, models = study.prepare("tree")
+    rng, n_jobs = study.generator, study.n_jobs
     seed = int(rng.integers(2**63))
-    models = nuisance_models(propensity, outcome_model, design.sample)
     groups = read_groups(fuse, design, rng, n_jobs)
     _check_clusters(design, groups)
     least = least or default_min_leaf(design.sample.n_labeled, len(groups.labels))

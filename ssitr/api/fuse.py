@@ -6,34 +6,26 @@ from typing import Any, Literal
 import numpy as np
 
 from ssitr.api.fusing import N_RESAMPLES, fuse_design, read_gamma
-from ssitr.arrays import Seed
-from ssitr.design.build import build_design
+from ssitr.api.study import read_study, takes_study
 from ssitr.errors import SsitrError
-from ssitr.options import generator, is_number, one_of, whole_number, worker_count
+from ssitr.options import is_number, one_of, whole_number
 from ssitr.results.fusion import Fusion
 from ssitr.rules.fusion.groups import FusionSettings
-from ssitr.runtime.blocks import on_cores
 
 
+@takes_study
 def fuse(
     formula: str,
     data: Any,
     *,
-    unlabeled: Any = None,
-    adjust: str | Sequence[str] | None = None,
     calibration: str | float | None = "entropy",
     balance: str | Sequence[str] | None = None,
     penalty: Literal["adaptive", "l1"] = "adaptive",
     strength: float | None = None,
     n_groups: int | None = None,
     curves: bool | None = None,
-    maximize: bool = True,
-    cost: Any = None,
-    weights: str | None = None,
-    cluster: str | None = None,
     n_resamples: int = N_RESAMPLES,
-    rng: Seed = None,
-    n_jobs: int | None = None,
+    **options: Any,
 ) -> Fusion:
     """Group the arms whose mean outcomes, given the covariates, the data do not tell apart.
 
@@ -46,10 +38,6 @@ def fuse(
         ``"outcome ~ treatment | covariates"``.
     data : DataFrame
         Rows whose outcome is missing count as unlabeled.
-    unlabeled : DataFrame, optional
-        More rows with no outcome, which help to define the population.
-    adjust : str or list of str, optional
-        Confounders. Arms are balanced and compared on them, but `predict` never uses them.
     calibration : {"entropy", "empirical_likelihood"}, float or None
         The divergence that the weights minimise, or its Cressie-Read parameter. None gives
         unweighted linear fusion.
@@ -63,14 +51,9 @@ def fuse(
     curves : bool, optional
         Whether to compare arms also in the curves and products of covariates that clearly differ
         among them. By default this is done unless `calibration` is None.
-    maximize : bool
-        Whether a higher outcome is better.
-    cost : mapping, optional
-        Each arm's price, in the outcome's units. Arms are compared net of it.
-    weights, cluster : str, optional
-        The columns of sampling weights, and of clusters of dependent rows.
-    n_resamples, rng, n_jobs : optional
-        The resamples of `Fusion.stability`, their seed, and the cores to use (by default all).
+    n_resamples : int
+        The resamples of `Fusion.stability`.
+    **options
 
     Returns
     -------
@@ -83,20 +66,8 @@ def fuse(
     >>> fuse("y ~ arm | x1 + x2 + x3", data).labels
     ('1 / 2 / 3 / 4', '5 / 6 / 7 / 8', '9 / 10 / 11 / 12', '13 / 14 / 15 / 16')
     """
-    rng, n_jobs = generator(rng), worker_count(n_jobs)
-    with on_cores(n_jobs):
-        design = build_design(
-            formula,
-            data,
-            unlabeled=unlabeled,
-            adjust=adjust,
-            weights=weights,
-            cluster=cluster,
-            cost=cost,
-            maximize=maximize,
-            kind="fusion",
-            balance=balance,
-        )
+    study = read_study(fuse, formula, data, **options)
+    design, _ = study.prepare("fusion", balance)
     if strength is not None and n_groups is not None:
         raise SsitrError("Both `strength` and `n_groups` are set. Give one of them.")
     if not isinstance(curves, bool | np.bool_ | None):
@@ -110,7 +81,7 @@ def fuse(
         n_groups=None if n_groups is None else whole_number(n_groups, "n_groups", 1, n_arms),
     )
     n_resamples = whole_number(n_resamples, "n_resamples", 1, 100_000)
-    return fuse_design(design, settings, rng, n_jobs, n_resamples)
+    return fuse_design(design, settings, study.generator, study.n_jobs, n_resamples)
 
 
 def _read_strength(value: Any) -> float:

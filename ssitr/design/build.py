@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,6 @@ import pandas as pd
 from ssitr.arrays import Floats
 from ssitr.design.formula.expressions import Call
 from ssitr.design.formula.roles import Roles, parse_roles
-from ssitr.design.frames.convert import native
 from ssitr.design.frames.levels import Level, counted
 from ssitr.design.frames.table import Rows, Table
 from ssitr.design.limits import check_memory
@@ -25,6 +24,8 @@ from ssitr.design.rows.sampling import read_clusters, read_weights
 from ssitr.design.rows.selection import select_rows
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
+
+Kind: TypeAlias = Literal["linear", "fusion", "tree"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +89,7 @@ def build_design(
     cost: Any = None,
     treated: Any = None,
     maximize: bool = True,
-    kind: Literal["linear", "fusion", "tree"] = "linear",
+    kind: Kind = "linear",
     balance: str | Sequence[str] | None = None,
 ) -> Design:
     """Check the inputs of an analysis and turn them into arrays.
@@ -161,7 +162,7 @@ def build_design(
         spec=spec,
         model_spec=rule,
         arms=arms,
-        formula=native(formula),
+        formula=formula,
         outcome=roles.outcome[0],
         treatment=roles.treatment[0],
         adjust_columns=confounders.columns,

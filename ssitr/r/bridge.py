@@ -18,8 +18,8 @@ from ssitr.api.policy_tree import policy_tree
 from ssitr.design.formula.evaluation import DOCUMENTED, REFERENCES
 from ssitr.design.formula.functions import SYNONYMS
 from ssitr.design.formula.transforms import STATISTICS
+from ssitr.design.frames.r_values import Node, decode
 from ssitr.errors import SsitrError
-from ssitr.r.decode import Node, decode
 from ssitr.r.encode import encode
 from ssitr.r.results import LIVE, export, find_result, snapshot
 from ssitr.r.validation.table import cross_validate

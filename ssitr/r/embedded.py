@@ -1,21 +1,21 @@
 """The rpy2 transport, for an R that runs inside Python."""
 
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
 
+from ssitr.design.frames.r_session import plain_form, r_interface, read_node
+from ssitr.design.frames.r_values import decode
 from ssitr.errors import SsitrError
 from ssitr.r.bridge import respond
-from ssitr.r.decode import decode
 from ssitr.r.encode import encode
 from ssitr.r.results import export, find_result
 
 
 def activate() -> None:
     """Make the R package call this Python, so that R code under rpy2 needs no reticulate."""
-    _rinterface().baseenv["options"](**{"ssitr.transport": _transport()})
+    r_interface().baseenv["options"](**{"ssitr.transport": _transport()})
 
 
 def to_r(result: Any) -> Any:
@@ -25,7 +25,7 @@ def to_r(result: Any) -> Any:
     It holds no patient rows, so R's ``predict`` needs `newdata`.
     """
     activate()
-    rinterface = _rinterface()
+    rinterface = r_interface()
     if not rinterface.evalr('requireNamespace("ssitr", quietly = TRUE)')[0]:
         raise SsitrError(
             f"The R package ssitr is not installed in the R at {rinterface.evalr('R.home()')[0]}. "
@@ -45,29 +45,12 @@ def from_r(value: Any) -> Any:
     call this themselves on the R objects that they are given.
     """
     activate()
-    if not isinstance(value, _rinterface().Sexp):
+    if not isinstance(value, r_interface().Sexp):
         raise SsitrError(
             f"A {type(value).__name__} is no R object; rpy2 may have converted it already. "
             "Fetch it with rpy2.rinterface.globalenv[name]."
         )
-    return decode(_read(_encoder()(value)), find_result)
-
-
-@cache
-def _rinterface() -> Any:
-    try:
-        from rpy2 import rinterface
-    except ImportError as error:
-        raise SsitrError(
-            "This needs rpy2. Install R, then `pip install '.[r]'` in ssitr's source folder."
-        ) from error
-    except (OSError, RuntimeError, ValueError) as error:
-        raise SsitrError(
-            f"rpy2 cannot load R: {error}. Put R on PATH. With conda's R, also put its "
-            "environment's lib folder on LD_LIBRARY_PATH before starting Python."
-        ) from error
-    rinterface.initr()
-    return rinterface
+    return decode(plain_form(value), find_result)
 
 
 @cache
@@ -76,37 +59,15 @@ def _transport() -> Any:
 
     def transport(*message: Any) -> Any:
         try:
-            return _write(respond(*map(_read, message)))
+            return _write(respond(*map(read_node, message)))
         except (SsitrError, KeyboardInterrupt) as error:
             return _write(encode({"error": str(error) or "The call was interrupted."}))
 
-    return _rinterface().rternalize(transport)
-
-
-@cache
-def _encoder() -> Any:
-    """Load the R package's own encoder, which the wheel carries so that R need not have it."""
-    source = files("ssitr.r").joinpath("encode.R").read_text()
-    return _rinterface().evalr(f"local({{\n{source}\nencode\n}}, new.env(parent = baseenv()))")
-
-
-def _read(node: Any) -> Any:
-    """Return R's lists, doubles, bytes and single strings as reticulate hands them over."""
-    types = _rinterface().RTYPES
-    if node.typeof == types.VECSXP:
-        items = [_read(item) for item in node]
-        return dict(zip(node.names, items, strict=True)) if "names" in node.list_attrs() else items
-    if node.typeof == types.STRSXP:
-        return node[0]
-    if node.typeof == types.RAWSXP:  # rpy2 copies doubles in bulk, but bytes one by one.
-        return _read(_rinterface().baseenv["as.double"](node)).astype(np.uint8).tobytes()
-    if node.typeof != types.REALSXP:
-        raise SsitrError("An object of reticulate's cannot be passed through rpy2.")
-    return np.array(node.memoryview(), float) if len(node) else np.empty(0)
+    return r_interface().rternalize(transport)
 
 
 def _write(node: Any) -> Any:
-    rinterface = _rinterface()
+    rinterface = r_interface()
     if isinstance(node, str):
         return rinterface.StrSexpVector([node])
     if isinstance(node, np.ndarray):

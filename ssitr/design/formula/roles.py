@@ -7,7 +7,6 @@ from typing import Any
 
 from ssitr.design.formula.algebra import Terms, parse_terms, parse_variable, tokens
 from ssitr.design.formula.expressions import Node, variables
-from ssitr.design.frames.convert import native
 from ssitr.design.frames.levels import listing
 from ssitr.design.frames.table import Table
 from ssitr.errors import SsitrError
@@ -37,7 +36,7 @@ def parse_roles(
     formula: Any, adjust: Any, balance: Any, data: Table, reserved: Collection[str]
 ) -> Roles:
     """Parse an analysis; ``.`` leaves out the `reserved` columns and those with another role."""
-    outcome, treatment, covariates = _split(native(formula))
+    outcome, treatment, covariates = _split(formula)
     taken = {"outcome": variables(outcome[1]), "treatment": variables(treatment[1])}
     if shared := set(taken["outcome"]) & set(taken["treatment"]):
         raise SsitrError(f"{listing(shared)} is in both the outcome and the treatment. {SHAPE}")
@@ -85,7 +84,6 @@ def _split(formula: Any) -> tuple[tuple[str, Node], tuple[str, Node], list[str]]
 
 
 def _option_tokens(terms: Any, option: str) -> list[str]:
-    terms = native(terms)
     if isinstance(terms, list | tuple) and all(isinstance(name, str) for name in terms):
         terms = " + ".join(f"`{name}`" for name in terms)
     if terms is not None and not isinstance(terms, str):

@@ -5,6 +5,7 @@ from typing import Any
 import narwhals as nw
 import pandas as pd
 
+from ssitr.design.frames.r_session import native
 from ssitr.errors import SsitrError
 
 
@@ -40,15 +41,6 @@ def as_frame(data: Any, argument_name: str) -> pd.DataFrame:
             f"columns, not a {type(data).__name__}. {remedy}"
         )
     return pd.DataFrame({name: _column(frame[name]) for name in frame.columns}, copy=False)
-
-
-def native(value: Any) -> Any:
-    """Return an R object of rpy2's as its Python counterpart, and anything else as it is."""
-    if not type(value).__module__.startswith("rpy2."):
-        return value
-    from ssitr.r import from_r
-
-    return from_r(value)
 
 
 def _column(series: Any) -> Any:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from ssitr.arrays import Floats
 from ssitr.design.frames.columns import NUMBERS
-from ssitr.design.frames.convert import as_frame, native
+from ssitr.design.frames.convert import as_frame
+from ssitr.design.frames.r_session import native
 from ssitr.errors import SsitrError
 
 _NUMERIC_KINDS = "biuf"

@@ -1,0 +1,120 @@
+"""The options that every analysis shares, stated once."""
+
+import difflib
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ssitr.api.models import is_learner, nuisance_models
+from ssitr.arrays import Seed
+from ssitr.design.build import Design, Kind, build_design
+from ssitr.design.frames.r_session import native
+from ssitr.errors import SsitrError
+from ssitr.models.learners import Models
+from ssitr.options import generator, worker_count
+from ssitr.runtime.blocks import on_cores
+from ssitr.runtime.lazy import cached_property
+
+EntryPoint = TypeVar("EntryPoint", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """The data of an analysis, and what is known of how they arose.
+
+    Parameters
+    ----------
+    formula : str
+        ``"outcome ~ treatment | covariates"``.
+    data : DataFrame
+        Any pandas, polars or Arrow frame. Rows whose outcome is missing are unlabeled.
+    unlabeled : DataFrame, optional
+        More rows with no outcome. They need only the formula's covariates.
+    adjust : str or list of str, optional
+        Confounders, used by every nuisance model and never by the rule.
+    propensity : float, str, mapping or scikit-learn classifier, optional
+        The known chance of the treated arm or its column, a mapping from each arm to either, or
+        a model to cross-fit. By default it is estimated from all rows that have a treatment.
+    outcome_model : "linear" or scikit-learn estimator, optional
+        A linear model, or a model to cross-fit. The default needs no tuning.
+    treated : optional
+        Which of two arms counts as treatment; by default, the second in order.
+    maximize : bool
+        False where a lower outcome is better.
+    weights, cluster : str, optional
+        The columns of sampling weights and of clusters.
+    cost : float or mapping, optional
+        The price of treatment, or of each arm, in the outcome's units.
+    rng : int or Generator, optional
+        Seeds the resamples, the folds and any estimators.
+    n_jobs : int, optional
+        The number of cores; by default, all. It never changes a number.
+    """
+
+    formula: str
+    data: Any
+    _: KW_ONLY
+    unlabeled: Any = None
+    adjust: str | Sequence[str] | None = None
+    propensity: Any = None
+    outcome_model: Any = None
+    treated: Any = None
+    maximize: bool = True
+    weights: str | None = None
+    cluster: str | None = None
+    cost: Any = None
+    rng: Seed = None
+    n_jobs: int | None = None
+
+    @cached_property
+    def generator(self) -> np.random.Generator:
+        """The one source of the analysis's random numbers."""
+        return generator(self.rng)
+
+    def prepare(self, kind: Kind, balance: Any = None) -> tuple[Design, Models]:
+        """Return the checked design, and the nuisance models that are to be fitted to it."""
+        with on_cores(self.n_jobs):
+            design = build_design(
+                self.formula,
+                self.data,
+                unlabeled=self.unlabeled,
+                adjust=self.adjust,
+                propensity=None if is_learner(self.propensity) else self.propensity,
+                weights=self.weights,
+                cluster=self.cluster,
+                cost=self.cost,
+                treated=self.treated,
+                maximize=self.maximize,
+                kind=kind,
+                balance=native(balance),
+            )
+        return design, nuisance_models(self.propensity, self.outcome_model, design.sample)
+
+
+def read_study(entry: Callable[..., Any], formula: Any, data: Any, **options: Any) -> Study:
+    """Return the study that an entry point was given, with R's objects converted."""
+    for name in sorted(options.keys() - {field.name for field in fields(Study)}):
+        known = list(inspect.signature(entry).parameters)
+        close = difflib.get_close_matches(name, known, n=1)
+        remedy = f"Did you mean `{close[0]}`?" if close else f"It takes {', '.join(known)}."
+        raise SsitrError(f"{entry.__name__}() has no option `{name}`. {remedy}")
+    given: Mapping[str, Any] = {name: native(value) for name, value in options.items()}
+    checked = {**given, "n_jobs": worker_count(given.get("n_jobs"))}
+    return Study(native(formula), native(data), **checked)
+
+
+def takes_study(entry: EntryPoint) -> EntryPoint:
+    """Spell out an entry point's ``**options`` as those of `Study`, in its signature and help."""
+    signature = inspect.signature(entry)
+    *own, _ = signature.parameters.values()
+    shared = inspect.signature(Study).parameters
+    added = [shared[name] for name in shared if name not in signature.parameters]
+    entry.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+    entries = re.finditer(r"^(\w+).* : .*(\n +.*)+", inspect.getdoc(Study) or "", re.MULTILINE)
+    text = "\n".join(found[0] for found in entries if found[1] not in signature.parameters)
+    entry.__doc__ = (inspect.getdoc(entry) or "").replace("**options", text)
+    return entry
