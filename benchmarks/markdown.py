@@ -3,14 +3,16 @@
 import pandas as pd
 
 
-def print_table(title, rows, number_format=".3g"):
-    """Print `rows`, a mapping from each row's label to its cells by column."""
-    frame = pd.DataFrame(rows).T.fillna("")
+def markdown(title, rows, number_format=".3g"):
+    """Return a titled table of `rows`, a mapping from each row's label to its cells by column."""
+    frame = pd.DataFrame(rows, dtype=object).T.fillna("")
     cells = frame.map(lambda cell: cell if isinstance(cell, str) else f"{cell:{number_format}}")
-    print(f"\n### {title}")
-    print_header("", *cells.columns)
-    for label, row in cells.iterrows():
-        print_row(label, *row)
+    lines = [["", *cells.columns], ["---", *["--:"] * cells.shape[1]], *cells.itertuples()]
+    return f"\n### {title}\n\n" + "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def print_table(title, rows, number_format=".3g"):
+    print(markdown(title, rows, number_format), end="", flush=True)
 
 
 def print_header(*cells):

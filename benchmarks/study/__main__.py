@@ -1,22 +1,23 @@
-"""Run the simulation study: ``python -m benchmarks.study [part ...]``."""
+"""Run a part of the simulation study: ``python -m benchmarks.study PART``."""
 
 import argparse
+from importlib import import_module
 from pathlib import Path
 
-from benchmarks.study import many_arms, paired_coverage
-from benchmarks.study.two_arms import PARTS, Study
+from benchmarks.study.runner import REPORTING_SEED, Study
 
-parts = PARTS | {
-    "paired": lambda _: paired_coverage.main(),
-    "many_arms": lambda _: many_arms.main(),
-}
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")
-parser.add_argument("--cache", type=Path, help="a folder that lets an interrupted study resume")
-parser.add_argument("--jobs", type=int, help="the number of cores; by default, all")
-parser.add_argument("--full", action="store_true", help="500 runs and resamples in every cell")
-options = parser.parse_args()
-if options.cache:
-    options.cache.mkdir(exist_ok=True)
-for name in options.parts or parts:
-    parts[name](Study(options.cache, options.jobs, options.full))
+PARTS = ("outside",)
+
+parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+add = parser.add_argument
+add("part", choices=PARTS)
+add("--runs", type=int, help="the runs of each design")
+add("--designs", help="how many designs, or a regular expression for their names")
+add("--methods", nargs="+", help="such as fit, fit_tree, effects, ridge, lasso, grf")
+add("--first-seed", type=int, help=f"by default {REPORTING_SEED}, which writes benchmarks/results")
+add("--cache", type=Path, help="a folder that keeps every run, so that a study resumes")
+add("--cached-only", action="store_true", help="report the runs in the cache, and make no more")
+add("--build", help="the name of ssitr's runs in the cache; by default, a digest of its source")
+add("--jobs", type=int, help="the number of processes; by default, one")
+options = vars(parser.parse_args())
+import_module(f"benchmarks.study.{options.pop('part')}").main(Study(**options))
