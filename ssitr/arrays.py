@@ -9,3 +9,6 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+
+PER_PATIENT = {"per_patient": True}
+"""The metadata of a dataclass field that describes single patients, and so is never saved."""

@@ -1,7 +1,6 @@
-"""What results share: parts computed on first use, saving, and labeled predictions."""
+"""What results share: parts computed on first use, and labeled predictions."""
 
 from collections.abc import Callable, Sequence
-from os import PathLike
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
@@ -42,21 +41,6 @@ class Deferred(Generic[Part]):
         if self._compute is not None:
             self._part, self._compute = self._compute(), None
         return cast(Part, self._part)
-
-
-class Savable:
-    """Gives a result its `save` method, and makes its arrays read-only."""
-
-    def __post_init__(self) -> None:
-        for part in vars(self).values():
-            if isinstance(part, np.ndarray):
-                part.setflags(write=False)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the result to a JSON file that holds no patient rows; `ssitr.load` reads it."""
-        from ssitr.results.storage import save
-
-        save(self, path)
 
 
 def label_series(

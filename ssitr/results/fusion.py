@@ -1,18 +1,19 @@
 """Groups of arms that the data do not tell apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ssitr.arrays import Floats, Ints
+from ssitr.arrays import PER_PATIENT, Floats, Ints
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
-from ssitr.results.base import Deferred, Savable, label_series
+from ssitr.results.base import Deferred, label_series
 from ssitr.results.fusion_summary import summarise_fusion
 from ssitr.results.groups import group_labels
+from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
 from ssitr.rules.fusion.balance import Balance
 from ssitr.rules.fusion.fit import FusionProblem
@@ -69,8 +70,8 @@ class Fusion(Savable):
     balance_columns: tuple[str, ...]
     n_resamples: int
     frequency: Deferred[Floats]
-    weights: pd.Series | None = None
-    problem: FusionProblem | None = None
+    weights: pd.Series | None = field(default=None, metadata=PER_PATIENT)
+    problem: FusionProblem | None = field(default=None, metadata=PER_PATIENT)
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ssitr.arrays import Floats
+from ssitr.arrays import PER_PATIENT, Floats
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
@@ -17,9 +17,10 @@ from ssitr.evaluation.intervals import INTERVALS, interval, p_values
 from ssitr.evaluation.resampling import share_treating
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha, one_of
-from ssitr.results.base import Deferred, Savable, label_series
+from ssitr.results.base import Deferred, label_series
 from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.linear_summary import summarise
+from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
 from ssitr.results.value import value_frame
 from ssitr.rules.linear.evidence import Evidence
@@ -70,7 +71,7 @@ class LinearRule(Savable):
     values: Deferred[Values]
     checks: Deferred[Checks]
     errors_without_unlabeled: Deferred[Floats]
-    evaluate: Callable[[Floats], float] | None = field(default=None)
+    evaluate: Callable[[Floats], float] | None = field(default=None, metadata=PER_PATIENT)
     """The objective, which needs the patients' rows and is therefore never saved."""
 
     @property

@@ -10,7 +10,7 @@ import pandas as pd
 from ssitr.arrays import Floats, Ints
 from ssitr.design.frames.numeric import as_numbers, frame_or_none
 from ssitr.errors import SsitrError
-from ssitr.results.base import Savable
+from ssitr.results.storage import Savable
 from ssitr.rules.tree.tree import LEAF, Tree
 
 

@@ -1,22 +1,23 @@
 """A fitted tree that recommends an arm or a group of arms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ssitr.arrays import Floats, Ints
+from ssitr.arrays import PER_PATIENT, Floats, Ints
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
 from ssitr.evaluation.diagnostics import Checks
 from ssitr.evaluation.intervals import mean_interval
 from ssitr.options import check_alpha
-from ssitr.results.base import Deferred, Savable, label_series
+from ssitr.results.base import Deferred, label_series
 from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.fusion import Fusion
 from ssitr.results.policy_tree import PolicyTree
+from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
 from ssitr.results.tree_summary import summarise_tree
 from ssitr.results.value import value_frame
@@ -75,7 +76,7 @@ class TreeRule(Savable):
     followed: Ints
     values: Deferred[TreeValues]
     checks: Deferred[Checks]
-    scores: pd.DataFrame | None = None
+    scores: pd.DataFrame | None = field(default=None, metadata=PER_PATIENT)
 
     @property
     def groups(self) -> pd.Series:

@@ -2,14 +2,17 @@
 
 import hashlib
 import json
-from dataclasses import fields, replace
 from typing import Any
 
+from cattrs import BaseValidationError, ForbiddenExtraKeysError, transform_error
+
 from ssitr.errors import SsitrError
-from ssitr.results.base import Deferred
-from ssitr.results.storage.fields import DamageError, require, typed
-from ssitr.results.storage.records import LEFT_OUT
-from ssitr.results.storage.schema import RESULTS, VERSION
+from ssitr.results.storage.consistency import CHECKS, require
+from ssitr.results.storage.converter import reader, writer
+
+VERSION = 2
+KINDS: dict[str, type] = {}
+"""The classes that a file may hold, by the name that its header gives them."""
 
 _FORMAT = "ssitr"
 _HEADER = ("format", "version", "kind", "sha256", "result")
@@ -21,7 +24,7 @@ def dumps(result: Any, *, complete: bool = True) -> str:
     Parameters
     ----------
     result
-        What `fit`, `fuse`, `fit_tree` or `policy_tree` returned.
+        Any result that has a `save` method.
     complete : bool
         Whether to compute the parts that wait for first use, such as the held-out value. If not,
         the loaded result raises `NotComputedError` when it is asked for one of them.
@@ -33,13 +36,13 @@ def dumps(result: Any, *, complete: bool = True) -> str:
     >>> loads(dumps(tree)).predict([[1], [2]])
     array([1, 0])
     """
-    kind = next((name for name, record in RESULTS.items() if record.kind is type(result)), None)
+    kind = next((name for name, each in KINDS.items() if each is type(result)), None)
     if kind is None:
         raise SsitrError(
-            f"A {type(result).__name__} cannot be saved. Give the result of fit, fuse, fit_tree "
-            "or policy_tree."
+            f"A {type(result).__name__} cannot be saved. Give a result that has a `save` method, "
+            "such as that of fit."
         )
-    stored = RESULTS[kind].write(result if complete else _as_computed(result))
+    stored = writer(complete).unstructure(result)
     parts = (_FORMAT, VERSION, kind, checksum(stored), stored)
     return json.dumps(dict(zip(_HEADER, parts, strict=True)), allow_nan=False)
 
@@ -55,13 +58,19 @@ def loads(text: str | bytes) -> Any:
         ) from None
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise SsitrError("This JSON is not a saved ssitr result. Use a file that `save` wrote.")
+    version = document.get("version")
+    if type(version) is int and version > VERSION:
+        raise SsitrError(
+            f"This result was saved in format {version}, and this ssitr reads up to format "
+            f"{VERSION}. Upgrade ssitr."
+        )
     try:
         return _read(document)
-    except (DamageError, OverflowError, RecursionError) as damage:
-        place = ".".join(getattr(damage, "path", ())) or "it"
-        reason = damage if isinstance(damage, DamageError) else "holds a value that is too large"
+    except (BaseValidationError, ValueError, TypeError, RecursionError) as damage:
+        cause = transform_error(damage, "result", _complaint)[0]
+        complaint, _, place = cause.rpartition(" @ ")
         raise SsitrError(
-            f"The saved result is damaged: {place} {reason}. Restore the file from a copy, or "
+            f"The saved result is damaged: {place} {complaint}. Restore the file from a copy, or "
             "fit and save again."
         ) from None
 
@@ -73,23 +82,20 @@ def checksum(stored: Any) -> str:
 
 
 def _read(document: dict[str, Any]) -> Any:
-    version = document.get("version")
-    require(type(version) is int and version >= 1, "has no valid version")
-    if document["version"] > VERSION:
-        raise SsitrError(
-            f"This result was saved in format {version}, and this ssitr reads up to format "
-            f"{VERSION}. Upgrade ssitr."
-        )
     require(document.keys() == set(_HEADER), f"does not have just the keys {', '.join(_HEADER)}")
-    require(typed(document["kind"], str) in RESULTS, "is of an unknown kind")
-    require(checksum(document["result"]) == document["sha256"], "was changed after it was saved")
-    return RESULTS[document["kind"]].read(document["result"], {})
+    _, version, kind, digest, stored = (document[key] for key in _HEADER)
+    require(type(version) is int and version >= 1, "has no valid version")
+    require(kind in list(KINDS), "is of an unknown kind")
+    require(checksum(stored) == digest, "was changed after it was saved")
+    result = reader(version).structure(stored, KINDS[kind])
+    if kind in CHECKS:
+        CHECKS[kind](result)
+    return result
 
 
-def _as_computed(result: Any) -> Any:
-    """Return a copy that leaves out what is yet to be computed, in any result within it too."""
-    parts = {part.name: getattr(result, part.name) for part in fields(result)}
-    kinds = tuple(record.kind for record in RESULTS.values())
-    changes = {k: LEFT_OUT for k, v in parts.items() if isinstance(v, Deferred) and not v.known}
-    changes |= {k: _as_computed(v) for k, v in parts.items() if isinstance(v, kinds)}
-    return replace(result, **changes)
+def _complaint(error: BaseException, _: type | None) -> str:
+    if isinstance(error, KeyError):
+        return f"lacks the key {error}"
+    if isinstance(error, ForbiddenExtraKeysError):
+        return f"has the unknown key {min(error.extra_fields)!r}"
+    return str(error) if type(error) is ValueError else f"is malformed ({error})"

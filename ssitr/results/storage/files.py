@@ -1,12 +1,34 @@
 """Results in files."""
 
 import os
+import re
 import secrets
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ssitr.errors import SsitrError
-from ssitr.results.storage.document import dumps, loads
+from ssitr.results.storage.document import KINDS, dumps, loads
+
+
+class Savable:
+    """Gives a frozen dataclass a `save` method and read-only arrays, and lets `load` read it.
+
+    A file names the class in snake case, as in "linear_rule".
+    """
+
+    def __init_subclass__(cls) -> None:
+        KINDS.setdefault(re.sub(r"\B(?=[A-Z])", "_", cls.__name__).lower(), cls)
+
+    def __post_init__(self) -> None:
+        for part in vars(self).values():
+            if isinstance(part, np.ndarray):
+                part.setflags(write=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result to a JSON file that holds no patient rows; `ssitr.load` reads it."""
+        save(self, path)
 
 
 def save(result: Any, path: str | os.PathLike[str]) -> None:
@@ -44,8 +66,8 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    LinearRule, Fusion, TreeRule or PolicyTree
-        It predicts and summarises as the saved one did.
+    result
+        It is of the saved one's class, and predicts and summarises as that did.
 
     Raises
     ------

@@ -11,14 +11,13 @@ from hypothesis import strategies as st
 import ssitr
 from ssitr import SsitrError
 from ssitr.api.policy_tree import policy_tree
+from ssitr.arrays import Floats
 from ssitr.results.base import Deferred
-from ssitr.results.storage import NotComputedError, dumps, loads, schema
-from ssitr.results.storage.document import checksum
-from ssitr.results.storage.fields import floats
-from ssitr.results.storage.records import Record
+from ssitr.results.storage import NotComputedError, document, dumps, loads
+from ssitr.results.storage.converter import reader, writer
+from ssitr.results.storage.document import VERSION, checksum
 
-KINDS = list(schema.RESULTS)
-RECORDS = [record for record in vars(schema).values() if isinstance(record, Record)]
+KINDS = ["linear_rule", "fusion", "tree_rule", "policy_tree"]
 
 
 def shown(result):
@@ -47,10 +46,17 @@ def setting(value):
     return lambda parent, key: parent.__setitem__(key, value)
 
 
-@pytest.mark.parametrize("record", RECORDS, ids=lambda record: record.kind.__name__)
-def test_the_schema_accounts_for_every_field(record):
-    names = [field.name for field in dataclasses.fields(record.kind)]
-    assert sorted(names) == sorted([*record.fields, *record.unsaved])
+def longest_list(stored):
+    """An array counts by its shape."""
+    if isinstance(stored, dict):
+        return max(
+            stored["shape"] if "shape" in stored else map(longest_list, stored.values()), default=0
+        )
+    return max([len(stored), *map(longest_list, stored)]) if isinstance(stored, list) else 0
+
+
+def test_every_kind_of_result_is_tested(results):
+    assert set(KINDS) == set(results) == set(document.KINDS)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -66,23 +72,18 @@ def test_a_loaded_result_predicts_and_summarises_identically(results, trial, kin
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_text_is_strict_json_with_no_patient_rows(results, trial, kind):
+def test_the_text_is_strict_json_with_no_array_over_patients(results, trial, kind):
     text = dumps(results[kind])
     stored = json.loads(text, parse_constant=pytest.fail)
     assert "patient" not in text
     assert not any(repr(y) in text for y in trial["y"].dropna().tolist())
-    for path in places(stored):
-        if path[-1] == "shape":
-            shape = stored
-            for key in path:
-                shape = shape[key]
-            assert max(shape) < 100
+    assert longest_list(stored) < trial["arm"].value_counts().min() / 2
 
 
 @given(st.lists(st.floats(), max_size=8))
 def test_floats_survive_exactly(values):
-    field = floats("n")
-    back = field.read(json.loads(json.dumps(field.write(np.array(values)), allow_nan=False)), {})
+    text = json.dumps(writer(True).unstructure(np.array(values), Floats), allow_nan=False)
+    back = reader(VERSION).structure(json.loads(text), Floats)
     assert list(map(repr, back.tolist())) == list(map(repr, values))
 
 
@@ -144,8 +145,8 @@ def test_only_results_are_saved():
         (lambda text: b"\x80\x04\x95", "not JSON"),
         (lambda text: "[" * 100_000, "not JSON"),
         (lambda text: "[1]", "not a saved ssitr result"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade ssitr"),
-        (lambda text: text.replace('"version": 1', '"version": "1"'), "no valid version"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade ssitr"),
+        (lambda text: text.replace('"version": 2', '"version": "2"'), "no valid version"),
         (lambda text: text.replace('"linear_rule"', '"os.system"'), "unknown kind"),
         (lambda text: text.replace('"linear_rule"', '"fusion"'), "damaged"),
         (lambda text: text.replace('"maximize": true', '"maximize": false'), "was changed"),
@@ -165,17 +166,19 @@ def test_reformatting_is_no_damage(results):
 @pytest.mark.parametrize(
     ("kind", "path", "value", "message"),
     [
-        ("linear_rule", ("estimate",), {"shape": [1], "values": [1]}, "estimate has 1 entries"),
+        ("linear_rule", ("estimate",), {"shape": [1], "values": [1]}, "coefficients of shape"),
         ("linear_rule", ("estimate", "values", 0), "nan", "not finite"),
         ("linear_rule", ("account", "given"), True, "account.given holds bool"),
         ("linear_rule", ("spec", "factors", 0, "expression", "function"), "eval", "documented"),
+        ("linear_rule", ("account", "extra"), 1, "account has the unknown key 'extra'"),
+        ("linear_rule", ("values", "value"), {}, "values.value lacks the key 'value'"),
         ("policy_tree", ("tree", "left", "values", 0), 0, "is not a tree"),
         ("policy_tree", ("tree", "feature", "values", 0), 7, "lacks a column"),
         ("tree_rule", ("codes", "values", 0), 9, "do not match"),
         ("fusion", ("grouping", "step"), 10**6, "beyond its path"),
     ],
 )
-def test_the_schema_holds_even_where_the_checksum_does(results, kind, path, value, message):
+def test_damage_is_named_even_where_the_checksum_holds(results, kind, path, value, message):
     with pytest.raises(SsitrError, match=message):
         loads(resealed(dumps(results[kind]), path, setting(value)))
 
