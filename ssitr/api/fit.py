@@ -125,7 +125,11 @@ def _wrap(design: Design, analysis: LinearAnalysis, n_resamples: int) -> LinearR
         evidence=Deferred(partial(weigh_evidence, estimator)),
         values=Deferred(analysis.values),
         checks=Deferred(analysis.checks),
-        errors_without_unlabeled=Deferred(partial(analysis.errors_without_unlabeled, draws)),
+        errors_without_unlabeled=(
+            Deferred(partial(analysis.errors_without_unlabeled, draws))
+            if len(draws)
+            else Deferred.of(np.full(draws.shape[1], np.nan))
+        ),
         evaluate=estimator.objective,
     )
 

@@ -87,7 +87,7 @@ def _read(document: dict[str, Any]) -> Any:
     require(type(version) is int and version >= 1, "has no valid version")
     require(kind in list(KINDS), "is of an unknown kind")
     require(checksum(stored) == digest, "was changed after it was saved")
-    result = reader(version).structure(stored, KINDS[kind])
+    result: Any = reader(version).structure(stored, KINDS[kind])
     if kind in CHECKS:
         CHECKS[kind](result)
     return result

@@ -87,6 +87,7 @@ def test_floats_survive_exactly(values):
     assert list(map(repr, back.tolist())) == list(map(repr, values))
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("arms", [(False, True), (0, 1), (0.5, 2), ("0", "nan?"), ("é", "\n高")])
 def test_levels_keep_their_types(arms):
     data = ssitr.datasets.two_arm("K").sample(80, 0, rng=0)
