@@ -3,12 +3,11 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from ssitr.options import is_number
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 LARGEST_FIXED = 1e9
 
@@ -23,10 +22,18 @@ class CellColumn:
     label: bool
 
 
-def format_table(table: "pd.DataFrame") -> list[CellColumn]:
-    """Return the index's levels, if they say anything, and then the columns."""
-    import pandas as pd
+@dataclass(frozen=True)
+class Block:
+    """A formatted part of a summary. The first holds the summary's title and facts."""
 
+    title: str
+    table: list[CellColumn]
+    verbatim: str = ""
+    paragraphs: tuple[str, ...] = ()
+
+
+def format_table(table: pd.DataFrame) -> list[CellColumn]:
+    """Return the index's levels, if they say anything, and then the columns."""
     index, columns = table.index, []
     if index.name is not None or not isinstance(index, pd.RangeIndex):
         for level, name in enumerate(index.names):

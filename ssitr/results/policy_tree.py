@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,14 @@ from ssitr.design.frames.numeric import as_numbers, frame_or_none
 from ssitr.errors import SsitrError
 from ssitr.results.storage import Savable
 from ssitr.rules.tree.tree import LEAF, Tree
+
+
+class Condition(NamedTuple):
+    """One side of a split."""
+
+    variable: str
+    relation: Literal["<=", ">", "is", "is not"]
+    value: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,6 +111,15 @@ class PolicyTree(Savable):
         """Return the leaf that each row reaches, as a label of the index of `nodes`."""
         return self.tree.apply(self._covariates(X, frame_or_none(X, "X")))
 
+    def conditions(self, node: int) -> tuple[Condition, Condition]:
+        """Return what sends a row from a node that splits to its left child, and to its right."""
+        column = self._column(self.tree.feature[node])
+        if column in self.indicators:
+            variable, level = map(str, self.indicators[column])
+            return Condition(variable, "is not", level), Condition(variable, "is", level)
+        threshold = repr(float(self.tree.threshold[node])).removesuffix(".0")
+        return Condition(str(column), "<=", threshold), Condition(str(column), ">", threshold)
+
     def __repr__(self) -> str:
         proof = "proven optimal" if self.optimal else f"not proven optimal, gap <= {self.gap:.6g}"
         lines = [
@@ -120,17 +137,9 @@ class PolicyTree(Savable):
     def _paths(self, node: int = 0, path: tuple[str, ...] = ()) -> Iterator[tuple[int, Any]]:
         yield node, path
         if self.tree.feature[node] != LEAF:
-            left, right = self._conditions(node)
+            left, right = map(" ".join, self.conditions(node))
             yield from self._paths(self.tree.left[node], (*path, left))
             yield from self._paths(self.tree.right[node], (*path, right))
-
-    def _conditions(self, node: int) -> tuple[str, str]:
-        column = self._column(self.tree.feature[node])
-        if column in self.indicators:
-            variable, level = self.indicators[column]
-            return f"{variable} is not {level}", f"{variable} is {level}"
-        threshold = repr(float(self.tree.threshold[node])).removesuffix(".0")
-        return f"{column} <= {threshold}", f"{column} > {threshold}"
 
     def _column(self, position: int) -> Hashable:
         return f"X[{position}]" if self.columns is None else self.columns[position]

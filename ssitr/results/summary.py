@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from ssitr.results.render_markup import render_html, render_latex
-from ssitr.results.render_text import render_text
+import pandas as pd
 
-if TYPE_CHECKING:
-    import pandas as pd
+from ssitr.results.cells import Block, format_table
+from ssitr.results.render.html import render_html
+from ssitr.results.render.latex import render_latex
+from ssitr.results.render.text import render_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Section:
 
     title: str
     text: str = ""
-    table: "pd.DataFrame | None" = None
+    table: pd.DataFrame | None = None
     verbatim: str = ""
 
 
@@ -51,10 +51,8 @@ class Summary:
     sections: Sequence[Section] = ()
 
     @property
-    def tables(self) -> "dict[str, pd.DataFrame]":
+    def tables(self) -> dict[str, pd.DataFrame]:
         """Copies of the tables by title, unrounded; the facts come first, under `title`."""
-        import pandas as pd
-
         tables = {self.title: pd.DataFrame({"value": self.facts.values()}, index=list(self.facts))}
         for position, section in enumerate(self.sections, 1):
             if section.table is not None:
@@ -65,15 +63,23 @@ class Summary:
 
     def as_text(self) -> str:
         """Return the summary as plain text."""
-        return render_text(self)
+        return render_text(self._blocks())
 
     def as_html(self) -> str:
         """Return the summary as an HTML fragment."""
-        return render_html(self)
+        return render_html(self._blocks())
 
     def as_latex(self) -> str:
         """Return the summary as a LaTeX fragment, which needs the booktabs package."""
-        return render_latex(self)
+        return render_latex(self._blocks())
+
+    def _blocks(self) -> list[Block]:
+        facts = pd.DataFrame({"": map(str, self.facts.values())}, index=list(self.facts))
+        blocks = [Block(self.title, format_table(facts) if self.facts else [])]
+        for part in self.sections:
+            table = [] if part.table is None else format_table(part.table)
+            blocks.append(Block(part.title, table, part.verbatim, tuple(part.text.splitlines())))
+        return blocks
 
     def _repr_html_(self) -> str:
         return self.as_html()

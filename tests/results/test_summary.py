@@ -95,3 +95,17 @@ def test_numbers_of_any_size_keep_two_digits(values):
     for value, cell in zip(values, format_values(values), strict=True):
         assert float(cell) == pytest.approx(value, rel=0.051, abs=1e-320)
         assert len(cell) <= 11
+
+
+def test_html_is_whole_whatever_pandas_is_set_to_display():
+    table = pd.DataFrame({"note": ["word " * 50 + "end"] * 70, "n": range(70)})
+    with pd.option_context("display.max_colwidth", 8, "display.max_rows", 4):
+        html = Summary("T", {}, [Section("S", table=table)]).as_html()
+    assert (html.count("word"), html.count("end</td>")) == (3500, 70)
+
+
+def test_wide_characters_wrap_by_the_cells_that_they_take():
+    table = pd.DataFrame({"n": [1000]}, index=["年" * 100])
+    text = Summary("T", {}, [Section("S", "龄" * 100, table)]).as_text()
+    assert (text.count("年"), text.count("龄")) == (100, 100)
+    assert max(len(line) + line.count("年") + line.count("龄") for line in text.splitlines()) == 88

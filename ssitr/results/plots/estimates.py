@@ -55,12 +55,11 @@ def effect(result: LinearRule, ax: "Axes | None" = None, *, alpha: float = 0.05)
     ax.axvline(0, color=GREY, linewidth=0.8, linestyle="--")
     ax.vlines(index[known], (mean - reach)[known], (mean + reach)[known], color=BLUE)
     ax.scatter(index, mean, 24, BLUE, zorder=3)
-    cost = ", net of cost" * ("Net of cost" in result.description)
     shown = f"Bands of the fitted rows, with {interval_name(alpha)}s"
     label(
         ax,
         f"Index of the rule, which gives {treated} from 0 upward",
-        f"Benefit in {result.outcome} of {treated} over {control}{cost}",
+        f"Benefit in {result.outcome} of {treated} over {control}, net of any cost",
         shown if result.identified else f"{_DOUBT}. {shown}",
     )
     return ax

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 
 _CONDITION_WIDTH, _ACTION_WIDTH = 22, 26
 _LEAF_ROOM = 1.3
+_RELATIONS = {
+    "<=": "≤\N{NO-BREAK SPACE}",
+    ">": ">\N{NO-BREAK SPACE}",
+    "is": "is ",
+    "is not": "is not ",
+}
 
 
 def tree(result: TreeRule | PolicyTree, ax: "Axes | None" = None) -> "Axes":
@@ -49,13 +55,11 @@ def _text(ax: "Axes", text: str, x: float, y: float, shift: tuple[int, int], **s
 
 def _conditions(policy: PolicyTree) -> dict[int, str]:
     """Return, for each node but the root, the condition that leads to it from its parent."""
-    nodes, found = policy.nodes, {}
-    for node in nodes[~nodes["is_leaf"]].itertuples():
-        for child in (node.left, node.right):
-            text = nodes.at[child, "rule"].removeprefix(f"{node.rule} and " * (node.depth > 0))
-            if node.column not in policy.indicators:
-                name, sign, limit = text.rsplit(" ", 2)
-                text = f"{name} {sign.replace('<=', '≤')}\N{NO-BREAK SPACE}{limit}"
+    shape, found = policy.tree, {}
+    for node in np.setdiff1d(range(len(shape.left)), shape.leaves):
+        children = shape.left[node], shape.right[node]
+        for child, side in zip(children, policy.conditions(node), strict=True):
+            text = f"{side.variable} {_RELATIONS[side.relation]}{side.value}"
             found[child] = wrap(text, _CONDITION_WIDTH)
     return found
 

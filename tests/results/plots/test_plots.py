@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -100,6 +101,11 @@ def test_the_tree_shows_each_leaf(results, ax):
     for leaf in tree.nodes.query("is_leaf").itertuples():
         assert f"{leaf.action} n = {leaf.n}" in shown
     assert f"age ≤\N{NO-BREAK SPACE}{tree.nodes['threshold'][0]}" in shown
+
+
+def test_the_tree_names_a_level_as_it_is(results, ax):
+    tree = replace(results["policy_tree"], indicators={"age": ("age", "<= 5 and up")})
+    assert {"age is <= 5 and up", "age is not <= 5 and up"} <= set(texts(plot.tree(tree, ax)))
 
 
 def test_the_extra_is_named_where_matplotlib_is_absent(results, monkeypatch):

@@ -1,9 +1,13 @@
 """Fit tables and text to a page whose width is counted in characters."""
 
-import re
-import unicodedata
+from collections.abc import Iterable
+from itertools import zip_longest
+
+import wcwidth
 
 from ssitr.results.cells import CellColumn
+
+Line = tuple[str, ...]
 
 GAP = 2
 NARROWEST_WRAP = 24
@@ -32,15 +36,15 @@ def fitted_widths(columns: list[CellColumn], width: int) -> list[int]:
 
 def natural_width(column: CellColumn) -> int:
     """Return the width at which nothing in a column wraps."""
-    return max(1, *map(text_width, [column.header, *column.cells]))
+    return max(1, *map(wcwidth.width, [column.header, *column.cells]))
 
 
 def _least(column: CellColumn) -> int:
     """The width below which a column is not squeezed; numbers never wrap."""
     if not column.numeric:
         return min(natural_width(column), NARROWEST_WRAP)
-    words = (min(text_width(word), NARROWEST_WRAP) for word in column.header.split())
-    return max([1, *words, *map(text_width, column.cells)])
+    words = (min(wcwidth.width(word), NARROWEST_WRAP) for word in column.header.split())
+    return max([1, *words, *map(wcwidth.width, column.cells)])
 
 
 def span(widths: list[int]) -> int:
@@ -48,23 +52,16 @@ def span(widths: list[int]) -> int:
     return sum(widths) + GAP * (len(widths) - 1)
 
 
-def text_width(text: str) -> int:
-    """Count terminal cells: two for a Chinese character, and none for a combining accent."""
-    if text.isascii():
-        return len(text)
-    letters = (letter for letter in text if not unicodedata.combining(letter))
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in letters)
-
-
 def wrap(text: str, width: int) -> list[str]:
-    """Wrap at spaces by terminal cells, which textwrap cannot count."""
-    if text_width(text) <= width:
-        return [text] if text else []
-    lines = [""]
-    for word in re.findall(r"\S+|\s+", text):
-        for piece in [word] if text_width(word) <= width else word:
-            if text_width(lines[-1] + piece) <= width:
-                lines[-1] += piece
-            else:
-                lines.append(piece.lstrip())
-    return [line.rstrip() for line in lines if line.strip()]
+    """Wrap at spaces; a Chinese character takes two cells, and a combining accent none."""
+    return wcwidth.wrap(text, width, break_on_hyphens=False)
+
+
+def wrap_table(columns: list[CellColumn], widths: list[int]) -> tuple[list[Line], list[Line]]:
+    """Return the lines of the header and of the body; a row takes several if a cell wraps."""
+
+    def lines(row: Iterable[str]) -> list[Line]:
+        return list(zip_longest(*map(wrap, row, widths), fillvalue="")) or [("",) * len(widths)]
+
+    rows = zip(*(column.cells for column in columns), strict=True)
+    return lines(column.header for column in columns), [line for row in rows for line in lines(row)]

@@ -1,0 +1,1 @@
+"""A summary as text, HTML and LaTeX."""

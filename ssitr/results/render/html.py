@@ -1,0 +1,29 @@
+"""A summary as HTML, with all of its text escaped."""
+
+from collections.abc import Sequence
+from html import escape
+
+import pandas as pd
+
+from ssitr.results.cells import Block, CellColumn
+
+
+def render_html(blocks: Sequence[Block]) -> str:
+    """Return a fragment whose classes keep a notebook from reading dollars as mathematics."""
+    parts = ['<div class="ssitr-summary tex2jax_ignore mathjax_ignore">']
+    for position, block in enumerate(blocks):
+        if block.title:
+            tag = "h4" if position else "h3"
+            parts.append(f"<{tag}>{escape(block.title)}</{tag}>")
+        if block.table:
+            parts.append(_table(block.table))
+        if block.verbatim:
+            parts.append(f"<pre>{escape(block.verbatim)}</pre>")
+        parts += [f"<p>{escape(line)}</p>" for line in block.paragraphs if line]
+    return "\n".join([*parts, "</div>"])
+
+
+def _table(columns: list[CellColumn]) -> str:
+    headers = [column.header for column in columns]
+    frame = pd.DataFrame([column.cells for column in columns], headers).T
+    return str(frame.to_html(header=any(headers), index=False, border=0))
