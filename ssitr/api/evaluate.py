@@ -36,9 +36,9 @@ def evaluate(
         should include those that the rule reads.
     data : DataFrame
         Rows whose outcome is missing are unlabeled.
-    rule : str, callable or result
-        The column that holds each row's recommended arm; a function from a pandas frame to
-        those arms; or a result that was fitted to other rows, or loaded.
+    rule : str, arm, callable or result
+        The column that holds each row's recommended arm; one arm for all; a function from a
+        pandas frame to those arms; or a result that was fitted to other rows, or loaded.
     maximize : bool, optional
         Whether a higher outcome is better; by default as in a fitted `rule`, or else True.
     alpha : float

@@ -1,4 +1,4 @@
-"""Read what a user's rule recommends, whether it is a column, a function or a result."""
+"""Read what a user's rule recommends, whether it is an arm, a column, a function or a result."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,8 +29,21 @@ def read_labels(rule: Any, arms: Sequence[Level]) -> tuple[Sequence[Level], Ints
 
 def read_choices(rule: Any, blocks: Sequence[Rows], labels: Sequence[Level]) -> Ints:
     """Return the position in `labels` of what the rule recommends for each row."""
+    is_column = isinstance(rule, str) and rule in blocks[0].table.names
+    if pd.api.types.is_scalar(rule) and not is_column:
+        return np.full(sum(map(len, blocks)), _single_arm(rule, labels))
     chosen = {table: _recommend(rule, table) for table in dict.fromkeys(b.table for b in blocks)}
     return np.concatenate([_positions(chosen[rows.table], rows, labels) for rows in blocks])
+
+
+def _single_arm(rule: Any, labels: Sequence[Level]) -> int:
+    position = locate([rule], labels)[0]
+    if position < 0:
+        raise SsitrError(
+            f"`rule` is {rule!r}, and `data` has no column or arm of that name. Name the column "
+            f"of recommended arms, or one of {listing(labels, 40)} for all."
+        )
+    return position
 
 
 def _positions(recommended: pd.Series, rows: Rows, labels: Sequence[Level]) -> Ints:
@@ -57,7 +70,7 @@ def _recommend(rule: Any, table: Table) -> pd.Series:
     if not callable(rule):
         raise SsitrError(
             f"`rule` is a {type(rule).__name__}. Give the name of a column of recommended arms, "
-            "a function of the frame, or a fitted result."
+            "one arm for all, a function of the frame, or a fitted result."
         )
     frame = table.frame
     chosen = rule(frame.copy())

@@ -25,9 +25,11 @@ def nuisance_models(propensity: Any, outcome_model: Any, sample: Sample) -> Mode
     if isinstance(outcome_model, str | None) and outcome_model in (None, "linear"):
         return Models(classifier, outcome_model)
     if not is_learner(outcome_model) or not hasattr(outcome_model, "predict"):
+        kind = f"a {type(outcome_model).__name__}"
+        shown = repr(outcome_model[:40]) if isinstance(outcome_model, str) else kind
         raise SsitrError(
-            f"`outcome_model` is {outcome_model!r}. "
-            "Give None, 'linear' or a scikit-learn estimator that predicts."
+            f"`outcome_model` is {shown}. Give None, 'linear', a scikit-learn estimator that "
+            "predicts, or a mapping from each arm to its predictions."
         )
     return Models(classifier, _outcome_learner(outcome_model, sample))
 

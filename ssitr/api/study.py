@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from ssitr.api.models import is_learner, nuisance_models
 from ssitr.arrays import Seed
 from ssitr.design.build import Design, Kind, build_design
 from ssitr.design.frames.r_session import native
+from ssitr.design.rows.options import gives_each_arm
+from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.models.learners import Models
 from ssitr.options import generator, worker_count
@@ -36,19 +38,29 @@ class Study:
         More rows with no outcome. They need only the formula's covariates.
     adjust : str or list of str, optional
         Confounders, used by every nuisance model and never by the rule.
-    propensity : float, str, mapping or scikit-learn classifier, optional
-        The known chance of the treated arm or its column, a mapping from each arm to either, or
-        a model to cross-fit. By default it is estimated from all rows that have a treatment.
-    outcome_model : "linear" or scikit-learn estimator, optional
-        A linear model, or a model to cross-fit. The default needs no tuning.
+    propensity : float, str, array, mapping, frame or scikit-learn classifier, optional
+        The chance of the treated arm, as a number, a column or a value for each row of `data`;
+        a mapping or frame with one of those for each arm; or a model to cross-fit. By default it
+        is estimated from all rows that have a treatment. Predictions must be out of fold.
+    outcome_model : "linear", scikit-learn estimator, mapping or frame, optional
+        A linear model; a model to cross-fit; or, for each arm, a column or an array of predicted
+        mean outcomes, which must be out of fold. The default needs no tuning.
     treated : optional
         Which of two arms counts as treatment; by default, the second in order.
     maximize : bool
         False where a lower outcome is better.
     weights, cluster : str, optional
         The columns of sampling weights and of clusters.
-    cost : float or mapping, optional
-        The price of treatment, or of each arm, in the outcome's units.
+    cost : float, str or mapping, optional
+        The price of treatment, or of each arm, in the outcome's units: a number or a column.
+    horizon : float, optional
+        The time up to which a ``Surv(time, event)`` outcome is measured, which requires it.
+    estimand : {"rmst", "survival"}
+        Of such an outcome, the restricted mean survival time or the chance of passing `horizon`.
+    missing : {"keep", "drop"}
+        Whether a row that lacks a covariate or a confounder stays.
+    surrogates : str or list of str, optional
+        Variables measured after treatment, on rows with and without an outcome.
     rng : int or Generator, optional
         Seeds the resamples, the folds and any estimators.
     n_jobs : int, optional
@@ -67,6 +79,10 @@ class Study:
     weights: str | None = None
     cluster: str | None = None
     cost: Any = None
+    horizon: float | None = None
+    estimand: Literal["rmst", "survival"] = "rmst"
+    missing: Literal["keep", "drop"] = "keep"
+    surrogates: str | Sequence[str] | None = None
     rng: Seed = None
     n_jobs: int | None = None
 
@@ -77,6 +93,7 @@ class Study:
 
     def prepare(self, kind: Kind, balance: Any = None) -> tuple[Design, Models]:
         """Return the checked design, and the nuisance models that are to be fitted to it."""
+        predicted = gives_each_arm(self.outcome_model)
         with on_cores(self.n_jobs):
             design = build_design(
                 self.formula,
@@ -89,10 +106,29 @@ class Study:
                 cost=self.cost,
                 treated=self.treated,
                 maximize=self.maximize,
+                horizon=self.horizon,
+                estimand=self.estimand,
+                missing=self.missing,
+                surrogates=self.surrogates,
+                means=self.outcome_model if predicted else None,
                 kind=kind,
                 balance=native(balance),
             )
-        return design, nuisance_models(self.propensity, self.outcome_model, design.sample)
+        _refuse_unscored(design.sample)
+        outcome_model = None if predicted else self.outcome_model
+        return design, nuisance_models(self.propensity, outcome_model, design.sample)
+
+
+def _refuse_unscored(sample: Sample) -> None:
+    """Refuse what a sample can hold but the scores would ignore."""
+    unscored = {
+        "A censored outcome": sample.censoring,
+        "`surrogates`": sample.surrogates,
+        "An `outcome_model` of predictions": sample.means,
+    }
+    for name, given in unscored.items():
+        if given is not None:
+            raise SsitrError(f"{name} cannot be analysed by this version of ssitr.")
 
 
 def read_study(entry: Callable[..., Any], formula: Any, data: Any, **options: Any) -> Study:

@@ -8,22 +8,23 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats
-from ssitr.design.formula.expressions import Call
 from ssitr.design.formula.roles import Roles, parse_roles
-from ssitr.design.frames.levels import Level, counted
+from ssitr.design.frames.levels import Level
 from ssitr.design.frames.table import Rows, Table
 from ssitr.design.limits import check_memory
 from ssitr.design.matrix.coding import split_coding
-from ssitr.design.matrix.factors import learn_factor, out_of_range, undefined_error
-from ssitr.design.matrix.matrices import confounder_spec, reduce_confounders, rule_spec, stack
+from ssitr.design.matrix.gaps import describe_filling
+from ssitr.design.matrix.matrices import confounder_columns, model_columns, rule_columns, stack
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
 from ssitr.design.rows.arms import lost_arms, read_arms
-from ssitr.design.rows.options import propensity_columns, read_cost, read_propensity
+from ssitr.design.rows.options import named_columns, read_cost, read_means, read_propensity
+from ssitr.design.rows.outcomes import check_follow_up, read_censoring, read_outcome
 from ssitr.design.rows.sampling import read_clusters, read_weights
 from ssitr.design.rows.selection import select_rows
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
+from ssitr.options import one_of
 
 Kind: TypeAlias = Literal["linear", "fusion", "tree"]
 
@@ -35,7 +36,7 @@ class Design:
     Attributes
     ----------
     sample : Sample
-        The labeled rows, the unlabeled rows of `data`, and those of `unlabeled`, each in order.
+        Within each of its kinds of row, those of `data` come before those of `unlabeled`.
     spec : RuleSpec
         The columns that the rule uses: `splits` for a tree, and otherwise ``sample.rule``.
     model_spec : RuleSpec
@@ -52,6 +53,12 @@ class Design:
         The frames' rows, in the order of `sample`.
     labeled_index : Index
         The labeled rows' index in `data`.
+    aliased : tuple of int
+        The columns of ``sample.rule`` that, in the labeled rows, are constant or take part in an
+        exact collinearity. Only a linear rule keeps such columns.
+    term_of : tuple of int
+        The position in the formula of the term of each column of ``sample.rule``, and -1 for the
+        intercept. An indicator of gaps goes with the first term that has its variable.
     splits : ndarray of shape (rows, len(spec.columns)), or None
         What a tree splits on.
     balance : ndarray of shape (rows, len(balance_columns)), or None
@@ -72,6 +79,8 @@ class Design:
     account: RowAccount
     blocks: tuple[Rows, ...]
     labeled_index: pd.Index
+    aliased: tuple[int, ...]
+    term_of: tuple[int, ...]
     splits: Floats | None = None
     balance: Floats | None = None
     balance_columns: tuple[str, ...] = ()
@@ -89,6 +98,11 @@ def build_design(
     cost: Any = None,
     treated: Any = None,
     maximize: bool = True,
+    horizon: float | None = None,
+    estimand: str = "rmst",
+    missing: str = "keep",
+    surrogates: str | Sequence[str] | None = None,
+    means: Any = None,
     kind: Kind = "linear",
     balance: str | Sequence[str] | None = None,
 ) -> Design:
@@ -96,24 +110,16 @@ def build_design(
 
     Parameters
     ----------
-    formula : str
-        ``"outcome ~ treatment | covariates"``.
-    data, unlabeled : DataFrame
-        The study's rows, and further rows that have no outcome.
-    adjust, balance : str or list of str, optional
-        Terms or column names: the confounders, and what to calibrate (by default, everything).
-    propensity : float, str or mapping, optional
-        The treated arm's probability or its column, or a mapping from arms to either.
-    weights, cluster : str, optional
-        Column names.
-    cost : float or mapping, optional
-        The treated arm's price, or a mapping from arms to prices.
-    treated : optional
-        Which of two arms is the treatment; by default, the second.
-    maximize : bool
-        Whether a higher outcome is better.
+    formula, data, unlabeled, adjust, weights, cluster, cost, treated, maximize
+        As for `ssitr.fit`.
+    horizon, estimand, missing, surrogates
+        Likewise.
+    propensity, means : optional
+        Each arm's given probability and predicted mean outcome; never a model.
     kind : {"linear", "fusion", "tree"}
         The analysis that the design is for.
+    balance : str or list of str, optional
+        What to calibrate; by default, the covariates and the confounders.
 
     Examples
     --------
@@ -123,37 +129,47 @@ def build_design(
     (('Intercept', 'log(x)'), (0, 1), 1)
     """
     _check_options(maximize, weights=weights, cluster=cluster)
+    keep = one_of(missing, "missing", ("keep", "drop")) == "keep"
     table = Table(data, "data")
     if not len(table):
         raise SsitrError("`data` has no rows. Check the file or the filter that it came from.")
     pool = None if unlabeled is None else Table(unlabeled, "unlabeled") or None
-    reserved = [*propensity_columns(propensity), *filter(None, [weights, cluster])]
-    roles = parse_roles(formula, adjust, balance, table, reserved)
-    selection = select_rows(roles, table, pool, weights, cluster)
+    reserved = named_columns(propensity, cost, means, weights, cluster)
+    roles = parse_roles(formula, table, reserved, adjust, balance, surrogates)
+    selection = select_rows(roles, table, pool, weights, cluster, keep)
     blocks, notes, linear = selection.blocks, list(selection.account.notes), kind == "linear"
 
-    outcome = _read_outcome(roles, blocks[0])
+    outcome = read_outcome(roles.outcome, blocks[0])
     arms, codes = read_arms(roles.treatment, blocks, treated, two_only=linear)
-    notes += lost_arms(roles.treatment[1], table, arms) if selection.account.dropped else []
-    prices, known = read_cost(cost, arms), read_propensity(propensity, arms, blocks[0])
-    rule = rule_spec(roles.rule, blocks, linear, notes)
-    spec = split_coding(roles.rule, rule.factors) if kind == "tree" else rule
-    confounders = confounder_spec(roles.adjust, blocks)
-    confounders = reduce_confounders(confounders, rule, blocks[0], linear, notes)
+    notes += lost_arms(roles.treatment.expression, table, arms) if selection.account.dropped else []
+    censoring = read_censoring(roles, blocks[0], horizon, estimand)
+    if censoring is not None:
+        check_follow_up(roles.response, outcome, censoring, codes[: len(outcome)], arms)
+    rule, aliased, term_of = rule_columns(roles.rule, blocks, linear, notes)
+    spec = rule
+    if kind == "tree":
+        spec = split_coding(roles.rule, rule.factors[: len(roles.rule.expressions)])
+    notes += describe_filling(spec)
+    confounders, adjusted = confounder_columns(roles.adjust, rule, blocks, notes)
     width = len(rule.products) + len(confounders.products)
     check_memory(len(codes), width * (2 - linear) + len(spec.products) * (kind == "tree"))
 
+    prices = read_cost(cost, arms, blocks)
     sample = Sample(
         weights=read_weights(weights, blocks, notes),
         cluster=read_clusters(cluster, blocks, notes),
         rule=stack(rule, blocks),
         intercept=roles.rule.intercept or not linear,
-        adjust=_stack_confounders(confounders, blocks, notes),
+        adjust=adjusted,
         outcome=outcome,
         arm=codes,
-        cost=prices,
+        cost=prices.mean(axis=0),
+        row_prices=prices if len(prices) > 1 else None,
         sign=1.0 if maximize else -1.0,
-        propensity=known,
+        propensity=read_propensity(propensity, arms, selection.leading),
+        censoring=censoring,
+        surrogates=_surrogates(roles, selection.leading),
+        means=read_means(means, arms, blocks),
     )
     names = (*rule.columns[1:], *confounders.columns)
     balanced, names = (None, ()) if linear else _balance(roles, blocks, sample, names)
@@ -163,12 +179,14 @@ def build_design(
         model_spec=rule,
         arms=arms,
         formula=formula,
-        outcome=roles.outcome[0],
-        treatment=roles.treatment[0],
+        outcome=roles.response,
+        treatment=roles.treatment.name,
         adjust_columns=confounders.columns,
         account=replace(selection.account, notes=tuple(notes)),
         blocks=blocks,
         labeled_index=table.frame.index[blocks[0].positions],
+        aliased=aliased,
+        term_of=term_of,
         splits=stack(spec, blocks) if kind == "tree" else None,
         balance=balanced,
         balance_columns=names,
@@ -186,22 +204,10 @@ def _check_options(maximize: Any, **columns: Any) -> None:
             )
 
 
-def _read_outcome(roles: Roles, labeled: Rows) -> Floats:
-    name, expression = roles.outcome
-    factor = learn_factor(name, Call("I", (expression,)), [labeled])
-    if factor.width != 1:
-        raise SsitrError(f"The outcome {name!r} has {factor.width} columns. Use one.")
-    outcome: Floats = factor.values(labeled)[0].copy()
-    if out_of_range(outcome).any():
-        raise undefined_error(name, labeled[out_of_range(outcome)])
-    return outcome
-
-
-def _stack_confounders(spec: RuleSpec, blocks: Sequence[Rows], notes: list[str]) -> Floats:
-    matrix = stack(spec, blocks, complete=False)
-    if lacking := int(np.isnan(matrix[:, :1]).sum()):
-        notes.append(f"The `adjust` columns are incomplete in {counted(lacking, 'unlabeled row')}.")
-    return matrix
+def _surrogates(roles: Roles, leading: Sequence[Rows]) -> Floats | None:
+    if not roles.surrogates.products:
+        return None
+    return stack(model_columns(roles.surrogates, leading), leading)
 
 
 def _balance(
@@ -209,6 +215,5 @@ def _balance(
 ) -> tuple[Floats, tuple[str, ...]]:
     if roles.balance is None:
         return np.hstack([sample.rule[:, 1:], sample.adjust]), names
-    spec = confounder_spec(roles.balance, blocks)
-    spec = reduce_confounders(spec, RuleSpec((), ()), blocks[0], linear=False, notes=[])
-    return stack(spec, blocks, complete=False), spec.columns
+    spec, values = confounder_columns(roles.balance, RuleSpec((), ()), blocks, notes=[])
+    return values, spec.columns

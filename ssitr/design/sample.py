@@ -1,16 +1,44 @@
 """The arrays that numerical code works on."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ssitr.arrays import Floats, Ints
+from ssitr.arrays import Bools, Floats, Ints
 from ssitr.runtime.lazy import cached_property
+
+_BY_ROW = (
+    "rule", "adjust", "outcome", "arm", "weights", "cluster", "propensity", "surcharge",
+    "row_prices", "surrogates", "means",
+)  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Censoring:
+    """What makes an outcome a right-censored time.
+
+    Attributes
+    ----------
+    event : ndarray of shape (labeled,)
+        Whether each time ended in the event, and not in censoring.
+    horizon : float
+        The time up to which survival is measured.
+    estimand : {"rmst", "survival"}
+        The restricted mean survival time, or the chance of passing the horizon.
+    """
+
+    event: Bools
+    horizon: float
+    estimand: str
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Every usable row of an analysis, the labeled ones first.
+
+    With surrogates, the unlabeled rows that have a treatment, the confounders and a surrogate
+    come next. Those and the labeled rows are the leading rows.
 
     Attributes
     ----------
@@ -21,21 +49,29 @@ class Sample:
     adjust : ndarray of shape (rows, q)
         Confounders, with no constant. A row is all NaN where an unlabeled row lacks them.
     outcome : ndarray of shape (labeled,)
-        In the user's units and direction.
+        In the user's units and direction. With `censoring`, the observed times.
     arm : ndarray of shape (rows,)
         Codes from 0, or -1 where an unlabeled row has no treatment. Of two arms, 1 is treated.
     cost : ndarray of shape (arms,)
-        The price of each arm, in the outcome's units.
+        The price of each arm, in the outcome's units; the mean, where `row_prices` vary.
     sign : float
         1 where a higher outcome is better, and -1 where a lower one is.
     weights : ndarray of shape (rows,)
         Positive sampling weights of mean 1.
     cluster : ndarray of shape (rows,), or None
         Cluster codes from 0.
-    propensity : ndarray of shape (labeled, arms), or None
+    propensity : ndarray of shape (leading, arms), or None
         Each arm's probability, where the user gave it.
     surcharge : ndarray of shape (labeled,), or None
-        What each row paid beyond its arm's `cost`, where an arm is a group of several.
+        What each row paid beyond its arm's price, where an arm is a group of several.
+    row_prices : ndarray of shape (rows, arms), or None
+        The prices, where they differ between rows. Read them through `prices`.
+    censoring : Censoring or None
+        The events, where the outcome is a censored time.
+    surrogates : ndarray of shape (leading, s), or None
+        Finite columns that were measured after treatment, with no constant.
+    means : ndarray of shape (rows, arms), or None
+        The user's predictions of the mean outcome, in its units and direction, before cost.
     """
 
     rule: Floats
@@ -49,6 +85,10 @@ class Sample:
     cluster: Ints | None = None
     propensity: Floats | None = None
     surcharge: Floats | None = None
+    row_prices: Floats | None = None
+    censoring: Censoring | None = None
+    surrogates: Floats | None = None
+    means: Floats | None = None
 
     @property
     def n_rows(self) -> int:
@@ -79,13 +119,19 @@ class Sample:
     @property
     def prices(self) -> Floats:
         """The price of each arm for each row."""
-        return np.broadcast_to(self.cost, (self.n_rows, self.n_arms))
+        prices = self.cost if self.row_prices is None else self.row_prices
+        return np.broadcast_to(prices, (self.n_rows, self.n_arms))
 
     @cached_property
     def reward(self) -> Floats:
         """The outcome turned so that higher is better, less the cost of the arm received."""
-        reward = self.sign * self.outcome - self.cost[self.arm[: self.n_labeled]]
-        return reward if self.surcharge is None else reward - self.surcharge
+        return self.sign * self.outcome - self.paid
+
+    @property
+    def paid(self) -> Floats:
+        """What the treatment of each labeled row cost."""
+        paid = self.prices[np.arange(self.n_labeled), self.arm[: self.n_labeled]]
+        return paid if self.surcharge is None else paid + self.surcharge
 
     def cluster_totals(self, values: Floats) -> Floats:
         """Sum values of the leading rows, along the last axis, within independent units."""
@@ -98,15 +144,23 @@ class Sample:
         """Return the sample in which each group is one arm, and each row keeps its reward."""
         members, arm = np.eye(groups.max() + 1)[groups], self.arm[: self.n_labeled]
         shares = members * np.bincount(arm, minlength=self.n_arms)[:, None]
-        cost = self.cost @ (shares / shares.sum(axis=0))
-        propensity = None if self.propensity is None else self.propensity @ members
-        return replace(
+        shares = shares / shares.sum(axis=0)
+        propensity = None
+        if self.propensity is not None:
+            propensity = self.propensity @ members
+        if members.shape[1] == 1:
+            leading = self.outcome if self.surrogates is None else self.surrogates
+            propensity = np.ones((len(leading), 1))
+        grouped = replace(
             self,
             arm=np.where(self.arm < 0, -1, groups[self.arm]),
-            cost=cost,
-            surcharge=(self.cost - cost[groups])[arm],
-            propensity=propensity if len(cost) > 1 else np.ones((len(arm), 1)),
+            cost=self.cost @ shares,
+            surcharge=None,
+            propensity=propensity,
+            row_prices=None if self.row_prices is None else self.row_prices @ shares,
+            means=None if self.means is None else self.means @ shares,
         )
+        return replace(grouped, surcharge=self.paid - grouped.paid)
 
     def labeled_only(self) -> "Sample":
         """Return the sample without its unlabeled rows."""
@@ -114,15 +168,11 @@ class Sample:
 
     def take(self, rows: Ints) -> "Sample":
         """Return the sample of these rows, whose positions must not decrease."""
-        labeled = rows[: np.searchsorted(rows, self.n_labeled)]
-        return replace(
-            self,
-            rule=self.rule[rows],
-            adjust=self.adjust[rows],
-            outcome=self.outcome[labeled],
-            arm=self.arm[rows],
-            weights=self.weights[rows],
-            cluster=None if self.cluster is None else self.cluster[rows],
-            propensity=None if self.propensity is None else self.propensity[labeled],
-            surcharge=None if self.surcharge is None else self.surcharge[labeled],
-        )
+
+        def taken(values: Any) -> Any:
+            """Take the rows of an array that covers only the first rows, or of none."""
+            return None if values is None else values[rows[: np.searchsorted(rows, len(values))]]
+
+        censoring = self.censoring and replace(self.censoring, event=taken(self.censoring.event))
+        arrays = {name: taken(getattr(self, name)) for name in _BY_ROW}
+        return replace(self, censoring=censoring, **arrays)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.frames.numeric import as_numbers, frame_or_none
+from ssitr.design.matrix.gaps import EXTREME, HIGH, LOW, split_variable
 from ssitr.errors import SsitrError
 from ssitr.results.storage import Savable
 from ssitr.rules.tree.tree import LEAF, Tree
@@ -118,7 +119,23 @@ class PolicyTree(Savable):
             variable, level = map(str, self.indicators[column])
             return Condition(variable, "is not", level), Condition(variable, "is", level)
         threshold = repr(float(self.tree.threshold[node])).removesuffix(".0")
-        return Condition(str(column), "<=", threshold), Condition(str(column), ">", threshold)
+        name = str(column)
+        variable = split_variable(name)
+        if variable != name and abs(self.tree.threshold[node]) > 1e-10 * EXTREME:
+            sides = Condition(variable, "is", "missing"), Condition(variable, "is not", "missing")
+            return sides if name.endswith(LOW) else sides[::-1]
+        left, right = (threshold + " (or missing)" * name.endswith(end) for end in (LOW, HIGH))
+        return Condition(variable, "<=", left), Condition(variable, ">", right)
+
+    def choose(self, X: Floats, node: int = 0) -> Ints:
+        """Return the position of each row's action, or -1 where that turns on a NaN."""
+        tree = self.tree
+        if tree.feature[node] == LEAF:
+            return np.full(len(X), tree.action[node])
+        left, right = self.choose(X, tree.left[node]), self.choose(X, tree.right[node])
+        values, threshold = X[:, tree.feature[node]], tree.threshold[node]
+        either = np.where(left == right, left, -1)
+        return np.where(values <= threshold, left, np.where(values > threshold, right, either))
 
     def __repr__(self) -> str:
         proof = "proven optimal" if self.optimal else f"not proven optimal, gap <= {self.gap:.6g}"

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Floats, Ints
@@ -97,10 +96,9 @@ class TreeRule(Savable):
         return pd.DataFrame(self.by_depth, columns=["gain", "se"], copy=True).rename_axis("depth")
 
     def predict(self, new: Any) -> pd.Series:
-        """Return the recommended label for each row of a frame; missing where a covariate is."""
+        """Return the recommended label for each row; missing where an unforeseen gap decides it."""
         matrix, index = self.spec.matrix(new)
-        codes = np.where(np.isnan(matrix).any(axis=1), -1, self.tree.tree.predict(matrix))
-        return label_series(self.labels, codes, index, self.treatment)
+        return label_series(self.labels, self.tree.choose(matrix), index, self.treatment)
 
     def value(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the held-out value of the rule, of observed care and of each label for all.

@@ -10,6 +10,8 @@ from ssitr import SsitrError
 from ssitr.design.build import build_design
 from ssitr.design.limits import check_memory
 
+POOL = pd.DataFrame({"x": [2.0, 3.0]})
+
 
 def test_every_row_is_accounted_for(data):
     data.index = [f"r{row // 2}" for row in range(len(data))]
@@ -17,7 +19,7 @@ def test_every_row_is_accounted_for(data):
         data[name] = data[name].mask(np.isin(np.arange(len(data)), rows))
     pool = pd.DataFrame({"x": [1.0, np.nan, 20.0]})
     before = data.copy()
-    design = build_design("y ~ a | scale(x)", data, unlabeled=pool, adjust="z")
+    design = build_design("y ~ a | scale(x)", data, unlabeled=pool, adjust="z", missing="drop")
     account, sample = design.account, design.sample
     assert (account.given, account.labeled, account.unlabeled, account.dropped) == (123, 114, 4, 5)
     assert account.missing == {"x": 3, "a": 1, "z": 2}
@@ -99,9 +101,9 @@ def test_weights_and_clusters(data):
         ({"a": [0, 1, 2] * 40}, {"kind": "tree", "propensity": 0.5}, "map each arm"),
         ({"a": [0, 1, 2] * 40}, {"kind": "tree", "propensity": {0: 0.5}}, "lacks the arm 1, 2"),
         ({"y": np.nan}, {}, "has the outcome 'y'"),
-        ({"x": np.nan}, {}, "No labeled row is left.*120 missing x"),
-        ({"x": 4.0}, {}, "'x' is constant"),
-        ({"x": "same"}, {}, r"'x\[same\]' is constant"),
+        ({"x": np.nan}, {}, "'x' is missing in every labeled row"),
+        ({}, {"missing": "omit"}, "Choose from 'keep', 'drop'"),
+        ({"x": np.nan}, {"missing": "drop"}, "No labeled row is left.*120 missing x"),
         ({}, {"unlabeled": pd.DataFrame({"x": [1], "a": [2]})}, "2 has 0 labeled rows"),
         ({}, {"treated": "yes"}, "`treated` names 'yes'"),
         ({}, {"maximize": "False"}, "True or False"),
@@ -109,8 +111,14 @@ def test_weights_and_clusters(data):
         ({}, {"adjust": "z + a"}, "'a' is the treatment"),
         ({}, {"propensity": 1}, "strictly between"),
         ({}, {"propensity": True}, "not a bool"),
-        ({}, {"propensity": np.full(120, 0.5)}, "in a column"),
-        ({}, {"propensity": pd.Series(np.full(120, 0.5))}, "indexed by arm"),
+        ({}, {"propensity": np.full(119, 0.5)}, r"shape \(119,\).*120 rows"),
+        ({}, {"propensity": np.full((120, 2), 0.5)}, "frame whose columns are named"),
+        ({}, {"propensity": pd.Series(0.5, range(119, -1, -1))}, "index of `propensity`"),
+        ({}, {"propensity": ["patient"] * 120}, "not a list.$"),
+        ({}, {"means": {0: "z"}}, "`outcome_model` lacks the arm 1"),
+        ({"m": [np.nan] + [1] * 119}, {"means": {0: "m", 1: "z"}}, "missing .* 1 row of 'm'"),
+        ({}, {"means": {0: np.ones(120), 1: 1}, "unlabeled": POOL}, "column of both frames"),
+        ({}, {"cost": "z", "unlabeled": POOL}, "`unlabeled` has no column 'z'"),
         ({}, {"propensity": {0: 0.25, 1: 0.25}}, "sum to 0.5"),
         ({"p": [0, np.nan] + [0.5] * 118}, {"propensity": "p"}, "2 labeled rows of 'p'"),
         ({}, {"cost": np.nan}, "finite number"),
@@ -127,29 +135,42 @@ def test_bad_input_is_explained(data, change, options, message):
 
 
 def test_an_arm_that_loses_every_row_is_named(data):
-    design = build_design("y ~ g | x", data.assign(x=data.x.mask(data.g == "lo")))
+    design = build_design("y ~ g | x", data.assign(x=data.x.mask(data.g == "lo")), missing="drop")
     assert "Every row of the arm 'lo' was dropped." in design.account.notes
 
 
 @pytest.mark.parametrize(("unit", "origin"), [(1, 0), (1e-9, 0), (1e9, 0), (1, 1e7)])
 def test_aliasing_depends_on_no_unit_or_origin(data, unit, origin):
     data = data.assign(total=data.x + 2 * data.z, x=data.x * unit + origin)
-    assert len(build_design("y ~ a | x + z + k", data).spec.columns) == 4
-    with pytest.raises(SsitrError, match=r"'total' is collinear with 'x', 'z'\."):
-        build_design("y ~ a | x + k + z + total", data)
+    assert build_design("y ~ a | x + z + k", data).aliased == ()
+    design = build_design("y ~ a | x + k + z + total + one", data.assign(one=unit))
+    assert (design.aliased, design.sample.rule.shape[1]) == ((1, 3, 4, 5), 6)
+    assert "'total' is collinear with 'x', 'z'; 'one' is constant." in design.account.describe()
 
 
-def test_more_columns_than_rows(data):
-    with pytest.raises(SsitrError, match="7 columns for 6 labeled rows"):
-        build_design("y ~ a | poly(x, 3) + poly(z, 3)", data[:6])
-    design = build_design("y ~ a | poly(x, 4) + poly(z, 4)", data[:6], kind="tree")
-    assert design.sample.rule.shape[1] == np.linalg.matrix_rank(design.sample.rule) == 6
+@pytest.mark.parametrize("kind", ["linear", "tree"])
+def test_no_column_is_dropped_for_want_of_rows(data, kind):
+    formula = "y ~ a | poly(x, 4) + poly(z, 4) + I(z > -9)"
+    design = build_design(formula + " + k + I(2 * k)", data[:6], adjust="exp(x)", kind=kind)
+    assert "12 columns for 6 labeled rows" in design.account.describe()
+    assert design.adjust_columns == ("exp(x)",)
+    expected = ((9, 10, 11), 12) if kind == "linear" else ((), 10)
+    assert (design.aliased, design.sample.rule.shape[1]) == expected
+
+
+def test_each_column_knows_its_term(data):
+    data.loc[:9, ["x", "z"]] = np.nan
+    design = build_design("y ~ a | g + poly(x, 2) + log(x) + h:z", data)
+    assert list(zip(design.spec.columns, design.term_of, strict=True)) == [
+        ("Intercept", -1), ("g[T.lo]", 0), ("g[T.mid]", 0),
+        ("poly(x, 2)[1]", 1), ("poly(x, 2)[2]", 1), ("is.na(x)", 1), ("log(x)", 2),
+        ("h[f]:z", 3), ("h[m]:z", 3), ("is.na(z)", 3),
+    ]  # fmt: skip
 
 
 def test_a_level_of_unlabeled_rows_only_is_named(data):
     pool = pd.DataFrame({"g": ["new"]})
-    with pytest.raises(SsitrError, match="level 'new' of 'g'"):
-        build_design("y ~ a | g", data, unlabeled=pool)
+    assert "level 'new' of 'g'" in build_design("y ~ a | g", data, unlabeled=pool).account.notes[0]
     design = build_design("y ~ a | g", data, unlabeled=pool, kind="tree")
     assert "level 'new' of 'g'" in design.account.describe()
     assert design.splits[-1].tolist() == [0, 0, 0, 1]
@@ -181,11 +202,11 @@ def test_fusion_with_no_covariates_or_chosen_balance(data):
 def test_a_large_pool_costs_about_one_matrix():
     names = [f"x{number}" for number in range(20)]
     pool = pd.DataFrame(np.random.default_rng(0).normal(size=(300_000, 20)), columns=names)
-    data = pool[:200].assign(y=1.0, a=[0, 1] * 100)
+    data = (-pool[:200]).assign(y=1.0, a=[0, 1] * 100)
     pool.iloc[::1000, 3] = np.nan
     build_design("y ~ a | x0", data)
     tracemalloc.start()
-    design = build_design("y ~ a | .", data, unlabeled=pool)
+    design = build_design("y ~ a | .", data, unlabeled=pool, missing="drop")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.4 * design.sample.rule.nbytes
@@ -206,7 +227,7 @@ def test_limits(data):
     ("name", "formula", "counts"),
     [
         ("actg175_two_arm", "cd496 ~ ddi | race + scale(age) + log(wtkg)", (670, 376, 0)),
-        ("washb", "whz ~ tr | sex + momage + momedu + momheight + hfiacat", (4646, 0, 49)),
+        ("washb", "whz ~ tr | sex + momage + momedu + momheight + hfiacat", (4695, 0, 0)),
         ("dellavigna_pope", "buttonpresses ~ treatmentname | 1", (9861, 0, 0)),
         ("ist", "independent6m ~ arm | age + stype", (19285, 150, 0)),
     ],
@@ -214,3 +235,37 @@ def test_limits(data):
 def test_real_data(shared, name, formula, counts):
     account = build_design(formula, pd.read_csv(shared / f"data/{name}.csv"), kind="tree").account
     assert (account.labeled, account.unlabeled, account.dropped) == counts
+
+
+def test_predictions_made_elsewhere_follow_their_rows(data):
+    data = data.set_axis(range(240, 0, -2)).assign(
+        y=lambda d: d.y.mask(d.k == 1), p=0.4 + data.x.values / 50
+    )
+    order = np.argsort(data.y.isna().to_numpy(), kind="stable")
+    by_arm = pd.DataFrame({1: data.p, 0: 1 - data.p})
+    for given in (data.p, data.p.to_numpy(), data.p.tolist(), by_arm, {0: 1 - data.p}):
+        sample = build_design("y ~ a | x", data, propensity=given).sample
+        np.testing.assert_allclose(sample.propensity[:, 1], data.p[data.y.notna()])
+    for given in ({"1": "z", 0: data.x.to_numpy()}, pd.DataFrame({"1": data.z, "0": data.x})):
+        sample = build_design("y ~ a | h", data, means=given, maximize=False).sample
+        np.testing.assert_array_equal(sample.means, data[["x", "z"]].iloc[order])
+    design = build_design("y ~ a | .", data, means={0: "x", 1: "z"}, cost="k", propensity="p")
+    assert design.spec.variables == ("g", "h")
+
+
+def test_prices_by_row_survive_taking_and_grouping(data):
+    data.loc[100:, "y"] = np.nan
+    cost = {"lo": "x", "mid": 2}
+    sample = build_design("y ~ g | z", data, cost=cost, maximize=False, kind="tree").sample
+    prices = np.c_[np.zeros(120), data.x, np.full(120, 2)]
+    reward = (-data.y - np.select([data.g == "lo", data.g == "mid"], [data.x, 2]))[:100].to_numpy()
+    rows = np.array([3, 3, 50, 99, 110])
+    np.testing.assert_array_equal(sample.prices, prices)
+    np.testing.assert_array_equal(sample.take(rows).prices, prices[rows])
+    grouped = sample.grouped(np.array([0, 1, 1]))
+    share = (data.g[:100] == "lo").sum() / (data.g[:100] != "hi").sum()
+    np.testing.assert_allclose(grouped.prices[:, 1], share * data.x + (1 - share) * 2)
+    for each in (sample, grouped, grouped.grouped(np.array([0, 0]))):
+        np.testing.assert_allclose(each.reward, reward)
+        np.testing.assert_allclose(each.take(rows).reward, reward[rows[:4]])
+    assert grouped.n_arms == 2

@@ -44,8 +44,11 @@ def test_each_row_stands_alone_and_missing_stays_missing(data):
     new = data.assign(g=data.g.mask(data.k == 1)).set_axis([3] * 120)
     matrix, index = design.spec.matrix(new)
     assert index.equals(new.index)
-    np.testing.assert_allclose(matrix, np.where(data[["k"]] == 1, np.nan, design.sample.rule))
-    assert np.isnan(design.spec.matrix(data.assign(g=None))[0]).all()
+    of_g = np.array(["g[" in name for name in design.spec.columns])
+    expected = np.where((data[["k"]] == 1).to_numpy() & of_g, np.nan, design.sample.rule)
+    np.testing.assert_allclose(matrix, expected)
+    assert (np.isnan(design.spec.matrix(data.assign(g=None))[0]) == of_g).all()
+    assert np.isnan(design.spec.matrix(data.assign(x=None, z=None, h=None))[0][:, -1]).all()
     assert design.spec.matrix(data[:0])[0].shape == (0, len(design.spec.columns))
 
 

@@ -2,26 +2,31 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ssitr.arrays import Bools
 from ssitr.design.formula.expressions import Call, Column, Constant, Node, variables
 from ssitr.design.formula.functions import (
     OF_CATEGORIES,
     OF_NUMBERS,
     SYNONYMS,
     check_compared_levels,
+    is_missing,
     numpy_function,
 )
 from ssitr.design.formula.transforms import STATISTICS, TRANSFORMS
 from ssitr.design.frames.levels import Coded, Values, categorize, counted, merge_levels
 from ssitr.design.frames.table import Rows, as_numbers
-from ssitr.design.frames.text import check_spelling
+from ssitr.design.frames.text import check_not_flag, check_spelling
 from ssitr.errors import SsitrError
 
 DOCUMENTED = frozenset({"C", *OF_NUMBERS, *OF_CATEGORIES, *TRANSFORMS})
 REFERENCES = {"Treatment", "contr.treatment"}
+FILL = "fill"  # No formula calls it: a fit wraps it around a variable in which it saw gaps.
+CONDITIONAL = {"is.na", "ifelse", "&", "|"}  # These may have a value where an argument has none.
 
 
 @contextmanager
@@ -52,8 +57,7 @@ def learn(node: Node, blocks: Sequence[Rows]) -> Node:
     """Return the expression with all that depends on other rows fixed as constants."""
     if not isinstance(node, Call):
         return node
-    name = node.function.removeprefix("np.")
-    name = SYNONYMS.get(name, name)
+    name = _function(node)
     arguments = tuple(learn(argument, blocks) for argument in node.arguments)
     keywords = {key.replace(".", "_"): learn(each, blocks) for key, each in node.keywords.items()}
     if name == "c":
@@ -64,7 +68,7 @@ def learn(node: Node, blocks: Sequence[Rows]) -> Node:
         return _learn_from_rows(name, arguments, keywords, blocks)
     if name == "C":
         return _learn_category(arguments, keywords)
-    if name in OF_CATEGORIES:
+    if name in OF_CATEGORIES and name != "is.na":
         _check_comparison(arguments, blocks)
     if name not in DOCUMENTED and not numpy_function(name):
         known = sorted(each for each in {*DOCUMENTED, *STATISTICS} if each.isalnum())
@@ -76,6 +80,47 @@ def learn(node: Node, blocks: Sequence[Rows]) -> Node:
     return call if variables(call) else Constant(float(_evaluate(call, blocks[0])))
 
 
+def gaps(learned: Node, rows: Rows) -> Bools:
+    """Mark the rows in which an expression has no value because a column has none."""
+    lacking = rows.lacking(variables(learned))
+    if is_conditional(learned) and lacking.any():
+        lacking &= is_missing(evaluate(learned, rows))
+    return lacking
+
+
+def having(name: str, node: Node, rows: Rows) -> Bools:
+    """Mark the rows that have a value of a variable; their frame may lack its columns."""
+    if not set(variables(node)) <= set(rows.table.names):
+        return np.zeros(len(rows), dtype=bool)
+    conditional = is_conditional(node) and rows.lacking(variables(node)).any()
+    if not conditional:
+        return ~rows.lacking(variables(node))
+    with computing(name):
+        return ~gaps(learn(node, [rows]), rows)
+
+
+def is_conditional(node: Node) -> bool:
+    """Say whether an expression may have a value in a row that lacks one of its columns."""
+    if not isinstance(node, Call):
+        return False
+    joins = _function(node) != "&" or len(node.arguments) > 1  # A lone comparison is an "&" too.
+    return (_function(node) in CONDITIONAL and joins) or any(map(is_conditional, node.arguments))
+
+
+def _function(call: Call) -> str:
+    name = call.function.removeprefix("np.")
+    return SYNONYMS.get(name, name)
+
+
+def _filled(values: Any, gap: Bools, value: Any) -> Values:
+    """Put in the gaps a level, or a number for each column."""
+    if isinstance(value, str):
+        coded = categorize(values, value)
+        codes = np.where(gap, len(coded.levels), coded.codes)
+        return replace(coded, codes=codes, levels=(*coded.levels, value))
+    return np.where(gap, np.array(value, float)[:, None], as_numbers(values))
+
+
 def _evaluate(node: Node, rows: Rows) -> Any:
     if isinstance(node, Column):
         return rows.values(node.name)
@@ -83,6 +128,8 @@ def _evaluate(node: Node, rows: Rows) -> Any:
         return node.value
     name, arguments = node.function, [_evaluate(argument, rows) for argument in node.arguments]
     options = {key: _fixed(option) for key, option in node.keywords.items()}
+    if name == FILL:
+        return _filled(arguments[0], gaps(node.arguments[0], rows), **options)
     if name == "C":
         return categorize(arguments[0], ", ".join(variables(node)))
     if name in OF_CATEGORIES:
@@ -106,6 +153,9 @@ def _learn_from_rows(
     x = np.concatenate([as_numbers(evaluate(arguments[0], rows)) for rows in blocks])
     if x.ndim != 1:
         raise TypeError(f"{name} takes a single column")
+    x = x[~np.concatenate([gaps(arguments[0], rows) for rows in blocks])]
+    if not len(x):
+        raise ValueError("its argument is missing in every row")
     if undefined := int(np.sum(~np.isfinite(x))):
         raise ValueError(f"its argument is infinite or undefined in {counted(undefined, 'row')}")
     options = {key: _fixed(option) for key, option in keywords.items() if key != "na_rm"}
@@ -131,5 +181,7 @@ def _check_comparison(arguments: tuple[Node, ...], blocks: Sequence[Rows]) -> No
             parts = [rows.table.column(column.name) for rows in blocks]
             if all(isinstance(part, Coded) for part in parts):
                 known = {level for part in parts for level in part.levels}
+                if len(known) == 1:
+                    check_not_flag(parts[0])
                 check_spelling(column.name, merge_levels(parts))
                 check_compared_levels(parts[0], other.value, sorted(known, key=str))

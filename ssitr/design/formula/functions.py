@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ssitr.arrays import Floats
-from ssitr.design.frames.levels import Coded, listing, locate
+from ssitr.arrays import Bools, Floats
+from ssitr.design.frames.levels import Coded, Values, listing, locate, single_precision
 from ssitr.design.frames.table import as_numbers
 from ssitr.errors import SsitrError
 
@@ -23,23 +23,56 @@ def _test(operation: Callable[..., Any]) -> Callable[..., Floats]:
     return test
 
 
+def _logical(decisive: bool) -> Callable[..., Floats]:
+    """Make R's ``&`` or ``|``, which one `decisive` operand settles even if another is missing."""
+
+    def logical(*operands: Floats) -> Floats:
+        settled = reduce(np.logical_or, ((abs(x) > 0) if decisive else (x == 0) for x in operands))
+        undefined = reduce(np.logical_or, map(np.isnan, operands))
+        return np.where(settled, decisive, np.where(undefined, np.nan, not decisive))
+
+    return logical
+
+
+def _as_typed(values: Floats, number: Floats) -> Floats:
+    """Read as the constant `number` any value that is its 32-bit form."""
+    if np.ndim(number):
+        return values
+    return np.where(values == single_precision(float(number)), number, values)
+
+
+def _ordering(function: np.ufunc) -> Callable[..., Floats]:
+    return _test(lambda x, y: function(_as_typed(x, y), _as_typed(y, x)))
+
+
 def _among(values: Any, options: Any) -> Floats:
     options = options if isinstance(options, tuple) else (options,)
     if isinstance(values, Coded):
-        return np.where(values.recode(options) >= 0, 1.0, 0.0)
+        return np.where(values.codes < 0, np.nan, values.recode(options) >= 0)
+    if np.isnan(values).all():  # A column with no values has no type.
+        return np.asarray(values)
     if any(isinstance(option, str) for option in options):
         raise SsitrError(f"Numbers are compared with the text {options[0]!r}. Remove the quotes.")
-    return np.where(np.isnan(values), np.nan, np.isin(values, options))
+    found = np.isin(values, [*options, *map(single_precision, options)])
+    return np.where(np.isnan(values), np.nan, found)
 
 
 def _equal(left: Any, right: Any) -> Floats:
     if isinstance(left, Coded) and isinstance(right, Coded):
-        return np.where(left.recode(right.levels) == right.codes, 1.0, 0.0)
+        missing = is_missing(left) | is_missing(right)
+        return np.where(missing, np.nan, left.recode(right.levels) == right.codes)
     if isinstance(left, str) or isinstance(right, Coded):
         left, right = right, left
-    if isinstance(right, np.ndarray):
-        return _test(np.equal)(as_numbers(left), right)
-    return _among(left, right)
+    if not isinstance(right, np.ndarray):
+        return _among(left, right)
+    return right if np.isnan(right).all() else _test(np.equal)(as_numbers(left), right)
+
+
+def is_missing(values: Values) -> Bools:
+    """Mark the rows that have no level, or in which any column is NaN."""
+    if isinstance(values, Coded):
+        return values.codes < 0
+    return np.asarray(np.isnan(np.atleast_2d(values)).any(axis=0))
 
 
 def _log(x: Floats, base: float = math.e) -> Any:
@@ -76,9 +109,9 @@ _ORDER = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_e
 OF_NUMBERS: dict[str, Callable[..., Any]] = {
     **{name: _unary(getattr(np, name)) for name in _UNARY},
     **{name: _binary(function) for name, function in _BINARY.items()},
-    **{name: _test(_binary(function)) for name, function in _ORDER.items()},
-    "&": _test(lambda *operands: reduce(np.logical_and, operands)),
-    "|": _test(lambda *operands: reduce(np.logical_or, operands)),
+    **{name: _ordering(function) for name, function in _ORDER.items()},
+    "&": _logical(decisive=False),
+    "|": _logical(decisive=True),
     "!": _test(_unary(np.logical_not)),
     "I": lambda x: x,
     "ceiling": _unary(np.ceil),
@@ -91,11 +124,12 @@ OF_CATEGORIES: dict[str, Callable[..., Any]] = {
     "==": _equal,
     "!=": lambda left, right: 1 - _equal(left, right),
     "%in%": _among,
+    "is.na": lambda values: is_missing(values).astype(float),
 }
 SYNONYMS = {
     "factor": "C", "as.factor": "C", "relevel": "C", "as.numeric": "I", "standardize": "scale",
     "ceil": "ceiling", "minimum": "pmin", "maximum": "pmax", "where": "ifelse", "power": "^",
-    "isin": "%in%",
+    "isin": "%in%", "isnan": "is.na", "isna": "is.na",
 }  # fmt: skip
 
 

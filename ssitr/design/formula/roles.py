@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ssitr.design.formula.algebra import Terms, parse_terms, parse_variable, tokens
-from ssitr.design.formula.expressions import Node, variables
+from ssitr.design.formula.expressions import Call, Constant, Node, variables
 from ssitr.design.frames.levels import listing
 from ssitr.design.frames.table import Table
 from ssitr.errors import SsitrError
@@ -16,57 +16,105 @@ ROW_LABEL = re.compile(r"unnamed: \d+|index|rownames|(.*[_. ])?id|", re.IGNORECA
 FEWEST_ROWS_TO_TELL = 30
 
 
+class Variable(NamedTuple):
+    """An expression, and its name as the user wrote it."""
+
+    name: str
+    expression: Node
+
+
 @dataclass(frozen=True)
 class Roles:
-    """A parsed analysis; the outcome and the treatment are each a name and an expression."""
+    """A parsed analysis. Of a censored outcome, `outcome` is the time and `event` is not None."""
 
-    outcome: tuple[str, Node]
-    treatment: tuple[str, Node]
+    response: str
+    outcome: Variable
+    event: Variable | None
+    treatment: Variable
     rule: Terms
     adjust: Terms
     balance: Terms | None
+    surrogates: Terms
 
     @property
-    def confounders(self) -> list[str]:
-        """The columns that labeled rows need beside the rule's."""
-        return [*self.adjust.variables, *(self.balance.variables if self.balance else [])]
+    def responses(self) -> list[Variable]:
+        """The variables that make a row labeled."""
+        return [self.outcome] if self.event is None else [self.outcome, self.event]
 
 
 def parse_roles(
-    formula: Any, adjust: Any, balance: Any, data: Table, reserved: Collection[str]
+    formula: Any, data: Table, reserved: Collection[str], adjust: Any, balance: Any, surrogates: Any
 ) -> Roles:
     """Parse an analysis; ``.`` leaves out the `reserved` columns and those with another role."""
-    outcome, treatment, covariates = _split(formula)
-    taken = {"outcome": variables(outcome[1]), "treatment": variables(treatment[1])}
-    if shared := set(taken["outcome"]) & set(taken["treatment"]):
+    response, treatment, covariates = _split(formula)
+    outcome, event = _time_and_event(response)
+    taken = {"outcome": variables(outcome.expression), "treatment": variables(treatment.expression)}
+    if shared := set(variables(response.expression)) & set(taken["treatment"]):
         raise SsitrError(f"{listing(shared)} is in both the outcome and the treatment. {SHAPE}")
-    others = {*reserved, *taken["outcome"], *taken["treatment"]}
+    taken["event"] = variables(event.expression) if event else []
+    others = {*reserved, *(name for names in taken.values() for name in names)}
 
     def expand(parts: list[str], without: Collection[str] = ()) -> Terms:
         dot = [name for name in data.names if name not in others and name not in without]
-        terms = parse_terms(parts, dot)
+        terms = parse_terms(parts, dot) if parts else Terms()
         if "." in parts:
             written = {name for part in parts for name in re.findall(r"[^`()]+", part)}
             _check_no_row_label(data, [name for name in terms.variables if name not in written])
         _check_covariates(terms, taken)
         return terms
 
+    later = _option_tokens(surrogates, "surrogates")
+    if "." in later:
+        raise SsitrError("`surrogates` cannot hold a dot. Name those measured after treatment.")
+    measured = expand(later)
+    others.update(measured.variables)
     confounders = _option_tokens(adjust, "adjust")
     if "." in confounders:
         rule = expand(covariates)
         adjusted = expand(confounders, rule.variables)
     else:
-        adjusted = expand(confounders) if confounders else Terms()
+        adjusted = expand(confounders)
         rule = expand(covariates, adjusted.variables)
-    balanced = None if balance is None else expand(_option_tokens(balance, "balance") or ["1"])
+    balanced = None if balance is None else expand(_option_tokens(balance, "balance"))
     _check_removed_names(data, [*covariates, *confounders])
-    return Roles(outcome, treatment, rule, adjusted, balanced)
+    _check_surrogates(measured, [rule, adjusted, balanced or Terms()])
+    return Roles(response.name, outcome, event, treatment, rule, adjusted, balanced, measured)
 
 
-def _split(formula: Any) -> tuple[tuple[str, Node], tuple[str, Node], list[str]]:
+def _time_and_event(response: Variable) -> tuple[Variable, Variable | None]:
+    """Take ``Surv(time, event)`` apart; any other outcome has no event."""
+    name, node = response
+    if not isinstance(node, Call) or node.function != "Surv":
+        return response, None
+    given = {key: each for key, each in node.keywords.items() if each != Constant("right")}
+    unnamed = [key for key in ("time", "event") if key not in given]
+    parts = given | dict(zip(unnamed, node.arguments, strict=False))
+    if set(parts) != {"time", "event"} or len(node.arguments) != len(unnamed):
+        raise SsitrError(
+            f"{name} is not of the form Surv(time, event). Only right censoring is supported, "
+            "with no delayed entry or intervals: give each patient one row, with the time from "
+            "the start of treatment and whether it ended in the event."
+        )
+    if not all(map(variables, parts.values())):
+        raise SsitrError(f"The time and the event of {name} must each name a column. {SHAPE}")
+    return Variable(name, parts["time"]), Variable(name, parts["event"])
+
+
+def _check_surrogates(surrogates: Terms, baseline: list[Terms]) -> None:
+    """Refuse a surrogate among the covariates; a change from baseline may read one of those."""
+    before = {name for terms in baseline for name in terms.variables}
+    for name, node in surrogates.expressions:
+        if set(variables(node)) <= before:
+            raise SsitrError(
+                f"{name!r} is a surrogate, measured after treatment, so it cannot be in the "
+                "rule, `adjust` or `balance` too. Remove it there, or from `surrogates`."
+            )
+
+
+def _split(formula: Any) -> tuple[Variable, Variable, list[str]]:
     if not isinstance(formula, str):
         raise SsitrError(f"The formula must be text, not a {type(formula).__name__}. {SHAPE}")
-    parts = list(tokens(formula))
+    parts = list(tokens(formula.replace("survival::Surv", "Surv")))
     if [part for part in parts if part in ("~", "|")] != ["~", "|"]:
         raise SsitrError(f"The formula {formula!r} needs one ~ and then one |. {SHAPE}")
     tilde, bar = parts.index("~"), parts.index("|")
@@ -76,7 +124,7 @@ def _split(formula: Any) -> tuple[tuple[str, Node], tuple[str, Node], list[str]]
             f"{SHAPE} Put a name with spaces or symbols in `backticks`."
         )
     outcome = parts[0] if tilde == 1 else " ".join(parts[:tilde])
-    sides = parse_variable(outcome), parse_variable(parts[tilde + 1])
+    sides = Variable(*parse_variable(outcome)), Variable(*parse_variable(parts[tilde + 1]))
     for name, node in sides:
         if not variables(node):
             raise SsitrError(f"{name} in the formula {formula!r} names no column. {SHAPE}")

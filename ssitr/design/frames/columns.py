@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ssitr.design.frames.levels import Coded, check_level_count, plain
+from ssitr.design.frames.levels import SAS_ZERO, Coded, check_level_count, plain
 from ssitr.design.frames.text import check_not_values, check_spelling, dates_error
 from ssitr.design.limits import MAX_LEVELS
 from ssitr.errors import SsitrError
@@ -23,6 +23,8 @@ def read_column(series: pd.Series, name: str) -> Any:
         if len(dtype.categories) > MAX_LEVELS:
             array = array.remove_unused_categories()
         return _coded(name, array.codes, array.categories, declared=True)
+    if dtype == np.float64 and (zero := series.to_numpy() == SAS_ZERO).any():
+        return np.where(zero, 0.0, series)
     if dtype.kind in "biuf":
         return series.to_numpy() if isinstance(dtype, np.dtype) else series.array
     kind = pd.api.types.infer_dtype(series, skipna=True)

@@ -14,6 +14,8 @@ from ssitr.errors import SsitrError
 
 Level: TypeAlias = str | int | float | bool
 
+SAS_ZERO = 16.0**-65  # What pandas reads for 0 in a SAS transport file.
+
 
 @dataclass(frozen=True, eq=False)
 class Coded:
@@ -42,19 +44,45 @@ Values: TypeAlias = Floats | Coded
 
 
 def plain(value: Any) -> Level:
-    """Return a level as a value that JSON holds, with 1.0 as 1."""
+    """Return a level as it was typed, in a form that JSON holds.
+
+    Examples
+    --------
+    >>> plain(1.0), plain(np.float32(0.3)), plain(b"Placebo")
+    (1, 0.3, 'Placebo')
+    """
     if isinstance(value, np.number | np.bool_):
         value = value.item()
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, bytes):
+        return _decoded(value)
+    if isinstance(value, float) and (value.is_integer() or value == SAS_ZERO):
         return int(value)
+    if isinstance(value, float) and value == single_precision(value):
+        return float(str(np.float32(value)))
     return value if isinstance(value, int | float) else str(value)
+
+
+def single_precision(value: float) -> float:
+    """Return the number that a 32-bit column, such as Stata's, holds for this one."""
+    with np.errstate(over="ignore"):
+        return float(np.float32(value))
+
+
+def _decoded(text: bytes) -> str:
+    try:
+        return text.decode()
+    except UnicodeDecodeError:
+        raise SsitrError(
+            f"The text {text[:40]!r} is bytes that are not UTF-8. Decode it, as with "
+            'pandas.read_sas(path, encoding="latin-1").'
+        ) from None
 
 
 def locate(values: Iterable[Any], levels: Sequence[Level]) -> list[int]:
     """Return each value's position in `levels`, or -1; 1, 1.0, True and "1" are one level."""
-    spelled = {str(level): at for at, level in enumerate(levels)}
-    spelled |= {str(level).upper(): at for at, level in enumerate(levels) if type(level) is bool}
-    exact = {level: at for at, level in enumerate(levels)}
+    exact = {plain(level): at for at, level in enumerate(levels)}
+    spelled = {str(level): at for level, at in exact.items()}
+    spelled |= {str(level).upper(): at for level, at in exact.items() if type(level) is bool}
     return [exact.get(value, spelled.get(str(value), -1)) for value in map(plain, values)]
 
 
@@ -83,7 +111,7 @@ def merge_levels(parts: Sequence[Coded]) -> tuple[Level, ...]:
     """Return the levels in use, in the first part's declared order or else sorted."""
     used: list[Level] = []
     for part in parts:
-        levels = part.used()
+        levels = list(dict.fromkeys(part.used()))
         used += [level for level, at in zip(levels, locate(levels, used), strict=True) if at < 0]
     used.sort(key=lambda level: (isinstance(level, str), level))
     if parts[0].declared:

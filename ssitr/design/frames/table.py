@@ -24,6 +24,7 @@ class Table:
         self.name = name
         self.names = [str(label) for label in self.frame.columns]
         self._read: dict[str, Any] = {}
+        self._gaps: dict[str, Bools | None] = {}
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -45,21 +46,17 @@ class Table:
             self._read[name] = read_column(self.series(name), name)
         return self._read[name]
 
-    def missing(self, name: str) -> Bools:
-        """Mark the rows that lack a value in this column."""
-        column = self.column(name)
-        if isinstance(column, Coded):
-            return column.codes < 0
-        if isinstance(column, np.ndarray) or column.dtype.kind != "f":
-            return np.asarray(pd.isna(column))
-        return np.asarray(np.isnan(_floats(column)))  # A nullable float may also hold NaN.
+    def gaps(self, name: str) -> Bools | None:
+        """Mark the rows that lack a value in this column, or return None if none does."""
+        if name not in self._gaps:
+            missing = _missing(self.column(name))
+            self._gaps[name] = missing if missing.any() else None
+        return self._gaps[name]
 
-    def complete(self, names: Iterable[str]) -> Bools:
-        """Mark the rows that have a value in all of these columns."""
-        missing = np.zeros(len(self), dtype=bool)
-        for name in names:
-            missing |= self.missing(name)
-        return ~missing
+    @property
+    def rows(self) -> "Rows":
+        """All of the rows."""
+        return Rows(self, np.arange(len(self)))
 
     def _hint(self, name: str) -> str:
         if any(name in other and set(other) & set(";\t|,") for other in self.names):
@@ -106,6 +103,14 @@ class Rows:
             return replace(column, codes=column.codes[which])
         return _floats(column[which])
 
+    def lacking(self, names: Iterable[str]) -> Bools:
+        """Mark the rows that lack a value in any of these columns."""
+        lacking = np.zeros(len(self), dtype=bool)
+        for gaps in map(self.table.gaps, names):
+            if gaps is not None:
+                lacking |= gaps[self.positions]
+        return lacking
+
     def numbers(self, name: str) -> Floats:
         """Return these rows of a column that must be numeric."""
         return as_numbers(self.values(name))
@@ -116,6 +121,14 @@ def as_numbers(values: Values) -> Floats:
     if isinstance(values, Coded):
         raise numbers_error(values)
     return values
+
+
+def _missing(column: Any) -> Bools:
+    if isinstance(column, Coded):
+        return column.codes < 0
+    if isinstance(column, np.ndarray) or column.dtype.kind != "f":
+        return np.asarray(pd.isna(column))
+    return np.asarray(np.isnan(_floats(column)))  # A nullable float may also hold NaN.
 
 
 def _floats(array: Any) -> Floats:

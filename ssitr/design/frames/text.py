@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from ssitr.design.frames.levels import Coded, Level, listing
+from ssitr.design.frames.levels import Coded, Level, counted, listing
 from ssitr.design.limits import MAX_UNDECLARED_LEVELS
 from ssitr.errors import SsitrError
 
@@ -86,6 +86,18 @@ def check_no_missing_marks(name: str, levels: Sequence[Level]) -> None:
         raise SsitrError(
             f"{name!r} holds {listing(marks)}, which may mean a missing value. If so, make it "
             f"missing, as na_values= does in pandas.read_csv. {_force(name)}"
+        )
+
+
+def check_not_flag(column: object) -> None:
+    """Refuse to take for missing the blanks of a flag, such as CDISC's "Y" or blank."""
+    if not isinstance(column, Coded) or len(used := column.used()) != 1:
+        return
+    if blanks := int((column.codes < 0).sum()):
+        raise SsitrError(
+            f"{column.name!r} is {used[0]!r} or else blank, in {counted(blanks, 'row')}, and a "
+            f"blank counts as missing. If it means no, write I(!is.na({_term(column.name)})), or "
+            'fill the blanks with "N".'
         )
 
 

@@ -13,7 +13,8 @@ def find_aliased(matrix: Floats, intercept: bool) -> dict[int, list[int]]:
     """Map each column that is a linear combination of earlier ones to those columns.
 
     With an `intercept`, which is column 0, the answer depends on no column's origin or unit,
-    and a constant column maps to no others.
+    and a constant column maps to no others. Where there are more columns than rows, some
+    combination always exists, so only constants and multiples of one other column are found.
 
     Examples
     --------
@@ -22,6 +23,8 @@ def find_aliased(matrix: Floats, intercept: bool) -> dict[int, list[int]]:
     {2: [1], 3: []}
     """
     triangle = _triangle(matrix, intercept)
+    if matrix.shape[1] > len(matrix):
+        return _aliased_pairs(triangle, intercept)
     kept: list[int] = []
     basis, inverse = np.zeros_like(triangle), np.zeros((matrix.shape[1],) * 2)
     aliased = {}
@@ -39,6 +42,12 @@ def find_aliased(matrix: Floats, intercept: bool) -> dict[int, list[int]]:
             inverse[: rank + 1, rank] = np.append(-coefficients, 1) / size
             kept.append(at)
     return aliased
+
+
+def _aliased_pairs(unit: Floats, first: int) -> dict[int, list[int]]:
+    same = np.abs(unit.T @ unit) > 1 - 100 * ROUNDING
+    earlier = {at: np.flatnonzero(same[at, :at])[:1].tolist() for at in range(first, len(same))}
+    return {at: others for at, others in earlier.items() if others or not same[at, at]}
 
 
 def _triangle(matrix: Floats, center: bool) -> Floats:

@@ -10,22 +10,29 @@ from ssitr.design.frames.levels import listing
 from ssitr.design.frames.table import Rows
 from ssitr.design.limits import check_columns
 from ssitr.design.matrix.factors import Factor, learn_factor
+from ssitr.design.matrix.gaps import gap_indicator, split_copies
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.matrix.storage import Product
 from ssitr.errors import SsitrError
 
 
 def learn_factors(terms: Terms, blocks: Sequence[Rows]) -> tuple[Factor, ...]:
-    """Learn every variable of `terms` from blocks of complete rows."""
+    """Learn every variable of `terms` from blocks of rows."""
     return tuple(learn_factor(name, node, blocks) for name, node in terms.expressions)
 
 
-def treatment_coding(terms: Terms, factors: tuple[Factor, ...], intercept: bool) -> RuleSpec:
-    """Code each category against its first level, wherever earlier terms span that level."""
-    products = [Product("Intercept", ())] if intercept else []
+def treatment_coding(
+    terms: Terms, factors: tuple[Factor, ...], intercept: bool
+) -> tuple[RuleSpec, dict[str, int]]:
+    """Code each category against its first level, wherever earlier terms span that level.
+
+    Also return the position of each column's term, by the column's name.
+    """
+    extended, products = list(factors), [Product("Intercept", ())] if intercept else []
     spanned: set[frozenset[int]] = {frozenset()} if intercept else set()
-    for term in _positions(terms, factors):
-        categories = [at for at in term if factors[at].levels]
+    term_of = {"Intercept": -1} if intercept else {}
+    for number, term in enumerate(_positions(terms, factors)):
+        categories, start = [at for at in term if factors[at].levels], len(products)
         for piece in _pieces(term, categories, spanned):
             choices = [
                 _components(at, factors[at], full=piece.get(at, True), prefix="T.")
@@ -33,16 +40,37 @@ def treatment_coding(terms: Terms, factors: tuple[Factor, ...], intercept: bool)
                 if at in piece or at not in categories
             ]
             _extend(products, choices)
-    return _spec(factors, products)
+        _add_gap_indicators(term, extended, products)
+        term_of |= {each.name: number for each in products[start:]}
+    return _spec(tuple(extended), products), term_of
 
 
 def split_coding(terms: Terms, factors: tuple[Factor, ...]) -> RuleSpec:
-    """Give every level an indicator, but a lone category of two levels only its second."""
+    """Give every level an indicator, but a lone category of two levels only its second.
+
+    Numbers with gaps come twice, so that a split can send the gaps either way.
+    """
+    extended = list(factors)
     products: list[Product] = []
     for term in _positions(terms, factors):
+        if len(term) == 1 and (copies := split_copies(factors[term[0]])):
+            for suffix, copy in copies.items():
+                columns = _components(len(extended), copy, full=True, prefix="")
+                _extend(products, [[Product(name + suffix, parts) for name, parts in columns]])
+                extended.append(copy)
+            continue
         full = len(term) > 1 or len(factors[term[0]].levels or ()) != 2
         _extend(products, [_components(at, factors[at], full, prefix="") for at in term])
-    return _spec(factors, products)
+        _add_gap_indicators(term, extended, products)
+    return _spec(tuple(extended), products)
+
+
+def _add_gap_indicators(term: list[int], factors: list[Factor], products: list[Product]) -> None:
+    """Add the indicator of each filled variable of a term, unless there is one already."""
+    for indicator in filter(None, (gap_indicator(factors[at]) for at in term)):
+        if all(indicator.expression != factor.expression for factor in factors):
+            _extend(products, [_components(len(factors), indicator, full=True, prefix="")])
+            factors.append(indicator)
 
 
 def _positions(terms: Terms, factors: Sequence[Factor]) -> Iterator[list[int]]:

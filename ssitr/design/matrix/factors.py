@@ -1,13 +1,13 @@
 """One variable of a formula, with the levels and constants that it learned."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ssitr.arrays import Bools, Floats
-from ssitr.design.formula.evaluation import computing, evaluate, learn
+from ssitr.arrays import Bools, Floats, Ints
+from ssitr.design.formula.evaluation import FILL, computing, evaluate, gaps, learn
 from ssitr.design.formula.expressions import Call, Column, Constant, Node, variables
 from ssitr.design.frames.levels import (
     Coded,
@@ -23,6 +23,8 @@ from ssitr.design.frames.text import check_category, check_not_values, check_spe
 from ssitr.design.limits import MAX_MAGNITUDE
 from ssitr.errors import SsitrError
 
+MISSING_LEVEL = "(missing)"
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -33,8 +35,16 @@ class Factor:
     levels: tuple[Level, ...] | None = None
     width: int = 1
 
+    @property
+    def filling(self) -> tuple[Node, tuple[float, ...]] | None:
+        """Of numbers in which the fit saw gaps, the bare expression and what fills its columns."""
+        match self.expression:
+            case Call(function, (bare,), {"value": Constant(tuple(value))}) if function == FILL:
+                return bare, value
+        return None
+
     def values(self, rows: Rows) -> Any:
-        """Return the rows' level codes, or their numbers with shape (width, rows)."""
+        """Return level codes, or numbers of shape (width, rows); an unfilled gap is -1 or NaN."""
         with computing(self.name):
             values = evaluate(self.expression, rows)
             if self.levels is None:
@@ -42,15 +52,17 @@ class Factor:
             coded = categorize(values, self.name)
         codes = coded.recode(self.levels)
         if (codes < 0).any():
-            raise self._unknown_levels(coded, rows)
+            self._check_levels(coded, codes, rows)
         return codes
 
-    def _unknown_levels(self, coded: Coded, rows: Rows) -> SsitrError:
-        if (coded.codes < 0).any():
-            return undefined_error(self.name, rows[coded.codes < 0])
+    def _check_levels(self, coded: Coded, codes: Ints, rows: Rows) -> None:
+        if (undefined := (coded.codes < 0) & ~rows.lacking(variables(self.expression))).any():
+            raise undefined_error(self.name, rows[undefined])
+        if (coded.codes[codes < 0] < 0).all():
+            return
         used, levels = coded.used(), self.levels or ()
         unseen = [level for level, at in zip(used, locate(used, levels), strict=True) if at < 0]
-        return SsitrError(
+        raise SsitrError(
             f"{self.name!r} has the level {listing(unseen)} in `{rows.table.name}`, which the fit "
             f"never saw. Recode it as one of {listing(levels)}, or make it missing."
         )
@@ -71,9 +83,44 @@ def undefined_error(term: str, rows: Rows) -> SsitrError:
 
 
 def learn_factor(name: str, expression: Node, blocks: Sequence[Rows]) -> Factor:
-    """Learn a variable from blocks of complete rows, of which the first is labeled."""
+    """Learn a variable from blocks of rows, of which the first is labeled.
+
+    Where it has gaps, a category gains a level, and numbers are filled with their mean.
+    """
     with computing(name):
         expression = learn(expression, blocks)
+        absent = [gaps(expression, rows) for rows in blocks]
+    if not any(mask.any() for mask in absent):
+        return _learn_complete(name, expression, blocks)
+    if absent[0].all():
+        raise SsitrError(
+            f"{name!r} is missing in every labeled row. Leave it out, or check how it was read."
+        )
+    present = [rows[~mask] for rows, mask in zip(blocks, absent, strict=True) if not mask.all()]
+    factor = _learn_complete(name, expression, present)
+    if factor.levels:
+        levels = tuple(dict.fromkeys([*factor.levels, MISSING_LEVEL]))
+        return Factor(name, filled(factor.expression, MISSING_LEVEL), levels)
+    return replace(factor, expression=filled(expression, _means(factor, present)))
+
+
+def filled(expression: Node, value: str | tuple[float, ...]) -> Call:
+    """Return the expression that has `value` where this one has gaps."""
+    return Call(FILL, (expression,), {"value": Constant(value)})
+
+
+def _means(factor: Factor, blocks: Sequence[Rows]) -> tuple[float, ...]:
+    total = np.zeros(factor.width)
+    for rows in blocks:
+        values = factor.values(rows)
+        if (undefined := np.asarray(out_of_range(values).any(axis=0))).any():
+            raise undefined_error(factor.name, rows[undefined])
+        total += values.sum(axis=1)
+    return tuple((total / sum(map(len, blocks))).tolist())
+
+
+def _learn_complete(name: str, expression: Node, blocks: Sequence[Rows]) -> Factor:
+    with computing(name):
         heads = [evaluate(expression, rows[:1]) for rows in blocks]
         if not any(isinstance(head, Coded) for head in heads):
             return Factor(name, expression, width=np.size(as_numbers(heads[0])))

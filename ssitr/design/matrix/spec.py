@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Bools, Floats
 from ssitr.design.formula.expressions import variables
 from ssitr.design.frames.levels import Level
 from ssitr.design.frames.table import Rows, Table
@@ -48,25 +48,20 @@ class RuleSpec:
         return found
 
     def matrix(self, new: Any) -> tuple[Floats, pd.Index]:
-        """Return the columns of `new`, all NaN in a row that lacks a covariate, and its index."""
+        """Return the columns of `new`, NaN at the gaps that the fit never saw, and its index."""
         table = Table(new, "new")
         check_memory(len(table), len(self.products))
         matrix = np.empty((len(table), len(self.products)))
-        self.fill(Rows(table, np.arange(len(table))), matrix, complete=False)
+        self.fill(table.rows, matrix)
         return matrix, table.frame.index
 
-    def fill(self, rows: Rows, out: Floats, *, complete: bool = True) -> None:
-        """Write the columns of `rows` into `out`; unless they are `complete`, some may be NaN."""
-        present = None if complete else rows.table.complete(self.variables)[rows.positions]
+    def fill(self, rows: Rows, out: Floats) -> None:
+        """Write the columns of `rows` into `out`."""
+        for name in self.variables:  # Threads then only read the table.
+            rows.table.column(name)
 
         def fill_chunk(chunk: slice) -> None:
-            if present is None or present[chunk].all():
-                out[chunk] = self._checked(rows[chunk], rows, present).T
-            else:
-                out[chunk] = np.nan
-                if present[chunk].any():
-                    usable = rows[chunk][present[chunk]]
-                    out[chunk][present[chunk]] = self._checked(usable, rows, present).T
+            out[chunk] = self._checked(rows[chunk], rows).T
 
         in_threads(fill_chunk, row_blocks(len(rows), CHUNK_CELLS // max(len(self.products), 8)))
 
@@ -83,18 +78,27 @@ class RuleSpec:
         """Rebuild a spec from the result of `to_dict`, running no code from it."""
         return cls(*read_spec(stored))
 
-    def _checked(self, chunk: Rows, rows: Rows, present: Any) -> Floats:
+    def _checked(self, chunk: Rows, rows: Rows) -> Floats:
         """Compute a chunk; if a value is out of range, count such values in all of `rows`."""
         block = self._compute(chunk)
         if out_of_range(np.array([block.min(initial=0), block.max(initial=0)])).any():
-            broken = self.select(np.flatnonzero(out_of_range(block).any(axis=1))[:1])
-            rows = rows if present is None else rows[present]
-            raise undefined_error(broken.columns[0], rows[out_of_range(broken._compute(rows)[0])])
+            for at in np.flatnonzero(out_of_range(block).any(axis=1)).tolist():
+                if self._undefined(at, block[at], chunk).any():
+                    undefined = self._undefined(at, self.select([at])._compute(rows)[0], rows)
+                    raise undefined_error(self.columns[at], rows[undefined])
         return block
+
+    def _undefined(self, column: int, values: Floats, rows: Rows) -> Bools:
+        """Mark the values of a column that are out of range for another reason than a gap."""
+        read = (self.factors[at].expression for at, _ in self.products[column].parts)
+        lacking = rows.lacking(name for expression in read for name in variables(expression))
+        return out_of_range(values) & ~(np.isnan(values) & lacking)
 
     def _compute(self, rows: Rows) -> Floats:
         """Return one row for each column, which is the fast way to write them."""
         values = [factor.values(rows) for factor in self.factors]
+        categories = (at for at, factor in enumerate(self.factors) if factor.levels)
+        unknown = {at: gap for at in categories if (gap := values[at] < 0).any()}
         block = np.empty((len(self.products), len(rows)))
         with np.errstate(all="ignore"):
             for column, product in zip(block, self.products, strict=True):
@@ -105,4 +109,7 @@ class RuleSpec:
                 column[:] = next(parts, 1.0)
                 for part in parts:
                     column *= part
+                for at, _ in product.parts:
+                    if at in unknown:
+                        column[unknown[at]] = np.nan
         return block

@@ -4,11 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ssitr.design.formula.evaluation import DOCUMENTED
+from ssitr.design.formula.evaluation import DOCUMENTED, FILL
 from ssitr.design.formula.expressions import Call, Column, Constant, Node
 from ssitr.design.limits import MAX_COLUMNS, MAX_LEVELS
 from ssitr.design.matrix.factors import Factor
 from ssitr.errors import SsitrError
+
+STORED = DOCUMENTED | {FILL}
 
 
 class Product(NamedTuple):
@@ -52,7 +54,7 @@ def _write_node(node: Node, term: str) -> dict[str, Any]:
         if any(isinstance(item, float) and not math.isfinite(item) for item in items):
             raise SsitrError(f"A constant in {term!r} is not finite. Write a number or Inf.")
         return {"value": list(items) if items is node.value else node.value}
-    if node.function not in DOCUMENTED:
+    if node.function not in STORED:
         raise SsitrError(
             f"The term {term!r} calls {node.function}(), and a saved rule may use only the "
             "documented transforms. Compute the term as a column of the data, and fit again."
@@ -69,7 +71,7 @@ def _read_node(stored: Any) -> Node:
         return Column(_typed(stored["column"], str))
     if "value" in stored:
         return Constant(_read_value(stored["value"]))
-    if stored["function"] not in DOCUMENTED:
+    if stored["function"] not in STORED:
         raise ValueError(f"{stored['function']!r} is not a documented transform")
     arguments = tuple(map(_read_node, _typed(stored["arguments"], list)))
     options = {key: Constant(_read_value(each)) for key, each in stored["options"].items()}

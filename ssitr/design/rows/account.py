@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+MOST_LISTED = 10
+
 
 @dataclass(frozen=True)
 class RowAccount:
@@ -18,6 +20,12 @@ class RowAccount:
         How many dropped rows have a sampling weight of 0.
     notes : tuple of str
         Anything else that was decided about rows or columns, in sentences.
+    incomplete : int
+        How many of the rows that were kept lack a covariate or a confounder.
+    gaps : mapping of str to int
+        How many of those lack each column.
+    repeated : int
+        How many dropped rows of `unlabeled` repeat a row of `data`.
 
     Examples
     --------
@@ -32,6 +40,9 @@ class RowAccount:
     missing: Mapping[str, int] = field(default_factory=dict)
     zero_weight: int = 0
     notes: tuple[str, ...] = ()
+    incomplete: int = 0
+    gaps: Mapping[str, int] = field(default_factory=dict)
+    repeated: int = 0
 
     def describe(self) -> str:
         """Return the counts and then the notes, in words."""
@@ -42,8 +53,14 @@ class RowAccount:
             f"{self.given:,} rows were given: {self.labeled:,} labeled, {self.unlabeled:,} "
             f"unlabeled and {self.dropped:,} dropped{why}."
         )
-        return " ".join([counts, *self.notes])
+        return " ".join([counts, *self._kept(), *self.notes])
 
     def _reasons(self) -> dict[str, int]:
         reasons = {f"missing {name}": count for name, count in self.missing.items()}
-        return reasons | ({"of weight 0": self.zero_weight} if self.zero_weight else {})
+        reasons |= {"of weight 0": self.zero_weight, "that repeat rows of `data`": self.repeated}
+        return {reason: count for reason, count in reasons.items() if count}
+
+    def _kept(self) -> list[str]:
+        gaps = [f"{count:,} missing {name}" for name, count in self.gaps.items()]
+        shown = ", ".join(gaps[:MOST_LISTED]) + ", and others" * (len(gaps) > MOST_LISTED)
+        return [f"Rows kept with gaps: {self.incomplete:,} ({shown})."] if self.incomplete else []

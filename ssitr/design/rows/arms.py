@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Ints
-from ssitr.design.formula.evaluation import computing, evaluate, learn
-from ssitr.design.formula.expressions import Call, Column, Node, variables
+from ssitr.design.formula.evaluation import computing, evaluate, having, learn
+from ssitr.design.formula.expressions import Call, Column, Node
 from ssitr.design.frames.levels import (
     Coded,
     Level,
@@ -23,7 +23,6 @@ from ssitr.design.frames.table import Rows, Table
 from ssitr.design.frames.text import check_no_missing_marks, check_spelling
 from ssitr.design.limits import MAX_ARMS
 from ssitr.design.matrix.factors import apply_level_order, undefined_error
-from ssitr.design.rows.selection import having
 from ssitr.errors import SsitrError
 
 
@@ -32,7 +31,7 @@ def read_arms(
 ) -> tuple[tuple[Level, ...], Ints]:
     """Return the arms and the rows' codes, which are -1 where a row has no treatment."""
     name, expression = treatment
-    present = [having(rows, variables(expression)) for rows in blocks]
+    present = [having(name, expression, rows) for rows in blocks]
     known = [rows[mask] for rows, mask in zip(blocks, present, strict=True) if mask.any()]
     with computing(name):
         expression = learn(expression, known)
@@ -55,7 +54,7 @@ def lost_arms(treatment: Node, data: Table, arms: Sequence[Level]) -> list[str]:
         return []
     given = data.series(treatment.name).dropna().unique().tolist()
     positions = zip(given, locate(given, arms), strict=True)
-    lost = [plain(arm) for arm, at in positions if at < 0 and str(arm).strip()]
+    lost = [plain(arm) for arm, at in positions if at < 0 and str(plain(arm)).strip()]
     return [f"Every row of the arm {listing(lost)} was dropped."] if lost else []
 
 

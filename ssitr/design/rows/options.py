@@ -1,4 +1,4 @@
-"""The options that give a number for each arm: known propensities and costs."""
+"""The options that give a number for each arm and row: propensities, costs and predictions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,35 +7,43 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats
+from ssitr.design.frames.convert import as_frame
 from ssitr.design.frames.levels import Level, counted, listing
-from ssitr.design.frames.table import Rows
+from ssitr.design.frames.r_session import native
+from ssitr.design.frames.table import Rows, Table
+from ssitr.design.matrix.factors import out_of_range
 from ssitr.design.rows.arms import find_arm
 from ssitr.errors import SsitrError
 from ssitr.options import is_number
 
 ROUNDING = 0.021
+FORMS = "a number, a column's name, or one value for each row of `data`"
 
 
-def propensity_columns(propensity: Any) -> list[str]:
-    """Return the columns that `propensity` names."""
-    given = (
-        dict(propensity).values() if isinstance(propensity, Mapping | pd.Series) else [propensity]
-    )
-    return [value for value in given if isinstance(value, str)]
+def gives_each_arm(option: Any) -> bool:
+    """Say whether an option is a mapping from arms, or a frame with a column for each."""
+    return isinstance(option, Mapping) or hasattr(option, "columns")
 
 
-def read_propensity(propensity: Any, arms: Sequence[Level], labeled: Rows) -> Floats | None:
-    """Return each arm's probability in each labeled row, summing to 1."""
-    if propensity is None:
+def named_columns(*options: Any) -> list[str]:
+    """Return the columns that these options name."""
+    values: list[Any] = []
+    for option in options:
+        by_arm = isinstance(option, pd.Series) and option.dtype.kind == "O"
+        values += dict(option).values() if by_arm or isinstance(option, Mapping) else [option]
+    return [value for value in values if isinstance(value, str)]
+
+
+def read_propensity(option: Any, arms: Sequence[Level], blocks: Sequence[Rows]) -> Floats | None:
+    """Return each arm's probability in each row, summing to 1."""
+    if option is None:
         return None
-    given = _by_arm(propensity, arms, "propensity", "a probability or a column name")
-    columns = {at: _probabilities(value, labeled) for at, value in given.items()}
+    given = _by_arm(option, arms, "propensity")
+    columns = {at: _probabilities(value, blocks) for at, value in given.items()}
     if len(arms) == 2 and len(columns) == 1:
         ((at, column),) = columns.items()
         columns[1 - at] = 1 - column
-    if absent := [arm for at, arm in enumerate(arms) if at not in columns]:
-        raise SsitrError(f"`propensity` lacks the arm {listing(absent)}. Give one for every arm.")
-    matrix = np.column_stack([columns[at] for at in range(len(arms))])
+    matrix = _of_every_arm(columns, arms, "propensity")
     total = matrix.sum(axis=1, keepdims=True)
     if len(wrong := total[np.abs(total - 1) > ROUNDING]):
         raise SsitrError(
@@ -45,52 +53,112 @@ def read_propensity(propensity: Any, arms: Sequence[Level], labeled: Rows) -> Fl
     return np.asarray(matrix / total)
 
 
-def read_cost(cost: Any, arms: Sequence[Level]) -> Floats:
-    """Return each arm's price, which is 0 unless given."""
-    prices = np.zeros(len(arms))
-    for at, price in ({} if cost is None else _by_arm(cost, arms, "cost", "a price")).items():
-        if not is_number(price) or not np.isfinite(price):
-            raise SsitrError(
-                f"`cost` must be a finite number in the outcome's units, or a mapping from arms "
-                f"to such numbers, not {listing([price])}."
-            )
-        prices[at] = price
+def read_cost(option: Any, arms: Sequence[Level], blocks: Sequence[Rows]) -> Floats:
+    """Return each arm's price, 0 unless given, in each row; or in one row, if all are numbers."""
+    given = {} if option is None else _by_arm(option, arms, "cost")
+    if all(map(is_number, given.values())):
+        blocks = [blocks[0][:1]]
+    prices = np.zeros((sum(map(len, blocks)), len(arms)))
+    for at, value in given.items():
+        prices[:, at] = _finite(value, "cost", blocks)
     return prices
 
 
-def _by_arm(option: Any, arms: Sequence[Level], name: str, what: str) -> dict[int, Any]:
-    if isinstance(option, Mapping | pd.Series):
-        if len(option) > len(arms) and isinstance(option, pd.Series):
+def read_means(option: Any, arms: Sequence[Level], blocks: Sequence[Rows]) -> Floats | None:
+    """Return the predicted mean outcome of each row under each arm."""
+    if option is None:
+        return None
+    given = _by_arm(option, arms, "outcome_model")
+    columns = {at: _finite(value, "outcome_model", blocks) for at, value in given.items()}
+    return _of_every_arm(columns, arms, "outcome_model")
+
+
+def _by_arm(option: Any, arms: Sequence[Level], name: str) -> dict[int, Any]:
+    """Return what an option gives for each arm; a lone value is that of the treated arm."""
+    if gives_each_arm(option) and not isinstance(option, Mapping):
+        option = as_frame(option, name)
+    elif not isinstance(option, Mapping) and not (
+        isinstance(option, pd.Series) and len(option) <= len(arms)
+    ):
+        if len(arms) > 2:
             raise SsitrError(
-                f"`{name}` has {len(option):,} values for {len(arms)} arms. A Series must be "
-                f"indexed by arm, and give each {what}."
+                f"With {len(arms)} arms, `{name}` must map each arm to {FORMS}, as in "
+                f"{{{arms[0]!r}: ..., {arms[1]!r}: ..., ...}}."
             )
-        given = {find_arm(arm, arms, name): value for arm, value in option.items()}
-        if len(given) < len(option):
-            raise SsitrError(f"`{name}` names an arm twice. Give each arm once.")
-        return given
-    if len(arms) > 2:
-        raise SsitrError(
-            f"With {len(arms)} arms, `{name}` must map each arm to {what}, as in "
-            f"{{{arms[0]!r}: ..., {arms[1]!r}: ..., ...}}."
-        )
-    return {1: option}
+        return {1: option}
+    given = {find_arm(arm, arms, name): native(value) for arm, value in option.items()}
+    if len(given) < len(option.keys()):
+        raise SsitrError(f"`{name}` names an arm twice. Give each arm once.")
+    return given
 
 
-def _probabilities(value: Any, labeled: Rows) -> Floats:
-    if not isinstance(value, str) and not is_number(value):
-        raise SsitrError(
-            "`propensity` must be a probability, a column name, or a mapping from arms to those, "
-            f"not a {type(value).__name__}. Put values for each row in a column, and name it."
-        )
-    values = (
-        labeled.numbers(value) if isinstance(value, str) else np.full(len(labeled), value, float)
-    )
+def _of_every_arm(columns: dict[int, Floats], arms: Sequence[Level], name: str) -> Floats:
+    if absent := [arm for at, arm in enumerate(arms) if at not in columns]:
+        raise SsitrError(f"`{name}` lacks the arm {listing(absent)}. Give one for every arm.")
+    return np.column_stack([columns[at] for at in range(len(arms))])
+
+
+def _probabilities(value: Any, blocks: Sequence[Rows]) -> Floats:
+    values = _in_rows(value, "propensity", blocks)
     if len(wrong := values[~((values > 0) & (values < 1))]):
         found = "missing" if np.isnan(wrong[0]) else f"{wrong[0]:g}"
-        where = f" in {counted(len(wrong), 'labeled row')} of {value!r}" * isinstance(value, str)
+        where = f" in {counted(len(wrong), 'labeled row' if len(blocks) == 1 else 'row')}"
+        where = "" if is_number(value) else where + _of_column(value)
         raise SsitrError(
             f"A propensity must lie strictly between 0 and 1, but it is {found}{where}. Give "
             "probabilities, not percentages, and drop rows that could receive only one arm."
         )
     return values
+
+
+def _finite(value: Any, name: str, blocks: Sequence[Rows]) -> Floats:
+    values = _in_rows(value, name, blocks)
+    if wrong := int(out_of_range(values).sum()):
+        where = "" if is_number(value) else f" in {counted(wrong, 'row')}{_of_column(value)}"
+        raise SsitrError(
+            f"`{name}` is missing or infinite{where}. Give a finite number in the outcome's "
+            "units for every row, with or without an outcome."
+        )
+    return values
+
+
+def _of_column(value: Any) -> str:
+    return f" of {value!r}" if isinstance(value, str) else ""
+
+
+def _in_rows(value: Any, name: str, blocks: Sequence[Rows]) -> Floats:
+    """Return a number, a column, or a value for each row of `data`, in the rows of `blocks`."""
+    if is_number(value):
+        return np.full(sum(map(len, blocks)), value, float)
+    if isinstance(value, str):
+        return np.concatenate([rows.numbers(value) for rows in blocks])
+    data = blocks[0].table
+    values = _one_for_each_row(value, name, data)
+    if any(rows.table is not data for rows in blocks):
+        raise SsitrError(
+            f"`{name}` has values for the rows of `data`, but those of `unlabeled` need them too. "
+            "Put them in a column of both frames, and name it."
+        )
+    return np.concatenate([values[rows.positions] for rows in blocks])
+
+
+def _one_for_each_row(value: Any, name: str, data: Table) -> Floats:
+    try:
+        values = np.asarray(value.astype(float) if isinstance(value, pd.Series) else value, float)
+    except (TypeError, ValueError):
+        values = np.zeros(())
+    if not values.ndim:
+        raise SsitrError(f"`{name}` must give {FORMS}, not a {type(value).__name__}.")
+    if values.shape not in ((len(data),), (len(data), 1)):
+        raise SsitrError(
+            f"`{name}` has the shape {values.shape}, and `data` has {counted(len(data), 'row')}. "
+            "Give one value for each row, even if it is missing; for several arms, a frame whose "
+            "columns are named after them."
+        )
+    in_order = (data.frame.index, pd.RangeIndex(len(data)))
+    if isinstance(value, pd.Series) and not any(map(value.index.equals, in_order)):
+        raise SsitrError(
+            f"The index of `{name}` is not that of `data`. Match them with .loc[data.index], or "
+            "pass .to_numpy() if the rows are in the same order."
+        )
+    return values.ravel()

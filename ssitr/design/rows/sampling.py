@@ -23,7 +23,7 @@ def read_weights(name: str | None, blocks: Sequence[Rows], notes: list[str]) -> 
             f"The weights {name!r} are negative or infinite in {counted(len(wrong), 'row')}, such "
             f"as {wrong[0]:g}. Sampling weights must be positive: correct them."
         )
-    weights[: len(given)] = given / given.mean()
+    weights[_has_column(name, blocks)] = given / given.mean()
     if len(given) < len(weights):
         notes.append(f"`unlabeled` has no column {name!r}, so its rows each have the mean weight.")
     return weights
@@ -33,9 +33,9 @@ def missing_cluster(table: Table, name: str) -> Bools:
     """Mark the rows whose cluster is missing or blank."""
     series = table.series(name)
     if series.dtype.kind in "biuf":
-        return table.missing(name)
+        return table.rows.lacking([name])
     codes, labels = pd.factorize(series)
-    blank = [isinstance(label, str) and not label.strip() for label in labels.tolist()]
+    blank = [isinstance(label, str | bytes) and not label.strip() for label in labels.tolist()]
     return np.asarray(np.array([*blank, True])[codes])
 
 
@@ -53,7 +53,13 @@ def read_clusters(name: str | None, blocks: Sequence[Rows], notes: list[str]) ->
         )
     if alone := sum(map(len, blocks)) - len(codes):
         notes.append(f"`unlabeled` has no column {name!r}, so each of its rows is its own cluster.")
-    return np.concatenate([codes, codes.max() + 1 + np.arange(alone)])
+    has, cluster = _has_column(name, blocks), np.empty(len(codes) + alone, np.intp)
+    cluster[has], cluster[~has] = codes, codes.max() + 1 + np.arange(alone)
+    return cluster
+
+
+def _has_column(name: str, blocks: Sequence[Rows]) -> Bools:
+    return np.repeat([name in rows.table.names for rows in blocks], list(map(len, blocks)))
 
 
 def _cluster_codes(series: pd.Series, name: str) -> Ints:

@@ -1,91 +1,196 @@
 """Sorting rows into labeled, unlabeled and dropped, once and by position."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ssitr.arrays import Bools
-from ssitr.design.formula.expressions import variables
+from ssitr.design.checks.repeats import find_repeats
+from ssitr.design.formula.algebra import Terms
+from ssitr.design.formula.evaluation import having
+from ssitr.design.formula.expressions import Column, Node, variables
 from ssitr.design.formula.roles import Roles
 from ssitr.design.frames.levels import counted, listing
 from ssitr.design.frames.table import Rows, Table
+from ssitr.design.frames.text import check_not_flag
 from ssitr.design.rows.account import RowAccount
 from ssitr.design.rows.sampling import missing_cluster
 from ssitr.errors import SsitrError
 
+Variables = Iterable[tuple[str, Node]]
+
 
 @dataclass(frozen=True)
 class Selection:
-    """The usable rows: the labeled block first, then any blocks of unlabeled rows."""
+    """The usable rows, in blocks: the labeled one and any with surrogates are `leading`."""
 
     blocks: tuple[Rows, ...]
+    leading: tuple[Rows, ...]
     account: RowAccount
 
 
 def select_rows(
-    roles: Roles, data: Table, pool: Table | None, weights: str | None, cluster: str | None
+    roles: Roles,
+    data: Table,
+    pool: Table | None,
+    weights: str | None,
+    cluster: str | None,
+    keep: bool,
 ) -> Selection:
-    """Drop the rows that lack what their kind of row needs, and account for them."""
-    outcome = variables(roles.outcome[1])
-    labeled = data.complete(outcome)
+    """Drop the rows that lack what their kind of row needs, and account for them.
+
+    Unless told to `keep` rows with gaps, every row needs the rule's covariates, and a labeled row
+    also the confounders and the surrogates.
+    """
+    _require_columns(roles, data, pool, [name for name in (weights, cluster) if name])
+    labeled = ~_any_of(_gaps(roles.responses, data.rows), len(data))
     if not labeled.any():
         raise SsitrError(
             f"None of the {counted(len(data), 'row')} of `data` has the outcome "
-            f"{roles.outcome[0]!r}. Pass rows that have one as `data`, and others as `unlabeled`."
+            f"{roles.response!r}. Pass rows that have one as `data`, and others as `unlabeled`."
         )
     missing: Counter[str] = Counter()
-    blocks, zero_weight = [], 0
+    blocks: list[Rows] = []
+    zero_weight = repeated = 0
     for table in [data] if pool is None else [data, pool]:
-        keep = np.ones(len(table), dtype=bool)
-        for name, lacking in _gaps(roles, table, labeled if table is data else None, weights):
-            missing[name] += int(lacking.sum())
-            keep &= ~lacking
-        if cluster is not None and (table is data or cluster in table.names):
-            lacking = missing_cluster(table, cluster)
-            missing[cluster] += int(np.sum(lacking & keep))
-            keep &= ~lacking
+        has_outcome = labeled if table is data else np.zeros(len(table), dtype=bool)
+        reasons = _reasons_to_drop(roles, table, has_outcome, weights, keep)
+        used = ~_any_of(reasons, len(table))
+        if cluster is not None and cluster in table.names:
+            reasons.setdefault(cluster, lacking := missing_cluster(table, cluster) & used)
+            used &= ~lacking
+        missing.update({name: int(lacking.sum()) for name, lacking in reasons.items()})
         if weights is not None and weights in table.names:
-            zero = Rows(table, np.arange(len(table))).numbers(weights) == 0
+            zero = table.rows.numbers(weights) == 0
             zero_weight += int(zero.sum())
-            keep &= ~zero
-        masks = [keep & labeled, keep & ~labeled] if table is data else [keep]
+            used &= ~zero
+        if table is pool:
+            repeats = find_repeats(blocks, Rows(table, np.flatnonzero(used)), _identifying(roles))
+            used[repeats], repeated = False, len(repeats)
+        masks = [used & has_outcome, used & ~has_outcome] if table is data else [used]
         blocks += [Rows(table, np.flatnonzero(mask)) for mask in masks]
-    given, used = len(data) + len(pool or ()), sum(map(len, blocks))
-    counts = given, len(blocks[0]), used - len(blocks[0]), given - used
-    account = RowAccount(*counts, dict(+missing), zero_weight, _ignored_outcomes(pool, outcome))
+    given, kept = len(data) + len(pool or ()), sum(map(len, blocks))
+    counts = given, len(blocks[0]), kept - len(blocks[0]), given - kept
+    notes = _ignored_outcomes(roles, pool)
+    account = RowAccount(*counts, dict(+missing), zero_weight, notes, repeated=repeated)
     if not account.labeled:
         raise SsitrError(
             f"No labeled row is left. {account.describe()} Leave out the columns that are "
             "mostly missing, or impute them."
         )
-    return Selection(tuple(rows for rows in blocks if len(rows)), account)
+    blocks = [rows for rows in blocks if len(rows)]
+    return _ordered(roles, blocks, _counting_gaps(roles, blocks, account), keep)
 
 
-def having(rows: Rows, names: list[str]) -> Bools:
-    """Mark the rows that have all of these columns; their frame may lack a column altogether."""
-    if not set(names) <= set(rows.table.names):
-        return np.zeros(len(rows), dtype=bool)
-    return rows.table.complete(names)[rows.positions]
+def recorded(terms: Terms, rows: Rows, labeled: Rows) -> Bools:
+    """Mark the rows whose confounders can be used.
+
+    An unlabeled row may have a gap only where some labeled row has one, and only if the variable
+    was recorded for some other unlabeled row of its frame.
+    """
+    usable = np.ones(len(rows), dtype=bool)
+    for name, node in terms.expressions if rows is not labeled else ():
+        present = having(name, node, rows)
+        if not present.all():
+            unlabeled = having(name, node, rows.table.rows)
+            if rows.table is labeled.table:
+                unlabeled[labeled.positions] = False
+            usable &= present | (unlabeled.any() and not having(name, node, labeled).all())
+    return usable
 
 
-def _gaps(
-    roles: Roles, table: Table, labeled: Bools | None, weights: str | None
-) -> Iterator[tuple[str, Bools]]:
-    """Yield each column with the rows that must be dropped for lacking it."""
-    always = roles.rule.variables
-    if weights is not None and (labeled is not None or weights in table.names):
-        always.append(weights)
-    for name in dict.fromkeys(always):
-        yield name, table.missing(name)
-    if labeled is not None:
-        for name in dict.fromkeys([*variables(roles.treatment[1]), *roles.confounders]):
-            if name not in always:
-                yield name, table.missing(name) & labeled
+def _require_columns(roles: Roles, data: Table, pool: Table | None, named: list[str]) -> None:
+    expressions = [*roles.responses, *roles.rule.expressions, roles.treatment, *_others(roles)]
+    for name in [*(name for _, node in expressions for name in variables(node)), *named]:
+        data.series(name)
+    if pool is not None:
+        for name in roles.rule.variables:
+            pool.series(name)
 
 
-def _ignored_outcomes(pool: Table | None, outcome: list[str]) -> tuple[str, ...]:
+def _others(roles: Roles) -> list[tuple[str, Node]]:
+    """Return the variables that only the nuisance models read."""
+    terms = (roles.adjust, roles.balance or Terms(), roles.surrogates)
+    return [variable for each in terms for variable in each.expressions]
+
+
+def _identifying(roles: Roles) -> list[str]:
+    """Return the columns in which a repeated row agrees with its original."""
+    treatment = variables(roles.treatment.expression)
+    return list(dict.fromkeys([*roles.rule.variables, *roles.adjust.variables, *treatment]))
+
+
+def _gaps(expressions: Variables, rows: Rows) -> dict[str, Bools]:
+    """Return, by column, the rows in which one of the variables has no value for want of it."""
+    found: dict[str, Bools] = {}
+    for name, node in expressions:
+        columns = [column for column in variables(node) if rows.table.gaps(column) is not None]
+        absent = ~having(name, node, rows) if columns else False
+        for column in columns:
+            found[column] = found.get(column, False) | (absent & rows.lacking([column]))
+    return found
+
+
+def _any_of(masks: dict[str, Bools], size: int) -> Bools:
+    marked = np.zeros(size, dtype=bool)
+    for mask in masks.values():
+        marked |= mask
+    return marked
+
+
+def _reasons_to_drop(
+    roles: Roles, table: Table, labeled: Bools, weights: str | None, keep: bool
+) -> dict[str, Bools]:
+    """Return each column with the rows that must be dropped for lacking it."""
+    always = [] if keep else list(roles.rule.expressions)
+    if weights is not None and weights in table.names:
+        always.append((weights, Column(weights)))
+    reasons = _gaps(always, table.rows)
+    if labeled.any():
+        needed = [roles.treatment, *(() if keep else _others(roles))]
+        for name, lacking in _gaps(needed, table.rows).items():
+            reasons[name] = reasons.get(name, False) | (lacking & labeled)
+        for name in (name for name, lacking in reasons.items() if lacking.any()):
+            check_not_flag(table.column(name))
+    return reasons
+
+
+def _counting_gaps(roles: Roles, blocks: Sequence[Rows], account: RowAccount) -> RowAccount:
+    counts: Counter[str] = Counter()
+    incomplete = 0
+    for rows in blocks:
+        gaps = _gaps(roles.rule.expressions, rows)
+        if (usable := recorded(roles.adjust, rows, blocks[0])).any():
+            confounders = _gaps(roles.adjust.expressions, rows)
+            gaps = {name: lacking & usable for name, lacking in confounders.items()} | gaps
+        counts.update({name: int(lacking.sum()) for name, lacking in gaps.items()})
+        incomplete += int(_any_of(gaps, len(rows)).sum())
+    return replace(account, incomplete=incomplete, gaps=dict(+counts))
+
+
+def _ordered(roles: Roles, blocks: list[Rows], account: RowAccount, keep: bool) -> Selection:
+    """Move up the unlabeled rows that have a treatment, the confounders and a surrogate."""
+    leading, rest = blocks[:1], []
+    if not roles.surrogates.products:
+        return Selection(tuple(blocks), tuple(leading), account)
+    for rows in blocks[1:]:
+        present = [having(*surrogate, rows) for surrogate in roles.surrogates.expressions]
+        leads = np.any(present, axis=0) if keep else np.all(present, axis=0)
+        leads &= having(*roles.treatment, rows) & recorded(roles.adjust, rows, blocks[0])
+        leads &= set(roles.surrogates.variables) <= set(rows.table.names)
+        leading += [rows[leads]] * int(leads.any())
+        rest += [rows[~leads]] * int(not leads.all())
+    count = counted(sum(map(len, leading[1:])), "unlabeled row")
+    note = f"The surrogates are used in {count}, which need the treatment and any confounders too."
+    return Selection(
+        (*leading, *rest), tuple(leading), replace(account, notes=(*account.notes, note))
+    )
+
+
+def _ignored_outcomes(roles: Roles, pool: Table | None) -> tuple[str, ...]:
+    outcome = [name for _, node in roles.responses for name in variables(node)]
     if pool is None or not set(outcome) <= set(pool.names):
         return ()
     count = int(np.all([pool.series(name).notna() for name in outcome], axis=0).sum())

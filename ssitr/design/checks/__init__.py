@@ -1,0 +1,1 @@
+"""Checks of what the user asserts against the data."""
