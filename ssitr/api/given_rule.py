@@ -40,8 +40,8 @@ def _single_arm(rule: Any, labels: Sequence[Level]) -> int:
     position = locate([rule], labels)[0]
     if position < 0:
         raise SsitrError(
-            f"`rule` is {rule!r}, and `data` has no column or arm of that name. Name the column "
-            f"of recommended arms, or one of {listing(labels, 40)} for all."
+            f"`rule` is {rule!r}, which is no arm, and `data` has no column {rule!r}. Name the "
+            f"column of recommended arms, or one of {listing(labels, 40)} for all."
         )
     return position
 

@@ -8,6 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats
+from ssitr.design.checks.assignment import check_propensity, check_unaffected
+from ssitr.design.checks.outliers import describe_wild_values
+from ssitr.design.checks.separation import check_separation
+from ssitr.design.checks.support import check_support
 from ssitr.design.formula.roles import Roles, parse_roles
 from ssitr.design.frames.levels import Level
 from ssitr.design.frames.table import Rows, Table
@@ -171,6 +175,11 @@ def build_design(
         surrogates=_surrogates(roles, selection.leading),
         means=read_means(means, arms, blocks),
     )
+    check_support(roles, blocks)
+    check_separation([*rule.factors, *confounders.factors], blocks[0], sample, cluster)
+    check_propensity(sample, arms, rule.columns)
+    check_unaffected(sample, arms, confounders.columns)
+    notes += describe_wild_values(roles, blocks)
     names = (*rule.columns[1:], *confounders.columns)
     balanced, names = (None, ()) if linear else _balance(roles, blocks, sample, names)
     return Design(

@@ -38,8 +38,8 @@ def prose(result):
 @pytest.mark.filterwarnings("ignore::ssitr.SsitrWarning")
 @pytest.mark.parametrize(
     "arm",
-    [lambda d: ROWS < 5, lambda d: d.x1 > 0, lambda d: d.x1 + 0.15 * d.z > 0],
-    ids=["rare arm", "no overlap", "little overlap"],
+    [lambda d: ROWS < 5, lambda d: d.x1 + 0.15 * d.z > 0],
+    ids=["rare arm", "little overlap"],
 )
 def test_scarce_comparisons_seldom_show_an_effect_that_is_not_there(arm):
     verdicts = [fit(trial(seed, effect=0).assign(a=arm)).evidence().verdict for seed in range(40)]
@@ -48,7 +48,10 @@ def test_scarce_comparisons_seldom_show_an_effect_that_is_not_there(arm):
 
 @pytest.mark.filterwarnings("ignore::ssitr.SsitrWarning")
 def test_summaries_open_by_saying_that_the_arms_barely_overlap():
-    for data, expected in [(trial(), False), (trial().assign(a=lambda d: d.x1 > 0), True)]:
+    for data, expected in [
+        (trial(), False),
+        (trial().assign(a=lambda d: d.x1 + 0.15 * d.z > 0), True),
+    ]:
         for res in fit(data), ssitr.fit_tree(FORMULA, data, rng=0, n_jobs=1):
             assert (res.summary().sections[0].title == "The arms barely overlap") == expected
 
@@ -121,3 +124,18 @@ def test_the_rule_in_words_gives_the_same_recommendations(origin):
 def test_a_learner_that_cannot_serve_gets_an_explanation(entry, option, model, message):
     with pytest.raises(ssitr.SsitrError, match=message):
         entry(FORMULA, trial(), n_jobs=1, **{option: model})
+
+
+@pytest.mark.parametrize("entry", [ssitr.fit, ssitr.fit_tree])
+def test_patients_with_gaps_get_a_recommendation_even_from_a_saved_rule(entry, tmp_path):
+    data = trial(unlabeled=100)
+    gap = data.z > 0.5
+    data = data.assign(x1=data.x1.mask(gap), y=data.y + 6 * data.a * gap)
+    res = entry(FORMULA, data, propensity=0.5, rng=0, n_jobs=1)
+    res.save(tmp_path / "rule.json")
+    loaded = ssitr.load(tmp_path / "rule.json")
+    assert (res.account.dropped, res.account.incomplete) == (0, gap.sum())
+    assert loaded.account == res.account
+    assert loaded.predict(data).equals(res.predict(data))
+    assert (res.predict(data)[gap] == 1).mean() > 0.9
+    assert "missing" in prose(res)

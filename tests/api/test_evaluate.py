@@ -44,11 +44,17 @@ def test_a_column_a_function_and_any_frame_agree():
         pd.testing.assert_frame_equal(found, expected)
 
 
+@pytest.mark.parametrize("arm", [0, 1, "1"])
+def test_one_arm_is_a_rule_for_all(arm):
+    found = value(TRIAL, arm)
+    assert found.loc["rule", "value"] == pytest.approx(found.loc[f"all {arm}", "value"])
+
+
 def test_choices_follow_their_rows_past_dropped_and_unlabeled_ones():
     data = TRIAL.sample(frac=1, random_state=0).set_axis([7] * 600)
     data.iloc[::9, data.columns.get_loc("x2")] = np.nan
     tidy = data.dropna(subset="x2").sort_values("y", key=pd.isna, kind="stable")
-    pd.testing.assert_frame_equal(value(data, positive), value(tidy, positive))
+    pd.testing.assert_frame_equal(value(data, positive, missing="drop"), value(tidy, positive))
 
 
 def test_treating_all_is_that_arms_row():
@@ -91,7 +97,8 @@ def test_a_tree_over_groups_is_valued_as_it_truly_is():
     ("rule", "message"),
     [
         ("advice", "no column 'advice'"),
-        (3, "`rule` is a int"),
+        (3, "`rule` is 3, which is no arm"),
+        ([0, 1], "`rule` is a list"),
         (lambda rows: 1, "one arm for each row"),
         (lambda rows: rows["a"] + 1, "recommends 2, which no labeled row received"),
         (lambda rows: rows["a"].where(rows.index > 2), "nothing for 3 rows"),

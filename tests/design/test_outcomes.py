@@ -88,7 +88,7 @@ def test_the_horizon_must_lie_within_the_follow_up_of_every_arm(shared):
 
 @pytest.mark.parametrize(("missing", "n_labeled", "width"), [("keep", 40, 2), ("drop", 39, 1)])
 def test_rows_with_surrogates_come_after_the_labeled_ones(data, missing, n_labeled, width):
-    data = data[["y", "a", "x", "z"]].assign(s=ROWS + 0.5, p=0.4 + ROWS / 600, w=1 + ROWS % 3)
+    data = data[["y", "a", "x", "z"]].assign(s=np.sin(ROWS), p=0.4 + ROWS / 600, w=1 + ROWS % 3)
     data.loc[40:, "y"] = data.loc[[0, 41, 90], "s"] = np.nan
     data.loc[42, "a"] = data.loc[91, "z"] = data.loc[41, "p"] = np.nan
     design = build_design(
