@@ -91,6 +91,14 @@ def test_an_undefined_value_is_never_taken_for_a_gap(gappy, term):
         spec.matrix(gappy)
 
 
+def test_the_empty_rows_of_a_spreadsheet_are_no_patients(gappy):
+    spaced = gappy.reindex(range(-3, 120))
+    design = build_design("y ~ a | x + z", spaced)
+    assert (design.account.unlabeled, design.account.missing) == (0, {"every column": 3})
+    assert "is.na(z)" not in design.spec.columns
+    assert build_design("y ~ a | x", spaced).account.unlabeled == 3
+
+
 def test_confounders_are_filled_only_where_they_were_recorded(gappy):
     labeled, pool = gappy[:80], gappy[80:].assign(y=np.nan)
     sample = build_design("y ~ a | z", labeled, unlabeled=pool, adjust="x").sample

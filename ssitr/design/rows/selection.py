@@ -57,6 +57,8 @@ def select_rows(
     for table in [data] if pool is None else [data, pool]:
         has_outcome = labeled if table is data else np.zeros(len(table), dtype=bool)
         reasons = _reasons_to_drop(roles, table, has_outcome, weights, keep)
+        if keep and (empty := _empty(roles, table, Rows(data, np.flatnonzero(labeled)))).any():
+            reasons["every column"] = empty
         used = ~_any_of(reasons, len(table))
         if cluster is not None and cluster in table.names:
             reasons.setdefault(cluster, lacking := missing_cluster(table, cluster) & used)
@@ -155,6 +157,18 @@ def _reasons_to_drop(
         for name in (name for name, lacking in reasons.items() if lacking.any()):
             check_not_flag(table.column(name))
     return reasons
+
+
+def _empty(roles: Roles, table: Table, labeled: Rows) -> Bools:
+    """Mark a spreadsheet's empty rows, unless labeled patients too may lack every covariate."""
+    names, empty = roles.rule.variables, np.zeros(len(table), dtype=bool)
+    gaps = [mask for mask in map(table.gaps, names) if mask is not None]
+    if names and len(gaps) == len(names):
+        if np.all([labeled.lacking([name]) for name in names], axis=0).any():
+            return empty
+        candidates = np.flatnonzero(np.all(gaps, axis=0))
+        empty[candidates] = table.frame.iloc[candidates].isna().all(axis=1)
+    return empty
 
 
 def _counting_gaps(roles: Roles, blocks: Sequence[Rows], account: RowAccount) -> RowAccount:

@@ -44,5 +44,5 @@ def check_support(sample: Sample, columns: Sequence[str], arms: Sequence[str]) -
     if sample.cluster is not None and sample.n_units < _LEAST_CLUSTERS:
         raise SsitrError(
             f"The labeled rows lie in {sample.n_units} clusters, and resampling needs at least "
-            f"{_LEAST_CLUSTERS}. Use a finer `cluster`, or put so few sites in `adjust` instead."
+            f"{_LEAST_CLUSTERS}. Use a finer `cluster`, or add rows from more clusters."
         )
