@@ -9,7 +9,7 @@ import numpy as np
 from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
 from ssitr.models.features import Features
-from ssitr.models.learners import explaining_refusals, fit_learner
+from ssitr.models.learners import class_probabilities, fit_learner
 from ssitr.models.logistic import Logistic, probability
 from ssitr.runtime.blocks import row_blocks
 
@@ -80,11 +80,8 @@ class _Learned:
     model: Any
 
     def __call__(self, features: Features) -> Floats:
-        propensity = np.zeros((features.sample.n_labeled, features.sample.n_arms))
-        with explaining_refusals(self.model):
-            chances = self.model.predict_proba(features.raw(features.labeled))
-        propensity[:, self.model.classes_] = chances
-        return propensity
+        x = features.raw(features.labeled)
+        return class_probabilities(self.model, x, features.sample.n_arms)
 
 
 @dataclass(frozen=True, eq=False)
