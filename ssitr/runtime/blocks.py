@@ -3,44 +3,28 @@
 Blocks depend on the number of rows alone, so the number of cores never changes a result.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
-from functools import cache
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from joblib import cpu_count
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
-Item = TypeVar("Item")
+from ssitr.runtime.pool import in_threads, on_cores, single_threaded_blas
+
+__all__ = [
+    "BLOCK_ROWS",
+    "block_total",
+    "by_block",
+    "in_threads",
+    "on_cores",
+    "row_blocks",
+    "single_threaded_blas",
+]
+
 Result = TypeVar("Result")
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 BLOCK_ROWS = 1 << 14
-
-_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
-
-
-@contextmanager
-def on_cores(n_jobs: int | None) -> Iterator[None]:
-    """Let `in_threads` use these cores, and hold BLAS to one thread."""
-    count = thread_count(n_jobs)
-    # The pool starts its threads only when it gets work.
-    with single_threaded_blas(), ThreadPoolExecutor(count, initializer=_work_alone) as pool:
-        token = _pool.set(pool if count > 1 else None)
-        try:
-            yield
-        finally:
-            _pool.reset(token)
-
-
-def thread_count(n_jobs: int | None) -> int:
-    """Return the number of this machine's cores that `n_jobs` asks for, as joblib counts them."""
-    n_jobs = -1 if n_jobs is None else n_jobs
-    return n_jobs if n_jobs > 0 else max(_cpu_count() + 1 + n_jobs, 1)
 
 
 def row_blocks(total: int, most: int = BLOCK_ROWS) -> list[slice]:
@@ -53,13 +37,6 @@ def row_blocks(total: int, most: int = BLOCK_ROWS) -> list[slice]:
     """
     count = min(total, 1) if total <= most else 2 * -(-total // (2 * most))
     return [slice(at * total // count, (at + 1) * total // count) for at in range(count)]
-
-
-def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Return ``[function(item) for item in items]``; a thread's own work is not spread again."""
-    pool = _pool.get()
-    spread = map if pool is None or len(items) < 2 else pool.map
-    return list(spread(function, items))
 
 
 def block_total(function: Callable[[slice], Result], total: int) -> Result:
@@ -82,25 +59,3 @@ def by_block(function: Callable[[slice], NDArray[Scalar]], total: int) -> NDArra
 
     in_threads(fill, row_blocks(total))
     return joined
-
-
-def single_threaded_blas() -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread, so that numbers do not depend on the core count."""
-    return cast(AbstractContextManager[Any], _controller().limit(limits=1, user_api="blas"))
-
-
-def _work_alone() -> None:
-    """A thread that inherited the pool could wait on itself."""
-    _pool.set(None)
-
-
-@cache
-def _controller() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  # SciPy's own BLAS must be loaded to be found.
-
-    return ThreadpoolController()
-
-
-@cache
-def _cpu_count() -> int:
-    return int(cpu_count())

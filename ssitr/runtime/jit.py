@@ -1,15 +1,19 @@
 """The one way in which hot loops are compiled."""
 
+import hashlib
+import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+from functools import cache, update_wrapper
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import register_jitable, typeof_impl
+
+from ssitr.runtime.interrupts import call_compiled
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -43,11 +47,43 @@ def shared_kernel(function: F) -> F:
 
 
 def _compile(function: F, **options: Any) -> F:
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    # numba raises where it can write neither beside the package nor in the user's cache folder.
-    with suppress(RuntimeError):
-        compiled.enable_caching()
-    return cast(F, compiled)
+    name = function.__qualname__
+    # numba checks only the function's own file, but names its cache after the function.
+    function.__qualname__ = f"{name}_{_source_digest(function.__module__)}"
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        compiled = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
+        compiled = numba.njit(**options)(function)
+    return cast(F, _Kernel(compiled, function, name))
+
+
+class _Kernel:
+    """A compiled function, which other kernels call directly and Python calls safely."""
+
+    def __init__(self, compiled: Any, function: Callable[..., Any], name: str) -> None:
+        update_wrapper(self, function)
+        self.compiled, self.py_func, self.name = compiled, function, name
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return call_compiled(self.compiled, *args, **kwargs)
+
+    def __reduce__(self) -> str:
+        return self.name
+
+
+typeof_impl.register(_Kernel, lambda value, context: typeof_impl(value.compiled, context))
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """Return a digest of a module's source, and of all that it imports from its own package."""
+    source = Path(sys.modules[module].__file__ or "").read_text(encoding="utf-8")
+    package = module.partition(".")[0]
+    imported = re.findall(rf"^from ({package}\.[\w.]+) import", source, re.MULTILINE)
+    return hashlib.sha256("".join([source, *map(_source_digest, imported)]).encode()).hexdigest()[
+        :8
+    ]
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

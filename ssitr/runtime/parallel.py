@@ -3,19 +3,19 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
-from ssitr.runtime.blocks import on_cores
+from ssitr.runtime.pool import Pool, job_count, on_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-PROGRESS_AFTER_SECONDS = 2.0
-_WORTH_SPREADING_SECONDS = {"threads": 0.3, "processes": 4.0}
+_PROGRESS_AFTER_SECONDS = 2.0
+_WORTH_PROCESSES_SECONDS = 4.0
 _SHORTEST_THREADED_TASK_SECONDS = 1e-3
 _TIMED_SECONDS = 0.02
 
@@ -30,25 +30,35 @@ def run_tasks(
 ) -> list[Result]:
     """Return ``[task(item) for item in items]``, with a progress bar once that takes long.
 
-    The first tasks are timed, and the rest stay on this thread unless they would repay the cost
-    of workers. A backend chosen with `joblib.parallel_config` is always used.
+    A backend chosen with `joblib.parallel_config` is always used. Otherwise the first tasks are
+    timed, and the rest go to threads, or to processes if they hold the GIL and repay the start.
     """
-    bar = tqdm(total=len(items), desc=label, delay=PROGRESS_AFTER_SECONDS, leave=False)
     results = []
-    with bar, on_cores(n_jobs):
-        for result in _results(task, items, -1 if n_jobs is None else n_jobs, prefer):
+    with progress_bar(label, len(items)) as bar, on_cores(n_jobs) as pool:
+        for result in _results(task, items, pool, job_count(n_jobs), prefer):
             results.append(result)
             bar.update()
     return results
 
 
+def progress_bar(label: str, total: float, **options: Any) -> Any:
+    """Return a bar that appears once work has taken long, and only on a terminal."""
+    delay = _PROGRESS_AFTER_SECONDS
+    return tqdm(desc=label, total=total, delay=delay, leave=False, disable=None, **options)
+
+
 def _results(
-    task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int, prefer: str
+    task: Callable[[Item], Result], items: Sequence[Item], pool: Pool, n_jobs: int, prefer: str
 ) -> Iterator[Result]:
-    if n_jobs == 1 or len(items) < 2:
+    backend = get_active_backend()[0]
+    # A hint changes joblib's backend only where none is chosen.
+    chosen = type(backend) is type(get_active_backend(prefer="threads")[0])
+    if pool.nested or len(items) < 2 or (chosen and effective_n_jobs(n_jobs) == 1):
         yield from map(task, items)
-    elif _backend_is_chosen():
-        yield from _spread(task, items, n_jobs, prefer)
+    elif chosen and not getattr(backend, "uses_threads", False):
+        yield from _on_backend(task, items, backend, n_jobs)
+    elif chosen and backend.nesting_level == 0:
+        yield from pool.map(task, items)
     else:
         times: list[float] = []
         while len(times) < len(items) and sum(times) < _TIMED_SECONDS:
@@ -56,32 +66,27 @@ def _results(
             yield task(items[len(times)])
             times.append(time.perf_counter() - started)
         each, rest = min(times), items[len(times) :]
-        if each < _SHORTEST_THREADED_TASK_SECONDS:
-            prefer = "processes"  # Such tasks spend their time in Python, holding the GIL.
-        if each * len(rest) > _WORTH_SPREADING_SECONDS[prefer] and effective_n_jobs(n_jobs) > 1:
-            yield from _spread(task, rest, n_jobs, prefer)
+        # Very short tasks spend their time in Python, holding the GIL.
+        if prefer == "threads" and each >= _SHORTEST_THREADED_TASK_SECONDS:
+            yield from pool.map(task, rest)
+        elif each * len(rest) > _WORTH_PROCESSES_SECONDS and pool.n_threads > 1:
+            yield from _on_backend(task, rest, backend, n_jobs)
         else:
             yield from map(task, rest)
 
 
-def _spread(
-    task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int, prefer: str
+def _on_backend(
+    task: Callable[[Item], Result], items: Sequence[Item], backend: Any, n_jobs: int
 ) -> Iterator[Result]:
     with ExitStack() as stack:
-        if client := getattr(get_active_backend(prefer=prefer)[0], "client", None):
+        if client := getattr(backend, "client", None):
             from ssitr.runtime.dask_workers import held_by_workers
 
             task = stack.enter_context(held_by_workers(client, task))
-        pool = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
-        yield from pool(delayed(_run)(task, item) for item in items)
+        return_as = "generator" if backend.supports_return_generator else "list"
+        yield from Parallel(n_jobs, return_as=return_as)(delayed(_run)(task, at) for at in items)
 
 
 def _run(task: Callable[[Item], Result], item: Item) -> Result:
     with on_cores(1):
         return task(item)
-
-
-def _backend_is_chosen() -> bool:
-    """A hint changes joblib's backend only where the user has not chosen one."""
-    threads, processes = (get_active_backend(prefer=hint)[0] for hint in _WORTH_SPREADING_SECONDS)
-    return type(threads) is type(processes) and threads.nesting_level == 0

@@ -33,6 +33,15 @@ def test_threads_are_used_only_where_asked_for_and_never_nested():
     assert threads() == {threading.get_ident()}
 
 
+def test_a_worker_that_asks_for_cores_starts_no_threads():
+    def threads(_):
+        with on_cores(2):
+            return {threading.get_ident(), *in_threads(lambda _: threading.get_ident(), range(4))}
+
+    with on_cores(2):
+        assert [len(inner) for inner in in_threads(threads, range(2))] == [1, 1]
+
+
 def test_an_error_in_a_block_reaches_the_user():
     design = ssitr.datasets.two_arm("K")
     pool = design.sample(0, 100_000, rng=0)

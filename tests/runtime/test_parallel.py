@@ -1,5 +1,8 @@
+import operator
 import os
 import sys
+import threading
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,10 +80,51 @@ def test_a_killed_worker_loses_nothing(cluster, tmp_path):
     assert squares == [item * item for item in range(100)]
 
 
-def test_long_work_shows_a_progress_bar(capsys, monkeypatch):
+def test_dask_with_one_thread_works():
+    from distributed import Client
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    one_thread = Client(n_workers=1, threads_per_worker=1, processes=False, **options)
+    with one_thread, parallel_config(backend="dask"):
+        assert run_tasks(abs, [-1, 2, -3], n_jobs=None, label="") == [1, 2, 3]
+
+
+def test_the_multiprocessing_backend_is_used():
+    with parallel_config(backend="multiprocessing"):
+        processes = run_tasks(operator.call, [os.getpid] * 3, n_jobs=2, label="")
+    assert len(processes) == 3
+    assert os.getpid() not in processes
+
+
+def whereabouts(_):
+    time.sleep(0.02)
+    return os.getpid(), threading.get_ident()
+
+
+@pytest.mark.parametrize("prefer", ["threads", "processes"])
+@pytest.mark.parametrize(
+    ("config", "n_jobs", "spreads"),
+    [
+        ({"n_jobs": 1}, None, False),
+        ({"backend": "sequential"}, 2, False),
+        ({"backend": "threading", "n_jobs": 1}, None, False),
+        ({"backend": "threading", "n_jobs": 1}, 2, True),
+        ({"require": "sharedmem"}, 2, True),
+    ],
+)
+def test_joblibs_settings_are_followed(config, n_jobs, spreads, prefer):
+    with parallel_config(**config):
+        places = run_tasks(whereabouts, range(4), n_jobs=n_jobs, label="", prefer=prefer)
+    assert {process for process, _ in places} == {os.getpid()}
+    assert {thread != threading.get_ident() for _, thread in places} == {spreads}
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_long_work_shows_a_progress_bar_only_on_a_terminal(terminal, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     assert run_tasks(abs, [-1, 2], n_jobs=None, label="Quick") == [1, 2]
-    monkeypatch.setattr("ssitr.runtime.parallel.PROGRESS_AFTER_SECONDS", 0)
+    monkeypatch.setattr("ssitr.runtime.parallel._PROGRESS_AFTER_SECONDS", 0)
     run_tasks(abs, [-1, 2], n_jobs=None, label="Slow")
     shown = capsys.readouterr().err
-    assert "Slow" in shown
+    assert ("Slow" in shown) == terminal
     assert "Quick" not in shown

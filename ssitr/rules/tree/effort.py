@@ -28,8 +28,8 @@ def _bounding_seconds(n_values: Ints, n_rows: float, n_groups: int, depth: int) 
     n_features = len(n_values)
     if depth <= 2 or n_rows < 2:
         return 6e-5 + 3e-9 * n_rows * n_features * n_groups * (5 + (depth > 1) * n_features)
-    n_marks = float((n_values - 1).clip(max=2 * n_rows**0.5).sum())
-    return 2 * n_marks * forecast_seconds(n_values, n_rows / 2, n_groups, depth - 1)
+    n_points = float((n_values - 1).clip(max=2 * n_rows**0.5).sum())
+    return 2 * n_points * forecast_seconds(n_values, n_rows / 2, n_groups, depth - 1)
 
 
 def _table_seconds(n_values: Ints, n_rows: float, n_groups: int, depth: int) -> float:

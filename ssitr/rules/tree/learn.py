@@ -11,7 +11,7 @@ from ssitr.design.sample import Sample
 from ssitr.evaluation.value import Policy, policy_mean
 from ssitr.models.learners import Models
 from ssitr.rules.tree.effort import forecast_seconds
-from ssitr.rules.tree.lanes import LANES
+from ssitr.rules.tree.exact.simd import LANES
 from ssitr.rules.tree.search import search_tree
 from ssitr.rules.tree.tree import Tree
 from ssitr.runtime.blocks import on_cores

@@ -9,18 +9,17 @@ from numpy.typing import ArrayLike
 
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.errors import SsitrError
-from ssitr.rules.tree.costs import SPLIT_COST, as_costs, regrets_of
-from ssitr.rules.tree.crew import Crew, run_at_once, supervise
 from ssitr.rules.tree.effort import forecast_seconds
-from ssitr.rules.tree.exact import best_plan
-from ssitr.rules.tree.layout import lay_out
-from ssitr.rules.tree.lookahead import HORIZON, lookahead_plan
-from ssitr.rules.tree.node import Node, root_node
-from ssitr.rules.tree.plan import Plan, better
+from ssitr.rules.tree.exact.costs import SPLIT_PENALTY, as_costs, regrets_of
+from ssitr.rules.tree.exact.layout import lay_out
+from ssitr.rules.tree.exact.lookahead import HORIZON, lookahead_plan
+from ssitr.rules.tree.exact.node import Node, root_node
+from ssitr.rules.tree.exact.plan import Plan, better
+from ssitr.rules.tree.exact.recursion import best_plan
+from ssitr.rules.tree.exact.workers import Workers, reporting, workers_for
 from ssitr.rules.tree.tree import Tree
 
 MAX_DEPTH = 30
-_TINY_CELLS, _TINY_FEATURES = 100_000, 20
 _BRIEF_SORT = 200_000
 _BRIEF_SECONDS = 0.01
 _REFUSED_SECONDS = 3600.0
@@ -30,7 +29,7 @@ _TOLERATED_RANGE = 2.0**12
 class _Settings(NamedTuple):
     depth: int
     min_leaf: int  # 0 is no constraint
-    limited: bool
+    seconds: float
     lookahead: bool
 
 
@@ -38,7 +37,7 @@ class _Attempt(NamedTuple):
     nodes: dict[str, Any]
     actions: Ints
     regret: float
-    floor: float
+    bound: float
     proven: bool
     too_coarse: bool
 
@@ -78,77 +77,92 @@ def search_tree(
     >>> tree.predict(X), tree.total_reward
     (array([0, 0, 1]), 7.0)
     """
-    seconds = math.inf if time_limit is None else time_limit
     counted = np.ones(len(X), np.bool_) if counts is None else np.asarray(counts) != 0
     min_leaf = 0 if min_leaf == 1 and counted.all() else min(min_leaf, len(X))
     X = X if X.shape[1] else np.zeros((len(X), 1))
-    settings = _Settings(depth, min_leaf, seconds < math.inf, lookahead)
-    search = partial(_best_tree, X, rewards, counted, settings)
-    tiny = X.size * rewards.shape[1] <= _TINY_CELLS and X.shape[1] <= _TINY_FEATURES
-    if tiny and depth <= 2 and not settings.limited:
-        return run_at_once(search)
-    return supervise(search, n_jobs, seconds)
+    with workers_for(n_jobs, time_limit) as workers:
+        settings = _Settings(depth, min_leaf, time_limit or math.inf, lookahead)
+        return _best_tree(X, rewards, counted, settings, workers)
 
 
-def _best_tree(X: Floats, rewards: Floats, counted: Bools, settings: _Settings, crew: Crew) -> Tree:
+def _best_tree(
+    X: Floats, rewards: Floats, counted: Bools, settings: _Settings, workers: Workers
+) -> Tree:
     regrets, exponent = regrets_of(rewards)
-    attempt = partial(_attempt, X, regrets, counted, settings, crew)
+    attempt = partial(_attempt, X, regrets, counted, settings, workers)
     found = attempt(regrets)
     # No better tree pays a regret above this tree's total. Where such regrets set the unit of
     # cost they may have hidden the differences that matter, so cap them and search again.
-    while found.too_coarse and not crew.stop[0]:
+    while found.too_coarse and not workers.stop[0]:
         finer = attempt(regrets.clip(max=2 * found.regret))
         if not finer.proven and finer.regret >= found.regret:
             break
         found = finer
     optimal = found.regret == 0 or (found.proven and not found.too_coarse)
     with np.errstate(over="ignore"):
-        gap = 0.0 if optimal else float(np.ldexp(found.regret - found.floor, exponent))
+        gap = 0.0 if optimal else float(np.ldexp(found.regret - found.bound, exponent))
         total = float(rewards[np.arange(len(X)), found.actions].sum())
     return Tree(**found.nodes, total_reward=total, optimal=optimal, gap=gap)
 
 
 def _attempt(
-    X: Floats, regrets: Floats, counted: Bools, settings: _Settings, crew: Crew, capped: Floats
+    X: Floats,
+    regrets: Floats,
+    counted: Bools,
+    settings: _Settings,
+    workers: Workers,
+    capped: Floats,
 ) -> _Attempt:
     """Search on the capped regrets, and judge the tree on the true ones."""
     costs, exponent = as_costs(capped)
-    node = root_node(X, costs, counted, crew.alone() if X.size < _BRIEF_SORT else crew)
-    plan, floor = _search(node, settings, crew)
+    node = root_node(X, costs, counted, workers.alone() if X.size < _BRIEF_SORT else workers)
+    plan, bound = _search(node, settings, workers)
     del node
     nodes, actions = lay_out(plan.split, X, costs, counted)
     regret, worst = float(regrets[actions, np.arange(len(X))].sum()), capped.max(axis=0)
-    rounding = len(X) + SPLIT_COST * min(2**settings.depth, len(X))
+    rounding = len(X) + SPLIT_PENALTY * min(2**settings.depth, len(X))
     return _Attempt(
         nodes,
         actions,
         regret,
-        floor=min(math.ldexp(max(floor - rounding, 0), exponent), regret),
-        proven=floor == plan.cost,
+        bound=min(math.ldexp(max(bound - rounding, 0), exponent), regret),
+        proven=bound == plan.cost,
         too_coarse=regret > 0 and worst.sum() > _TOLERATED_RANGE * worst.clip(max=2 * regret).sum(),
     )
 
 
-def _search(node: Node, settings: _Settings, crew: Crew) -> tuple[Plan, int]:
+def _search(node: Node, settings: _Settings, workers: Workers) -> tuple[Plan, int]:
     """Return the best plan found, and a cost that no tree goes below."""
     min_leaf, shape = settings.min_leaf, (node.n_values, len(node.origin), len(node.costs))
     most_leaves = int(np.count_nonzero(node.counted)) // max(min_leaf, 1)
     depth = max(min(settings.depth, most_leaves - 1, int((node.n_values - 1).sum())), 0)
     lookahead = settings.lookahead and depth > HORIZON
     seconds = forecast_seconds(*shape, HORIZON if lookahead else depth)
-    if seconds > _REFUSED_SECONDS and not settings.limited:
-        _refuse(node, settings)
-    crew = crew.alone() if seconds < _BRIEF_SECONDS else crew
+    if seconds < _BRIEF_SECONDS:
+        return _run(node, settings._replace(depth=depth, lookahead=lookahead), workers.alone())
+    search = (
+        f"A search of depth {settings.depth} over {len(node.origin):,} rows and "
+        f"{len(node.n_values):,} columns"
+    )
+    if seconds > _REFUSED_SECONDS and settings.seconds == math.inf:
+        _refuse(search, settings)
+    forecast = min(seconds / workers.pool.n_threads, settings.seconds)
+    with reporting(workers, search, forecast) as workers:
+        return _run(node, settings._replace(depth=depth, lookahead=lookahead), workers)
+
+
+def _run(node: Node, settings: _Settings, workers: Workers) -> tuple[Plan, int]:
+    depth, min_leaf, seconds, lookahead = settings
     if lookahead:
-        return lookahead_plan(node, depth, min_leaf, crew), 0
-    if not settings.limited:
-        return best_plan(node, depth, min_leaf, crew)
-    fallback = lookahead_plan(node, depth, min_leaf, crew, HORIZON if depth > HORIZON else 1)
-    plan, floor = best_plan(node, depth, min_leaf, crew)
-    return better(plan, fallback), floor
+        return lookahead_plan(node, depth, min_leaf, workers), 0
+    if seconds == math.inf:
+        return best_plan(node, depth, min_leaf, workers)
+    fallback = lookahead_plan(node, depth, min_leaf, workers, HORIZON if depth > HORIZON else 1)
+    plan, bound = best_plan(node, depth, min_leaf, workers)
+    return better(plan, fallback), bound
 
 
-def _refuse(node: Node, settings: _Settings) -> NoReturn:
+def _refuse(search: str, settings: _Settings) -> NoReturn:
     remedy = "Use fewer columns."
     if settings.depth > HORIZON and not settings.lookahead:
         remedy = (
@@ -156,7 +170,5 @@ def _refuse(node: Node, settings: _Settings) -> NoReturn:
             "or round the columns."
         )
     raise SsitrError(
-        f"A search of depth {settings.depth} over {len(node.origin):,} rows and "
-        f"{len(node.n_values):,} columns would take hours or more. {remedy} "
-        "policy_tree also takes a time_limit."
+        f"{search} would take hours or more. {remedy} policy_tree also takes a time_limit."
     )

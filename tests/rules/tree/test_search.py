@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from ssitr.errors import SsitrError
-from ssitr.rules.tree import exact
 from ssitr.rules.tree import search as search_module
+from ssitr.rules.tree.exact import recursion, workers
 from ssitr.rules.tree.search import search_tree
 from ssitr.rules.tree.tree import LEAF
 
@@ -91,7 +91,6 @@ def greedy(X, rewards, depth):
 def on_threads(monkeypatch):
     monkeypatch.setattr(search_module, "_BRIEF_SECONDS", 0)
     monkeypatch.setattr(search_module, "_BRIEF_SORT", 0)
-    monkeypatch.setattr(search_module, "_TINY_CELLS", 0)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +98,7 @@ def on_threads(monkeypatch):
     [(0, False), (1, False), (2, False), (3, False), (3, True), (4, False), (4, True)],
 )
 def test_matches_brute_force_in_reward_size_and_ties(depth, tables, monkeypatch):
-    monkeypatch.setattr(exact, "suits_tables", lambda *shape: tables and shape[-1] > 2)
+    monkeypatch.setattr(recursion, "suits_tables", lambda *shape: tables and shape[-1] > 2)
     for seed in range(50):
         X, rewards, min_leaf, counts = random_problem(seed, depth)
         tree = search(X, rewards, depth, min_leaf, counts=counts)
@@ -162,7 +161,7 @@ def test_bounds_lose_nothing_where_one_action_is_best_almost_everywhere(seed):
 
 
 @pytest.mark.parametrize("min_leaf", [1, 4, 12])
-def test_inherited_floors_lose_nothing_at_depth_three(min_leaf):
+def test_inherited_bounds_lose_nothing_at_depth_three(min_leaf):
     X, rewards = noise(150, 3, 3, min_leaf)
     rewards[:, 0] += 2 * np.sign(X[:, 0] * X[:, 1])
     expected = every_first_cut(
@@ -278,3 +277,21 @@ def test_ctrl_c_ends_a_loop_of_tiny_searches():
         with pytest.raises(KeyboardInterrupt):
             loop(seconds)
     assert signal.getsignal(signal.SIGINT) is handler
+
+
+def test_a_long_search_is_forecast_once_and_draws_no_bar_off_a_terminal(capsys, monkeypatch):
+    X, rewards = noise(300, 5, 4)
+    search(X, rewards, 3)
+    assert "search" not in capsys.readouterr().err
+    monkeypatch.setattr(workers, "_LONG_SECONDS", 0)
+    monkeypatch.setattr("ssitr.runtime.parallel._PROGRESS_AFTER_SECONDS", 0)
+    search(X, rewards, 3)
+    [notice] = capsys.readouterr().err.splitlines()
+    assert "depth 3 over 300 rows and 5 columns may take about" in notice
+
+
+def test_a_search_that_outlasts_its_forecast_is_announced(capsys, monkeypatch, on_threads):
+    monkeypatch.setattr(search_module, "forecast_seconds", lambda *shape: 0.0)
+    monkeypatch.setattr(workers, "_LONG_SECONDS", 0)
+    search(*noise(300, 5, 4), 2)
+    assert capsys.readouterr().err.count("and continues") == 1

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
-from ssitr.rules.tree.plan import Split
+from ssitr.rules.tree.exact.plan import Split
 from ssitr.rules.tree.tree import LEAF
 
 _THRESHOLD_LEEWAY = 1e-3

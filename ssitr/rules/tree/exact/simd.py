@@ -15,13 +15,13 @@ LANES = 4
 _VECTOR = ir.VectorType(ir.IntType(64), LANES)
 
 
-class _Lanes(types.Type):  # type: ignore[misc]
+class _Vector(types.Type):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(name="Lanes")
 
 
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-_LANES = _Lanes()
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_NUMBA_VECTOR = _Vector()
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -37,42 +37,42 @@ def _load(_: Any, table: Any, group: Any, item: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=8)
 
-    return _LANES(table, types.intp, types.intp), emit
+    return _NUMBA_VECTOR(table, types.intp, types.intp), emit
 
 
-def _store(_: Any, table: Any, group: Any, item: Any, lanes: Any) -> Any:
-    """Set ``table[group, item] = lanes``."""
+def _store(_: Any, table: Any, group: Any, item: Any, vector: Any) -> Any:
+    """Set ``table[group, item] = vector``."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[3], _address(context, builder, signature, arguments), align=8)
 
-    return types.void(table, types.intp, types.intp, lanes), emit
+    return types.void(table, types.intp, types.intp, vector), emit
 
 
 def _plus(_: Any, first: Any, second: Any) -> Any:
     """Return ``first + second``."""
-    return _LANES(first, second), lambda _, builder, __, arguments: builder.add(*arguments)
+    return _NUMBA_VECTOR(first, second), lambda _, builder, __, arguments: builder.add(*arguments)
 
 
 def _minus(_: Any, first: Any, second: Any) -> Any:
     """Return ``first - second``."""
-    return _LANES(first, second), lambda _, builder, __, arguments: builder.sub(*arguments)
+    return _NUMBA_VECTOR(first, second), lambda _, builder, __, arguments: builder.sub(*arguments)
 
 
 def _zeros(_: Any) -> Any:
     """Return four zeros."""
-    return _LANES(), lambda *_: _VECTOR(None)
+    return _NUMBA_VECTOR(), lambda *_: _VECTOR(None)
 
 
-def _least(_: Any, lanes: Any) -> Any:
-    """Return ``min(lanes)``."""
+def _least(_: Any, vector: Any) -> Any:
+    """Return ``min(vector)``."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(_VECTOR.element, [_VECTOR])
         reduce = builder.module.declare_intrinsic("llvm.vector.reduce.smin.v4i64", fnty=kind)
         return builder.call(reduce, arguments)
 
-    return types.int64(lanes), emit
+    return types.int64(vector), emit
 
 
 load, store, plus, minus, zeros, least = map(

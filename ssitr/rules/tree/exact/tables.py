@@ -11,10 +11,10 @@ Rows are first added to a *tally*, under only the rarest item of each feature th
 import numpy as np
 
 from ssitr.arrays import Bools, Ints
-from ssitr.rules.tree.costs import NEVER, SPLIT_COST
-from ssitr.rules.tree.lanes import LANES, load, plus, store
-from ssitr.rules.tree.node import Index, Node
-from ssitr.rules.tree.table_trees import best_costs
+from ssitr.rules.tree.exact.costs import INFEASIBLE, SPLIT_PENALTY
+from ssitr.rules.tree.exact.node import Index, Node
+from ssitr.rules.tree.exact.simd import LANES, load, plus, store
+from ssitr.rules.tree.exact.table_trees import best_costs
 from ssitr.runtime.jit import as_int, kernel
 
 
@@ -36,17 +36,20 @@ class Tables:
         self.whole = self._extend(_new_tally(len(self.costs), len(self.stored_at)), node.order[0])
 
     def cut_costs(self, feature: int) -> Ints:
-        """Return the cost of the best tree that starts with each cut, or NEVER if none may."""
+        """Return the cost of the best tree that starts with each cut, or INFEASIBLE if none may."""
         order, below = self.node.order[feature], self.node.rows_below[feature]
         tally = _new_tally(len(self.costs), len(self.stored_at))
-        costs, upward = np.full(self.node.n_values[feature], NEVER), self.rare_when_low[feature]
+        costs, upward = (
+            np.full(self.node.n_values[feature], INFEASIBLE),
+            self.rare_when_low[feature],
+        )
         for cut in range(1, len(costs))[:: 1 if upward else -1]:
             value = cut - 1 if upward else cut
             side = self._extend(tally, order[below[value] : below[value + 1]])
             if self.stop[0]:
                 break
             sides = np.stack([side, self.whole - side], axis=1)
-            costs[cut] = min(best_costs(sides, self.min_leaf).sum() + SPLIT_COST, NEVER)
+            costs[cut] = min(best_costs(sides, self.min_leaf).sum() + SPLIT_PENALTY, INFEASIBLE)
         return costs
 
     def _extend(self, tally: Ints, rows: Index) -> Ints:
@@ -99,13 +102,13 @@ def _add_rows(
         for row in rows:
             if stop[0]:
                 return
-            lanes, n_earlier = load(costs, group, row), 1
-            store(tally, group, 0, plus(load(tally, group, 0), lanes))
+            vector, n_earlier = load(costs, group, row), 1
+            store(tally, group, 0, plus(load(tally, group, 0), vector))
             for place in range(1, n_held[row]):
                 highest = as_int(items[row, np.uint32(place)])
                 for subset in range(n_earlier):
                     cell = highest * stride + earlier[subset]
-                    store(tally, group, cell, plus(load(tally, group, cell), lanes))
+                    store(tally, group, cell, plus(load(tally, group, cell), vector))
                 if order == 2:
                     earlier[np.uint32(n_earlier)], n_earlier = highest, n_earlier + 1
                     continue

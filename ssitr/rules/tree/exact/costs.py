@@ -7,16 +7,16 @@ cost of a set of rows never falls when rows are added, and every bound rests on 
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.rules.tree.lanes import LANES
+from ssitr.rules.tree.exact.simd import LANES
 
 WORST_COST = 2**59
 """What giving each row its worst action costs, at most."""
 
-NEVER = 2**61
+INFEASIBLE = 2**61
 """More than any tree costs; two of these still add without overflow."""
 
-SPLIT_COST = 2**12
-"""The price of a split. It outweighs only rounding error, so ties go to the smaller tree."""
+SPLIT_PENALTY = 2**12
+"""The penalty for a split. It outweighs only rounding error, so ties go to the smaller tree."""
 
 
 def regrets_of(rewards: Floats) -> tuple[Floats, int]:

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from ssitr.arrays import Ints
-from ssitr.rules.tree.node import Node, last_row_below
-from ssitr.rules.tree.stump import NO_SPLIT
+from ssitr.rules.tree.exact.node import Node, last_row_below
+from ssitr.rules.tree.exact.stump import NO_SPLIT
 
 
 class Split(NamedTuple):

@@ -3,14 +3,14 @@
 import numpy as np
 
 from ssitr.arrays import Ints
-from ssitr.rules.tree.costs import NEVER, SPLIT_COST
-from ssitr.rules.tree.lanes import LANES, least, load, minus
-from ssitr.rules.tree.node import LEFT, RIGHT
+from ssitr.rules.tree.exact.costs import INFEASIBLE, SPLIT_PENALTY
+from ssitr.rules.tree.exact.node import LEFT, RIGHT
+from ssitr.rules.tree.exact.simd import LANES, least, load, minus
 from ssitr.runtime.jit import inner_kernel, kernel
 
 
 def best_costs(tables: Ints, min_leaf: int) -> Ints:
-    """Return each table's best cost, or NEVER if it has too few rows for a leaf.
+    """Return each table's best cost, or INFEASIBLE if it has too few rows for a leaf.
 
     `tables` has the axes: groups, tables, two or more of items, lanes.
     """
@@ -21,7 +21,7 @@ def best_costs(tables: Ints, min_leaf: int) -> Ints:
     # Item 0 makes no split: its right side is the whole, and stands for all smaller trees.
     costs = best_costs(sides.reshape(n_groups, -1, *tables.shape[3:]), min_leaf)
     costs = costs.reshape(n_tables, n_items, 2)
-    best: Ints = np.minimum(costs[:, 0, RIGHT], costs.sum(axis=2).min(axis=1) + SPLIT_COST)
+    best: Ints = np.minimum(costs[:, 0, RIGHT], costs.sum(axis=2).min(axis=1) + SPLIT_PENALTY)
     return best
 
 
@@ -42,11 +42,11 @@ def _best_of_pairs(cells: Ints, n_items: int, min_leaf: int) -> Ints:
                 neither, first, second, both = _four_leaves(
                     cells, start, n_items, one, two, min_leaf
                 )
-                left = min(left, neither + second + SPLIT_COST)
-                right = min(right, first + both + SPLIT_COST)
-                sides[LEFT, two] = min(sides[LEFT, two], neither + first + SPLIT_COST)
-                sides[RIGHT, two] = min(sides[RIGHT, two], second + both + SPLIT_COST)
-            best = min(best, left + right + SPLIT_COST)
+                left = min(left, neither + second + SPLIT_PENALTY)
+                right = min(right, first + both + SPLIT_PENALTY)
+                sides[LEFT, two] = min(sides[LEFT, two], neither + first + SPLIT_PENALTY)
+                sides[RIGHT, two] = min(sides[RIGHT, two], second + both + SPLIT_PENALTY)
+            best = min(best, left + right + SPLIT_PENALTY)
         costs[table] = best
     return costs
 
@@ -55,8 +55,8 @@ def _best_of_pairs(cells: Ints, n_items: int, min_leaf: int) -> Ints:
 def _four_leaves(
     cells: Ints, start: int, n_items: int, one: int, two: int, min_leaf: int
 ) -> tuple[int, int, int, int]:
-    """Price the leaves in which neither item holds, the first only, the second only, and both."""
-    neither = first = second = both = NEVER
+    """Return the costs of the leaves where neither item holds, the first, the second, and both."""
+    neither = first = second = both = INFEASIBLE
     for group in range(len(cells)):
         in_both = load(cells, group, start + one * n_items + two)
         in_one = load(cells, group, start + one)
@@ -64,10 +64,10 @@ def _four_leaves(
         in_neither = minus(minus(load(cells, group, start), in_one), in_second)
         sums = least(in_neither), least(minus(in_one, in_both)), least(in_second), least(in_both)
         if min_leaf > 0 and group == len(cells) - 1:
-            neither = neither if sums[0] >= min_leaf else NEVER
-            first = first if sums[1] >= min_leaf else NEVER
-            second = second if sums[2] >= min_leaf else NEVER
-            both = both if sums[3] >= min_leaf else NEVER
+            neither = neither if sums[0] >= min_leaf else INFEASIBLE
+            first = first if sums[1] >= min_leaf else INFEASIBLE
+            second = second if sums[2] >= min_leaf else INFEASIBLE
+            both = both if sums[3] >= min_leaf else INFEASIBLE
         else:
             neither, first = min(neither, sums[0]), min(first, sums[1])
             second, both = min(second, sums[2]), min(both, sums[3])

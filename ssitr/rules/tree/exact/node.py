@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ssitr.arrays import Bools, Floats, Ints
-from ssitr.rules.tree.crew import Crew
-from ssitr.rules.tree.lanes import LANES, load, plus, store
+from ssitr.rules.tree.exact.simd import LANES, load, plus, store
+from ssitr.rules.tree.exact.workers import Workers
 from ssitr.runtime.jit import as_int, inner_kernel, kernel
 
 Index: TypeAlias = NDArray[np.uint32]
@@ -40,7 +40,7 @@ class Node(NamedTuple):
     block_sizes: Ints  # (blocks,): counted rows
 
 
-def root_node(X: Floats, costs: Ints, counted: Bools, crew: Crew) -> Node:
+def root_node(X: Floats, costs: Ints, counted: Bools, workers: Workers) -> Node:
     """Sort the data, once for the whole search."""
     n_rows, n_features = X.shape
     order, rank = np.empty((2, n_features, n_rows), np.uint32)
@@ -52,7 +52,7 @@ def root_node(X: Floats, costs: Ints, counted: Bools, crew: Crew) -> Node:
         order[feature] = by_value
         _rank_sorted(values.take(by_value), order[feature], rank[feature], rows_below[feature])
 
-    list(crew.run(partial(sort, feature) for feature in range(n_features)))
+    list(workers.run(partial(sort, feature) for feature in range(n_features)))
     origin = np.arange(n_rows, dtype=np.uint32)
     return _with_blocks(costs, counted, origin, order, rank, rows_below)
 
@@ -134,9 +134,9 @@ def _with_blocks(
     block_costs = np.zeros((len(costs), len(block_cuts), LANES), np.int64)
     for group in range(len(costs)):
         for row in range(n_rows):
-            lanes = load(costs, group, row)
+            vector = load(costs, group, row)
             for this in block[row]:
-                store(block_costs, group, this, plus(load(block_costs, group, this), lanes))
+                store(block_costs, group, this, plus(load(block_costs, group, this), vector))
     for row in range(n_rows):
         for feature in range(0 if counted[row] else n_features):
             block_sizes[block[row, feature]] -= 1

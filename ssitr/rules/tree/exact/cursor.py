@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ssitr.arrays import Ints
-from ssitr.rules.tree.lanes import LANES, load, minus, plus, store, zeros
-from ssitr.rules.tree.node import Node, rows_per_block
+from ssitr.rules.tree.exact.node import Node, rows_per_block
+from ssitr.rules.tree.exact.simd import LANES, load, minus, plus, store, zeros
 from ssitr.runtime.jit import inner_kernel, kernel
 
 
 class Cursor(NamedTuple):
-    """The block sums left of a cut of one feature, and room to price the stumps of one side."""
+    """The block sums left of a cut of one feature, and room to evaluate the stumps of one side."""
 
     place: Ints  # the feature and the cut
     costs: Ints  # (groups, blocks, lanes)

@@ -1,52 +1,54 @@
-"""Price the splits between blocks, and put a floor under the splits inside each block."""
+"""Evaluate the splits between blocks, and bound from below the splits inside each block."""
 
 import numpy as np
 
 from ssitr.arrays import Ints
-from ssitr.rules.tree.costs import NEVER, SPLIT_COST
-from ssitr.rules.tree.cursor import Cursor
-from ssitr.rules.tree.lanes import LANES, load, minus, plus, store, zeros
-from ssitr.rules.tree.node import LEFT, RIGHT, Node
+from ssitr.rules.tree.exact.costs import INFEASIBLE, SPLIT_PENALTY
+from ssitr.rules.tree.exact.cursor import Cursor
+from ssitr.rules.tree.exact.node import LEFT, RIGHT, Node
+from ssitr.rules.tree.exact.simd import LANES, load, minus, plus, store, zeros
 from ssitr.runtime.jit import as_int, inner_kernel
 
-_HEAD, _TAIL, _KEPT, SIZE, COST, FLOOR = range(6)
+_HEAD, _TAIL, _KEPT, SIZE, COST, BOUND = range(6)
 
 
 @inner_kernel
-def price_features(
-    node: Node, cursor: Cursor, side: int, min_leaf: int, floors: Ints
+def evaluate_features(
+    node: Node, cursor: Cursor, side: int, min_leaf: int, bounds: Ints
 ) -> tuple[int, int, int]:
-    """Fill `cursor.by_block` for every feature whose floor does not rule it out.
+    """Fill `cursor.by_block` for every feature whose bound does not rule it out.
 
     Returns the side's cost as a leaf, its size, and a cost that the best split must reach.
     """
-    favourite, action, leaf, size, ceiling = (
-        lowest(floors),
+    leader, action, leaf, size, upper = (
+        lowest(bounds),
         as_int(-1),
         0,
         as_int(0),
-        as_int(NEVER),
+        as_int(INFEASIBLE),
     )
-    start, stop, following = favourite, favourite + 1, as_int(0)
-    while start < len(floors):
+    start, stop, following = leader, leader + 1, as_int(0)
+    while start < len(bounds):
         _accumulate(node, cursor, side, min_leaf, start, stop)
         if action < 0:
             last_block = node.first_block[stop] - 1
             action, size = _best_action(cursor, last_block), cursor.by_block[SIZE, last_block]
             leaf = cursor.total[action // LANES, 0, action % LANES]
-        ceiling = min(ceiling, _price(node, cursor, action, size, min_leaf, floors, start, stop))
-        start, stop = _next_range(floors, following, favourite, ceiling)
+        upper = min(
+            upper, _evaluate_range(node, cursor, action, size, min_leaf, bounds, start, stop)
+        )
+        start, stop = _next_range(bounds, following, leader, upper)
         following = stop
-    return leaf, size, ceiling
+    return leaf, size, upper
 
 
 @inner_kernel
-def _next_range(floors: Ints, start: int, done: int, ceiling: int) -> tuple[int, int]:
-    """Return the next run of features to price; one long loop is faster than many short ones."""
-    while start < len(floors) and (start == done or floors[start] > ceiling):
+def _next_range(bounds: Ints, start: int, done: int, upper: int) -> tuple[int, int]:
+    """Return the next run of features to evaluate; one long loop is faster than many short ones."""
+    while start < len(bounds) and (start == done or bounds[start] > upper):
         start += 1
     stop = start
-    while stop < len(floors) and stop != done and floors[stop] <= ceiling:
+    while stop < len(bounds) and stop != done and bounds[stop] <= upper:
         stop += 1
     return start, stop
 
@@ -69,12 +71,12 @@ def _accumulate(
     first = node.first_block
     for group in range(len(cursor.costs)):
         for feature in range(start, stop):
-            lanes = zeros()
+            vector = zeros()
             for block in range(first[feature], first[feature + 1]):
                 left = load(cursor.costs, group, block)
                 right = minus(load(node.block_costs, group, block), left)
-                lanes = plus(lanes, right if side == RIGHT else left)
-                store(cursor.running, group, block, lanes)
+                vector = plus(vector, right if side == RIGHT else left)
+                store(cursor.running, group, block, vector)
     for feature in range(start, stop if min_leaf > 0 else start):
         size = 0
         for block in range(np.uint32(first[feature]), np.uint32(first[feature + 1])):
@@ -92,48 +94,48 @@ def _best_action(cursor: Cursor, last_block: int) -> int:
         for lane in range(LANES):
             if total[group, 0, lane] < total[action // LANES, 0, action % LANES]:
                 action = group * LANES + lane
-    total[action // LANES, 1, action % LANES] = NEVER
+    total[action // LANES, 1, action % LANES] = INFEASIBLE
     return action
 
 
 @inner_kernel
-def _price(
+def _evaluate_range(
     node: Node, cursor: Cursor, action: int, size: int, min_leaf: int,
-    floors: Ints, start: int, stop: int,
+    bounds: Ints, start: int, stop: int,
 ) -> int:  # fmt: skip
-    """Price a range of features, raise their floors, and return the least cost between blocks.
+    """Evaluate a range of features, raise their bounds, and return the least cost between blocks.
 
-    A split helps only if a leaf departs from the side's best action, which tightens the floor
+    A split helps only if a leaf departs from the side's best action, which tightens the bound
     inside a block: at least one of its two leaves pays for another action.
     """
     first, last = node.first_block[start], node.first_block[stop]
-    _price_leaves(cursor, action, first, last)
+    _leaf_costs(cursor, action, first, last)
     rows, leaf = cursor.by_block, cursor.total[action // LANES, 0, action % LANES]
     heads, tails, kept = rows[_HEAD, first:last], rows[_TAIL, first:last], rows[_KEPT, first:last]
-    below, costs, inside = rows[SIZE, first:last], rows[COST, first:last], rows[FLOOR, first:last]
-    ceiling = leaf - SPLIT_COST
+    below, costs, inside = rows[SIZE, first:last], rows[COST, first:last], rows[BOUND, first:last]
+    upper = leaf - SPLIT_PENALTY
     for before in range(last - first - 1):
         block = before + 1
         tail = min(tails[block], leaf - kept[block])
         cost = min(heads[block], kept[block]) + tail
-        floor = min(heads[before] + tail, kept[before] + tails[block])
+        bound = min(heads[before] + tail, kept[before] + tails[block])
         if min_leaf > 0:
-            cost = cost if min(below[block], size - below[block]) >= min_leaf else NEVER
-            floor = floor if min(below[block], size - below[before]) >= min_leaf else NEVER
-        costs[block], inside[block], ceiling = cost, floor, min(ceiling, cost)
+            cost = cost if min(below[block], size - below[block]) >= min_leaf else INFEASIBLE
+            bound = bound if min(below[block], size - below[before]) >= min_leaf else INFEASIBLE
+        costs[block], inside[block], upper = cost, bound, min(upper, cost)
     for feature in range(start, stop):
         # With no smallest size, a split of a superset may leave all these rows in one leaf.
-        floor = NEVER if min_leaf > 0 else leaf
-        own = rows[FLOOR, node.first_block[feature] + 1 : node.first_block[feature + 1]]
+        bound = INFEASIBLE if min_leaf > 0 else leaf
+        own = rows[BOUND, node.first_block[feature] + 1 : node.first_block[feature + 1]]
         for block in range(len(own)):
-            floor = min(floor, own[block])
-        floors[feature] = max(floors[feature], floor)
-    return int(ceiling)
+            bound = min(bound, own[block])
+        bounds[feature] = max(bounds[feature], bound)
+    return int(upper)
 
 
 @inner_kernel
-def _price_leaves(cursor: Cursor, action: int, first: int, last: int) -> None:
-    """Price the two leaves of the split after each block.
+def _leaf_costs(cursor: Cursor, action: int, first: int, last: int) -> None:
+    """Find the costs of the two leaves of the split after each block.
 
     `kept` is the left leaf's cost under `action`. `heads` and `tails` are the least costs of the
     left and the right leaf under any other action.

@@ -1,17 +1,17 @@
 """The best tree of depth 1 on one side of a cut, in far fewer steps than it has rows.
 
-Splits between blocks are priced from the block sums. A split inside a block costs at least what
+Splits between blocks are evaluated from the block sums. A split inside a block costs at least what
 it would with the block's rows left out, so only a few blocks are ever opened.
 """
 
 import numpy as np
 
 from ssitr.arrays import Ints
-from ssitr.rules.tree.costs import NEVER, SPLIT_COST
-from ssitr.rules.tree.cursor import Cursor, move, new_cursor
-from ssitr.rules.tree.lanes import least, load, minus, plus
-from ssitr.rules.tree.node import RIGHT, Node
-from ssitr.rules.tree.pricing import COST, FLOOR, SIZE, price_features
+from ssitr.rules.tree.exact.block_splits import BOUND, COST, SIZE, evaluate_features
+from ssitr.rules.tree.exact.costs import INFEASIBLE, SPLIT_PENALTY
+from ssitr.rules.tree.exact.cursor import Cursor, move, new_cursor
+from ssitr.rules.tree.exact.node import RIGHT, Node
+from ssitr.rules.tree.exact.simd import least, load, minus, plus
 from ssitr.runtime.jit import as_int, inner_kernel, kernel
 
 NO_SPLIT = -1
@@ -27,23 +27,23 @@ def best_one_level(node: Node, min_leaf: int) -> tuple[int, int, int]:
 
 @inner_kernel
 def best_stump(
-    node: Node, cursor: Cursor, side: int, min_leaf: int, floors: Ints
+    node: Node, cursor: Cursor, side: int, min_leaf: int, bounds: Ints
 ) -> tuple[int, int, int]:
     """Return the cost, feature and cut of the best stump on one side of the cursor.
 
     A `min_leaf` of 0 is no constraint. Ties go to a leaf, then to the lowest feature and cut.
-    `floors` holds for each feature a cost that no split on it between two actions goes below.
+    `bounds` holds for each feature a cost that no split on it between two actions goes below.
     They are used to skip features, and are raised so that they hold for any superset of the rows.
     """
-    leaf, size, ceiling = price_features(node, cursor, side, min_leaf, floors)
-    best, best_feature, best_cut = leaf - SPLIT_COST, NO_SPLIT, 0
-    costs, block_floors = cursor.by_block[COST], cursor.by_block[FLOOR]
-    for feature in range(len(floors)):
-        if floors[feature] > ceiling:
+    leaf, size, upper = evaluate_features(node, cursor, side, min_leaf, bounds)
+    best, best_feature, best_cut = leaf - SPLIT_PENALTY, NO_SPLIT, 0
+    costs, block_bounds = cursor.by_block[COST], cursor.by_block[BOUND]
+    for feature in range(len(bounds)):
+        if bounds[feature] > upper:
             continue
         start, stop = node.first_block[feature] + 1, node.first_block[feature + 1]
         for block in range(np.uint32(start), np.uint32(stop)):
-            if block_floors[block] > ceiling:
+            if block_bounds[block] > upper:
                 continue
             if node.block_cuts[block, 1] - node.block_cuts[block, 0] > 1:
                 cost, cut = _best_inside(node, cursor, side, feature, block, size, min_leaf)
@@ -51,8 +51,8 @@ def best_stump(
                     best, best_feature, best_cut = cost, feature, cut
             if costs[block] < best:
                 best, best_feature, best_cut = costs[block], feature, node.block_cuts[block, 1]
-            ceiling = min(ceiling, best)
-    return best + SPLIT_COST, best_feature, best_cut
+            upper = min(upper, best)
+    return best + SPLIT_PENALTY, best_feature, best_cut
 
 
 @inner_kernel
@@ -69,13 +69,13 @@ def _best_inside(
         members[np.uint32(n_members)] = row = order[position]
         n_members += (root_rank[row] >= root_cut) == side
     for group in range(len(node.costs)):
-        lanes, total = load(cursor.running, group, block - 1), load(cursor.total, group, 0)
+        vector, total = load(cursor.running, group, block - 1), load(cursor.total, group, 0)
         for member in range(n_members - 1):
-            lanes = plus(lanes, load(node.costs, group, members[member]))
-            head, tail = least(lanes), least(minus(total, lanes))
+            vector = plus(vector, load(node.costs, group, members[member]))
+            head, tail = least(vector), least(minus(total, vector))
             heads[member] = min(heads[member], head) if group else head
             tails[member] = min(tails[member], tail) if group else tail
-    best, cut, below = NEVER, 0, cursor.by_block[SIZE, block - 1]
+    best, cut, below = INFEASIBLE, 0, cursor.by_block[SIZE, block - 1]
     for member in range(n_members - 1):
         row, cost = np.uint32(members[member]), heads[member] + tails[member]
         below += min_leaf > 0 and node.counted[row]
