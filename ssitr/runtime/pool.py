@@ -68,7 +68,7 @@ def on_cores(n_jobs: int | None) -> Iterator[Pool]:
     # An executor starts its threads only when it gets work.
     executor = ThreadPoolExecutor(count, initializer=lambda: _current.set(nested))
     pool = Pool(executor, count, np.zeros(1, np.bool_))
-    nested = replace(pool, n_threads=1, nested=True)
+    nested: Pool = replace(pool, n_threads=1, nested=True)
     token = _current.set(pool)
     try:
         with safe_interrupts(), single_threaded_blas():

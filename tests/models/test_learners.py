@@ -87,7 +87,7 @@ def test_nearly_equal_weights_change_next_to_nothing():
 )
 def test_the_seed_decides_the_fit_and_the_learner_is_untouched(learner):
     before, y = repr(learner), np.random.default_rng(0).normal(size=4 * N)[-N:]
-    fits = [expected_value(fit(learner, y, seed=seed), X)[0] for seed in [0, 1, 2, 3] * 2]
+    fits = [expected_value(fit(learner, y, seed=seed), X).std() for seed in [0, 1, 2, 3] * 2]
     assert fits[:4] == fits[4:]
     assert len(set(fits)) > 1
     assert repr(learner) == before

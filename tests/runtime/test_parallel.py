@@ -84,7 +84,7 @@ def test_dask_with_one_thread_works():
     from distributed import Client
 
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    one_thread = Client(n_workers=1, threads_per_worker=1, processes=False, **options)
+    one_thread = Client(n_workers=1, threads_per_worker=1, **options)
     with one_thread, parallel_config(backend="dask"):
         assert run_tasks(abs, [-1, 2, -3], n_jobs=None, label="") == [1, 2, 3]
 
