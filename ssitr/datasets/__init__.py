@@ -1,6 +1,19 @@
 """Simulation designs, each with its truth."""
 
+from ssitr.datasets.censored import CensoredDesign
 from ssitr.datasets.many_arms import ManyArmDesign, many_arm
+from ssitr.datasets.random_designs import RandomDesign, random_design
+from ssitr.datasets.traits import Traits
 from ssitr.datasets.two_arms import TwoArmDesign, two_arm, two_arm_names
 
-__all__ = ["ManyArmDesign", "TwoArmDesign", "many_arm", "two_arm", "two_arm_names"]
+__all__ = [
+    "CensoredDesign",
+    "ManyArmDesign",
+    "RandomDesign",
+    "Traits",
+    "TwoArmDesign",
+    "many_arm",
+    "random_design",
+    "two_arm",
+    "two_arm_names",
+]

@@ -11,6 +11,7 @@ from scipy.special import ndtri
 
 from ssitr import options
 from ssitr.arrays import Floats, Ints, Seed
+from ssitr.datasets.covariates import quasi_uniform
 from ssitr.errors import SsitrError
 
 _SIZES = np.array([150, 125, 100, 75])
@@ -71,9 +72,7 @@ class ManyArmDesign:
     @cached_property
     def population(self) -> pd.DataFrame:
         """Quasi-random covariates, over which `value` averages."""
-        from scipy.stats.qmc import Sobol
-
-        uniform = Sobol(3, seed=0).random_base2(_POPULATION_LOG2) + 2.0**-31
+        uniform = quasi_uniform(_POPULATION_LOG2, 3)
         x1 = uniform[:, 0] < np.average(_X1_RATES, weights=_SIZES)
         x = np.column_stack([x1, ndtri(uniform[:, 1:])])
         return pd.DataFrame(x, columns=["x1", "x2", "x3"])

@@ -11,6 +11,7 @@ from scipy.special import expit, ndtri
 
 from ssitr import options
 from ssitr.arrays import Floats, Seed
+from ssitr.datasets.covariates import quasi_uniform
 from ssitr.errors import SsitrError
 
 Surface = Callable[[Floats], Floats]
@@ -114,10 +115,7 @@ class TwoArmDesign:
 
     @cached_property
     def _population(self) -> tuple[Floats, float, Floats]:
-        from scipy.stats.qmc import Sobol
-
-        points = Sobol(self.n_covariates, seed=0).random_base2(_POPULATION_LOG2)
-        x = self.covariates(points + 2.0**-31)
+        x = self.covariates(quasi_uniform(_POPULATION_LOG2, self.n_covariates))
         return np.ascontiguousarray(x.T), float(self.baseline(x).mean()), self.effect(x)
 
 
