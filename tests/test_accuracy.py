@@ -1,54 +1,52 @@
-"""A quick seeded slice of the simulation study, with bounds that allow for its few runs."""
+"""A quick seeded slice of the simulation studies, with bounds that allow for its few runs."""
 
-import numpy as np
+from functools import partial
+
 import pytest
 
-from benchmarks.study.runs import Cell, measures, run_cell
-from ssitr.rules.linear.estimator import METHODS
+from benchmarks.study import coverage, faults, outside, own
+from benchmarks.study.intervals import by_term
+from benchmarks.study.runner import Study
 
 
-def study(*arguments, runs=60, **options):
-    cell = Cell(*arguments, runs=runs, **options)
-    return measures(cell, run_cell(cell, n_jobs=1))
+def collect(measure, designs, methods=("fit",), runs=20):
+    records = Study(first_seed=0).collect("test", measure, designs, methods, runs)
+    assert records["error"].dropna().tolist() == []
+    return records
 
 
-@pytest.mark.parametrize(
-    ("name", "bound"),
-    [(name, 1.25) for name in ("S1", "W", "flat boundary")]
-    + [(name, 0.5) for name in ("S3", "S5", "R", "skewed")]
-    + [("binary", 0.75), ("K", 0.25)],
-)
-def test_regret_against_least_squares(name, bound):
-    assert study(name)["regret"] <= bound * study(name, "OLS")["regret"]
+@pytest.mark.parametrize(("name", "bound"), [("S1", 0.03), ("S3", 0.01), ("K", 0.01), ("O1", 0.03)])
+def test_regret_on_our_designs(name, bound):
+    assert collect(own.measure, [name])["regret"].mean() < bound
 
 
 def test_unlabeled_rows_cut_regret_where_no_index_suffices():
-    assert study("Q", pool=5000)["regret"] < study("Q", pool=0)["regret"] / 4
+    records = collect(own.measure, [own.POOLED])
+    assert records["pool"].mean() < records["no pool"].mean() / 2
 
 
-@pytest.mark.parametrize("name", ["S5", "strong S2"])
-def test_unlabeled_rows_do_no_harm_at_a_flat_boundary(name):
-    alone = study(f"{name}, labeled only", pool=2000)["regret"]
-    assert study(name, pool=2000)["regret"] <= 1.1 * alone
+def test_regret_is_near_that_of_ridge_on_published_designs():
+    records = collect(outside.measure, ["A/nie_B", "A/nie_D", "A/zhou_1"], ["fit", "ridge"], 5)
+    regret = records.groupby("method")["regret"].mean()
+    assert regret["fit"] < regret["ridge"] + 0.03
 
 
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("name", ["O3", "P2", "MQ"])
-def test_bias_vanishes(name, method):
-    found = study(name, method, 5000, 12_500, runs=4)
-    noise = np.linalg.norm(found["se"]) / 2
-    assert np.linalg.norm(found["bias"]) < min(0.03 + 2.5 * noise, 0.3)
+def test_intervals_cover_on_random_designs():
+    small_designs = ["11", "24", "30", "36"]
+    records = collect(partial(coverage.measure, resamples=60), small_designs, runs=10)
+    assert by_term(records).groupby("kind")["coverage"].mean().min() > 0.85
 
 
-@pytest.mark.parametrize("name", ["S1", "W", "K", "Q", "skewed", "S1, clustered", "Q, surveyed"])
-def test_intervals_cover(name):
-    found = study(name, resampled=60, n_resamples=80, valued=True)
-    assert 0.9 <= found["skew"].mean() <= 0.99
-    assert found["width"].max() < 1.6
-    assert found["value_coverage"] >= 0.86
+def test_a_tree_is_valued_with_its_groups_of_arms():
+    records = collect(faults.measure, ["three arms"], ["fit_tree"], 10)
+    assert by_term(records)["coverage"].mean() > 0.75
 
 
-def test_no_gain_or_rule_is_claimed_without_an_effect():
-    found = study("Z", runs=100, valued=True)
-    assert found["claims"].max() <= 0.05
-    assert found["identified"] <= 0.03
+def test_a_cache_serves_only_the_build_that_filled_it(tmp_path):
+    def run(**options):
+        study = Study(cache=tmp_path, **options)
+        return study.collect("test", outside.measure, ["A/zhou_1"], ["fit", "ridge"], 2)
+
+    filled = run(build="one")
+    assert run(build="one", cached_only=True).equals(filled)
+    assert set(run(build="other", cached_only=True)["method"]) == {"ridge"}

@@ -135,7 +135,8 @@ def regret_table(design, ours, runs):
     )
 
 
-def main(runs=200):
+def main(study):
+    runs = study.runs or 200
     show("Groups", groups_table(runs))
     cases = {
         "F1": (F1, plain),

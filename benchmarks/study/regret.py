@@ -3,15 +3,9 @@
 import numpy as np
 import pandas as pd
 
-import ssitr
+from benchmarks.study.runner import fit
 
 OURS = ("fit", "fit_tree", "effects")
-
-
-def fit(method, formula, data, rng, **options):
-    """Call the entry point of that name, for a point estimate."""
-    resamples = {"n_resamples": 0} if method == "fit" else {}
-    return getattr(ssitr, method)(formula, data, rng=rng, n_jobs=1, **resamples, **options)
 
 
 def regret(arms, effect):
@@ -26,6 +20,15 @@ def score_effects(estimate, effect):
     return {"regret": regret(estimate > 0, effect), "rmse": rmse}
 
 
+def score_ssitr(method, formula, data, test, effect, rng, cost=None, **options):
+    """Score one of `OURS`, where `effect` is that of the `test` rows less any cost."""
+    if method == "effects":
+        estimate = fit(method, formula, data, rng, **options).predict(test)["effect"]
+        return score_effects(estimate - (cost or 0), effect)
+    rule = fit(method, formula, data, rng, cost=cost, **options)
+    return {"regret": regret(rule.predict(test), effect)}
+
+
 def by_design(records, column):
     return records.pivot_table(column, "design", "method", sort=False)
 
@@ -35,6 +38,27 @@ def beside(records, column, peer):
     theirs = records.loc[records["method"] == peer, ["design", "seed", column]]
     both = records.dropna(subset=column).merge(theirs, on=["design", "seed"], suffixes=("", "_"))
     return by_design(both, column), by_design(both, f"{column}_")
+
+
+def tables(records):
+    regrets = by_design(records, "regret")
+    yield "Regret over a coin's, by design", regrets
+    if "rmse" in records:
+        yield "The effect's RMSE, by design", by_design(records, "rmse")
+    yield "Regret over a coin's, by family", by_family(regrets)
+    if "grf" in regrets:
+        ours, theirs = map(by_family, beside(records, "regret", "grf"))
+        yield "Mean regret over grf's on the same runs", ours / theirs
+        ours, theirs = beside(records, "rmse", "grf")
+        ratios = np.exp(by_family(np.log(ours / theirs)))
+        yield "The effect's RMSE over grf's on the same runs, as a geometric mean", ratios
+    if "ridge" in regrets:
+        yield "Excess of regret over ridge's on the same runs", excess(records, "ridge")
+
+
+def excess(records, peer):
+    table = np.subtract(*beside(records, "regret", peer)).drop(columns=peer)
+    return pd.DataFrame({"Mean": table.mean(), "Worst": table.max(), "Design": table.idxmax()})
 
 
 def by_family(table):

@@ -29,7 +29,8 @@ class Traits:
         normal outcome, the effect's SD over the noise's is 0.15 to 0.35, or 0.6 to 1.2.
     outcome : {"normal", "heavy-tailed", "heteroscedastic", "binary", "rare", "count", "cost"}
     allocation : float
-        The share treated. It is raised, if drawn, until 25 labeled rows are expected in each arm.
+        The share treated. It is raised, if drawn, until about 25 labeled rows are expected in
+        each arm, or 150 for a rare outcome.
     confounding : {"none", "linear", "curved", "corner"}
         With none, the propensity is known.
     labeling : {"at random", "dependent"}
@@ -90,7 +91,9 @@ _CHOICES: dict[str, list[Any]] = {
 def draw_traits(rng: np.random.Generator, given: dict[str, Any]) -> Traits:
     """Draw every trait that is not `given`, and every feature that is given as True."""
     drawn = {name: choices[rng.integers(len(choices))] for name, choices in _CHOICES.items()}
-    drawn["allocation"] = max(drawn["allocation"], min(25 / given.get("n", drawn["n"]), 0.5))
+    fewest = 150 if given.get("outcome", drawn["outcome"]) == "rare" else 25
+    drawn["n"] = given.get("n", max(drawn["n"], 3 * fewest))
+    drawn["allocation"] = max(drawn["allocation"], min(round(fewest / drawn["n"], 2), 0.5))
     for name, value in (dict.fromkeys(FEATURES) | given).items():
         if name not in drawn:
             raise SsitrError(f"There is no trait {name!r}. Choose from {', '.join(drawn)}.")

@@ -30,8 +30,8 @@ def covered(design, seed):
     return found | {"evaluate": row["lower"] <= design.value([1, 0, 0, 0, 0, 0]) <= row["upper"]}
 
 
-def main(runs=200):
-    seeds = range(runs)
+def main(study):
+    seeds = range(study.runs or 200)
     shares = {
         label: pd.DataFrame([covered(ssitr.datasets.two_arm(name), s) for s in seeds]).mean()
         for name, label in DESIGNS.items()
