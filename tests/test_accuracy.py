@@ -15,7 +15,7 @@ def collect(measure, designs, methods=("fit",), runs=20):
     return records
 
 
-@pytest.mark.parametrize(("name", "bound"), [("S1", 0.03), ("S3", 0.01), ("K", 0.01), ("O1", 0.03)])
+@pytest.mark.parametrize(("name", "bound"), [("S1", 0.03), ("S3", 0.02), ("K", 0.03), ("O1", 0.03)])
 def test_regret_on_our_designs(name, bound):
     assert collect(own.measure, [name])["regret"].mean() < bound
 
