@@ -126,6 +126,10 @@ def generated():
     binary = noise(10_000, 30, 4, shares=(0.1, 0.9))
     compare("binary noise, d3 n10000 p30 a4", *binary, 3)
     compare("binary noise, d3 n10000 p30 a4, min_leaf 20", *binary, 3, 20)
+    compare("noise, d3 n300 p5 a2, min_leaf 50", *noise(300, 5, 2), 3, 50)
+    for n_rows, depth in [(1000, 2), (10_000, 2), (100_000, 2), (10_000, 3)]:
+        name, binary = f"binary noise, d{depth} n{n_rows} p30 a2", (n_rows, 30, 2)
+        compare(name, *noise(*binary, shares=(0.1, 0.9)), depth, peers=["fastpolicytree"])
 
 
 def large():

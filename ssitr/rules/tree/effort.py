@@ -6,6 +6,8 @@ seconds from hours.
 
 from math import comb, inf
 
+import numpy as np
+
 from ssitr.arrays import Ints
 
 _TABLE_DEPTHS = (3, 4)
@@ -13,7 +15,17 @@ _MOST_TABLE_CELLS = 2**20
 
 
 def forecast_seconds(n_values: Ints, n_rows: float, n_groups: int, depth: int) -> float:
-    """Return the seconds that the faster method needs, to an order of magnitude."""
+    """Return the seconds that a search needs, to an order of magnitude.
+
+    `n_groups` is the number of actions over `exact.simd.LANES`, rounded up.
+    """
+    seconds = _faster_seconds(n_values, n_rows, n_groups, depth)
+    if depth == 2 and len(n_values):  # With no inherited bounds, more values need more passes.
+        seconds *= 0.1 + float((np.log2(n_values) ** 2).mean()) / 50
+    return seconds
+
+
+def _faster_seconds(n_values: Ints, n_rows: float, n_groups: int, depth: int) -> float:
     shape = n_values, n_rows, n_groups, depth
     return min(_bounding_seconds(*shape), _table_seconds(*shape))
 
@@ -29,7 +41,7 @@ def _bounding_seconds(n_values: Ints, n_rows: float, n_groups: int, depth: int) 
     if depth <= 2 or n_rows < 2:
         return 6e-5 + 3e-9 * n_rows * n_features * n_groups * (5 + (depth > 1) * n_features)
     n_points = float((n_values - 1).clip(max=2 * n_rows**0.5).sum())
-    return 2 * n_points * forecast_seconds(n_values, n_rows / 2, n_groups, depth - 1)
+    return 2 * n_points * _faster_seconds(n_values, n_rows / 2, n_groups, depth - 1)
 
 
 def _table_seconds(n_values: Ints, n_rows: float, n_groups: int, depth: int) -> float:

@@ -21,7 +21,7 @@ from ssitr.rules.tree.tree import Tree
 
 MAX_DEPTH = 30
 _BRIEF_SORT = 200_000
-_BRIEF_SECONDS = 0.01
+_BRIEF_SECONDS = 0.03
 _REFUSED_SECONDS = 3600.0
 _TOLERATED_RANGE = 2.0**12
 
@@ -138,8 +138,9 @@ def _search(node: Node, settings: _Settings, workers: Workers) -> tuple[Plan, in
     depth = max(min(settings.depth, most_leaves - 1, int((node.n_values - 1).sum())), 0)
     lookahead = settings.lookahead and depth > HORIZON
     seconds = forecast_seconds(*shape, HORIZON if lookahead else depth)
+    run = partial(_run, node, settings._replace(depth=depth, lookahead=lookahead))
     if seconds < _BRIEF_SECONDS:
-        return _run(node, settings._replace(depth=depth, lookahead=lookahead), workers.alone())
+        return run(workers.alone())
     search = (
         f"A search of depth {settings.depth} over {len(node.origin):,} rows and "
         f"{len(node.n_values):,} columns"
@@ -148,7 +149,7 @@ def _search(node: Node, settings: _Settings, workers: Workers) -> tuple[Plan, in
         _refuse(search, settings)
     forecast = min(seconds / workers.pool.n_threads, settings.seconds)
     with reporting(workers, search, forecast) as workers:
-        return _run(node, settings._replace(depth=depth, lookahead=lookahead), workers)
+        return run(workers)
 
 
 def _run(node: Node, settings: _Settings, workers: Workers) -> tuple[Plan, int]:

@@ -279,7 +279,7 @@ def test_ctrl_c_ends_a_loop_of_tiny_searches():
     assert signal.getsignal(signal.SIGINT) is handler
 
 
-def test_a_long_search_is_forecast_once_and_draws_no_bar_off_a_terminal(capsys, monkeypatch):
+def test_a_long_search_is_forecast_once_with_no_bar(capsys, monkeypatch, on_threads):
     X, rewards = noise(300, 5, 4)
     search(X, rewards, 3)
     assert "search" not in capsys.readouterr().err
@@ -295,3 +295,9 @@ def test_a_search_that_outlasts_its_forecast_is_announced(capsys, monkeypatch, o
     monkeypatch.setattr(workers, "_LONG_SECONDS", 0)
     search(*noise(300, 5, 4), 2)
     assert capsys.readouterr().err.count("and continues") == 1
+
+
+def test_a_third_value_in_the_last_row_of_a_binary_column_can_be_cut_off():
+    X, rewards = np.arange(1000.0)[:, None] % 2, np.tile([1.0, 0], (1000, 1))
+    X[-1], rewards[-1] = 2, [0, 1]
+    assert search(X, rewards, 1).total_reward == 1000

@@ -60,7 +60,7 @@ def two_levels_on_threads(
 
 
 def _divide(feature: int, grid: Ints, n_threads: int) -> list[_Interval]:
-    """Cut a grid into intervals, and drop their bounds by feature where those would fill memory."""
+    """Cut a grid into intervals, without bounds by feature where those would fill memory."""
     grid = grid if grid.shape[1] <= _MOST_COLUMNS else grid[:, :BY_FEATURE]
     gaps = max(-(-len(grid) // n_threads), _FEWEST_GAPS)
     pieces = (grid[at : at + gaps + 1].copy() for at in range(0, len(grid) - 1, gaps))

@@ -16,6 +16,7 @@ Counts: TypeAlias = NDArray[np.int32]
 
 LEFT, RIGHT = 0, 1
 _BLOCK_ROWS_PER_ROOT_N = 0.45
+_CACHED_ROWS = 256
 
 
 class Node(NamedTuple):
@@ -52,7 +53,8 @@ def root_node(X: Floats, costs: Ints, counted: Bools, workers: Workers) -> Node:
         order[feature] = by_value
         _rank_sorted(values.take(by_value), order[feature], rank[feature], rows_below[feature])
 
-    list(workers.run(partial(sort, feature) for feature in range(n_features)))
+    unsorted = np.flatnonzero(~_sort_binary(X, order, rank, rows_below)).tolist()
+    list(workers.run(partial(sort, feature) for feature in unsorted))
     origin = np.arange(n_rows, dtype=np.uint32)
     return _with_blocks(costs, counted, origin, order, rank, rows_below)
 
@@ -99,6 +101,40 @@ def rows_per_block(costs: Ints) -> int:
     """Return the most rows in a block of several values, balancing scans against openings."""
     n_groups, n_rows, _ = costs.shape
     return int(_BLOCK_ROWS_PER_ROOT_N * n_rows**0.5 / n_groups**0.3) + 1
+
+
+@kernel
+def _sort_binary(X: Floats, order: Index, rank: Index, rows_below: Counts) -> Bools:
+    """Sort by counting each feature that has exactly two values, and return which those are."""
+    n_rows, n_features = X.shape
+    binary, ends = np.empty(n_features, np.bool_), np.empty((n_features, 2))
+    for feature in range(n_features):
+        row, first = 0, X[0, feature]
+        while row < n_rows - 1 and X[row, feature] == first:
+            row += 1
+        ends[feature, 0], ends[feature, 1] = (
+            min(first, X[row, feature]),
+            max(first, X[row, feature]),
+        )
+        binary[feature], rows_below[feature, 1] = X[row, feature] != first, 0
+    for start in range(0, n_rows, _CACHED_ROWS):
+        stop = min(start + _CACHED_ROWS, n_rows)
+        for feature in range(n_features):
+            low, high, n_low, n_high = ends[feature, 0], ends[feature, 1], 0, 0
+            for row in range(np.uint32(start), np.uint32(stop if binary[feature] else start)):
+                rank[feature, row] = is_high = X[row, feature] == high
+                n_low, n_high = n_low + (X[row, feature] == low), n_high + is_high
+            binary[feature] = n_low + n_high == stop - start
+            rows_below[feature, 1] += n_low
+    for feature in range(n_features):
+        if binary[feature]:
+            rows_below[feature, 0], rows_below[feature, 2] = 0, n_rows
+            next_low, next_high = 0, as_int(rows_below[feature, 1])
+            for row in range(n_rows):
+                value = as_int(rank[feature, row])
+                order[feature, np.uint32(next_low + value * (next_high - next_low))] = row
+                next_low, next_high = next_low + 1 - value, next_high + value
+    return binary
 
 
 @kernel

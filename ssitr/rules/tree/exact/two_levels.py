@@ -59,6 +59,8 @@ def best_two_levels(node: Node, min_leaf: int, bounds: Ints, upper: int, stop: B
     if stump_cost >= upper:
         feature, cut = NO_SPLIT, 0
     record = new_record(min(stump_cost, upper), feature, cut)
+    if len(node.origin) < 3 * min_leaf:
+        return record
     cursor, n_features = new_cursor(node), len(bounds)
     grid = [initial_grid(node, feature, min_leaf) for feature in range(n_features)]
     priority = np.empty(n_features, np.int64)
