@@ -39,6 +39,13 @@ def check_alpha(alpha: Any) -> float:
     return float(alpha)
 
 
+def flag(value: Any, name: str) -> bool:
+    """Return True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise SsitrError(f"`{name}` is {value!r}. Give True or False.")
+    return bool(value)
+
+
 def one_of(value: Any, name: str, choices: Collection[str]) -> str:
     """Return one of the named choices."""
     if not isinstance(value, str) or value not in choices:

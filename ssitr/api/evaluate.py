@@ -2,19 +2,20 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ssitr.api.given_rule import read_choices, read_labels
 from ssitr.api.study import read_study, takes_study
 from ssitr.design.build import Design
 from ssitr.errors import SsitrError
-from ssitr.evaluation.value import Policy, estimate_values
+from ssitr.evaluation.held_out import HeldOut
+from ssitr.evaluation.value import estimate_values
 from ssitr.options import check_alpha
-from ssitr.results.comparison import Rule, rule_values
 from ssitr.results.value import value_frame
 from ssitr.runtime.blocks import on_cores
-from ssitr.scores.folds import make_folds
-from ssitr.scores.scores import cross_fit
+
+_TELLING_VALUES = 20
 
 
 @takes_study
@@ -62,22 +63,21 @@ def evaluate(
     maximize = getattr(rule, "maximize", True) if maximize is None else maximize
     study = read_study(evaluate, formula, data, maximize=maximize, **options)
     design, models = study.prepare("fusion")
-    rng, n_jobs = study.generator, study.n_jobs
     _refuse_own_rows(rule, design)
     labels, groups = read_labels(rule, design.arms)
     choice = read_choices(rule, design.blocks, labels)
-    sample = design.sample.grouped(groups)
-    with on_cores(n_jobs):
-        scores = cross_fit(sample, models, make_folds(sample, rng), rng=rng, n_jobs=n_jobs)
-        values = estimate_values(sample, scores, Policy.following(scores, choice))
+    scores = study.cross_fit(design, models).held_out.grouped(groups)
+    with on_cores(study.n_jobs):
+        values = estimate_values(HeldOut.fixed(scores, choice))
     return value_frame(values, labels, alpha)
 
 
 def _refuse_own_rows(rule: Any, design: Design) -> None:
-    if not isinstance(rule, Rule) or rule.nobs != design.account.labeled:
-        return
-    influence = rule_values(rule).influence
-    if influence is not None and influence.has_outcomes(design.sample.outcome):
+    """Compare the outcomes, in any order if they are varied enough to tell samples apart."""
+    fitted, given = getattr(rule, "fitted_outcomes", None), design.sample.outcome
+    if fitted is not None and len(np.unique(given)) >= _TELLING_VALUES:
+        fitted, given = np.sort(fitted), np.sort(given)
+    if fitted is not None and len(fitted) == len(given) and np.allclose(fitted, given, 1e-9, 0):
         raise SsitrError(
             "This rule was fitted to these very rows, which would flatter it. Use its own "
             "value(), which holds rows out, or evaluate it on other patients."

@@ -10,16 +10,17 @@ from ssitr.api.study import read_study, takes_study
 from ssitr.design.build import Design
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
-from ssitr.evaluation.resampling import PERTURBATIONS
+from ssitr.evaluation.diagnostics import run_checks
+from ssitr.evaluation.linear import LinearAnalysis
 from ssitr.options import is_number, one_of, positive_number, whole_number
 from ssitr.results.base import Deferred
 from ssitr.results.linear import LinearRule
-from ssitr.rules.linear.analysis import LinearAnalysis
-from ssitr.rules.linear.estimator import METHODS, Settings, optimal_labeled_share
-from ssitr.rules.linear.evidence import weigh_evidence
-from ssitr.rules.linear.support import check_support
+from ssitr.rules.linear.learn import METHODS, LinearLearner
+from ssitr.rules.linear.paper import Method, optimal_labeled_share
+from ssitr.scores.resampling import PERTURBATIONS
 
 MOST_RESAMPLES = 100_000
+LEAST_CLUSTERS = 5
 
 
 @takes_study
@@ -69,23 +70,32 @@ def fit(
     if whole_number(n_resamples, "n_resamples", 0, MOST_RESAMPLES) == 1:
         raise SsitrError("One resample has no spread. Give n_resamples=0, or at least 2.")
     study = read_study(fit, formula, data, **options)
-    seed = int(study.generator.integers(2**63))
     design, models = study.prepare("linear")
     sample = design.sample
-    settings = Settings(
-        method,
-        models,
-        _labeled_share(labeled_share, method, sample),
-        _bandwidth(bandwidth, method),
-    )
-    check_support(sample, design.spec.columns, [f"{design.treatment} = {a}" for a in design.arms])
-    analysis = LinearAnalysis(sample, settings, perturbation, seed, study.n_jobs)
+    _check_design(sample)
+    share, bandwidth = _labeled_share(labeled_share, method, sample), _bandwidth(bandwidth, method)
+    estimator = Method(method, share, bandwidth, control_baseline=models.outcome == "linear")
+    learner = LinearLearner(sample.intercept, estimator)
+    analysis = LinearAnalysis(study.cross_fit(design, models), learner, perturbation)
     return _wrap(design, analysis, int(n_resamples))
+
+
+def _check_design(sample: Sample) -> None:
+    if sample.rule.shape[1] == sample.intercept:
+        raise SsitrError(
+            "The formula has no covariates after `|`, so there is no rule to fit. Add some, or "
+            "compare the arms with `effects`."
+        )
+    if sample.cluster is not None and sample.n_units < LEAST_CLUSTERS:
+        raise SsitrError(
+            f"The labeled rows lie in {sample.n_units} clusters, and resampling needs at least "
+            f"{LEAST_CLUSTERS}. Use a finer `cluster`."
+        )
 
 
 def _labeled_share(share: Any, method: str, sample: Sample) -> float:
     if share is None:
-        return optimal_labeled_share(sample)
+        return optimal_labeled_share(sample.n_labeled, sample.n_rows)
     if method != "weighted":
         raise SsitrError("`labeled_share` belongs to method='weighted'. Remove it, or use that.")
     if not is_number(share) or not 0 <= share <= 1:
@@ -104,14 +114,14 @@ def _bandwidth(bandwidth: Any, method: str) -> float | None:
 
 
 def _wrap(design: Design, analysis: LinearAnalysis, n_resamples: int) -> LinearRule:
-    sample, estimator = design.sample, analysis.estimator
-    draws = analysis.resamples(n_resamples)
-    n_treated = int((sample.rule @ estimator.params >= 0).sum())
+    sample, final = design.sample, analysis.final
+    draws, adjusted = analysis.resamples(n_resamples)
+    n_treated = int(np.count_nonzero(final.predict(sample.rule)))
     return LinearRule(
         formula=design.formula,
         outcome=design.outcome,
         treatment=design.treatment,
-        method=analysis.settings.method,
+        method=analysis.learner.method.name,
         arms=design.arms,
         maximize=sample.sign > 0,
         account=design.account,
@@ -119,25 +129,22 @@ def _wrap(design: Design, analysis: LinearAnalysis, n_resamples: int) -> LinearR
         recommended=(sample.n_rows - n_treated, n_treated),
         spec=design.spec,
         adjust_columns=design.adjust_columns,
-        estimate=estimator.params,
+        estimate=final.params,
         draws=draws,
-        freedom=sample.freedom,
-        evidence=Deferred(partial(weigh_evidence, estimator)),
+        adjusted=adjusted,
+        freedom=final.corrected.scores.freedom,
+        evidence=Deferred(analysis.evidence),
         values=Deferred(analysis.values),
-        checks=Deferred(analysis.checks),
-        errors_without_unlabeled=(
-            Deferred(partial(analysis.errors_without_unlabeled, draws))
-            if len(draws)
-            else Deferred.of(np.full(draws.shape[1], np.nan))
-        ),
-        evaluate=estimator.objective,
+        checks=Deferred(partial(run_checks, analysis.cross_fit, final.groups)),
+        errors_without_unlabeled=Deferred(partial(analysis.errors_without_unlabeled, draws)),
+        evaluate=final.objective,
+        fitted_outcomes=sample.outcome,
     )
 
 
 def _describe(analysis: LinearAnalysis, n_resamples: int) -> dict[str, str]:
-    settings = analysis.settings
-    form = "one index" if analysis.estimator.corrected.follows_index else "flexible"
-    facts = describe_models(analysis.sample, settings.models, f"built in, {form}")
-    if settings.method == "weighted":
-        facts["Lambda"] = f"{settings.labeled_share:.3g}"
+    method = analysis.learner.method
+    facts = describe_models(analysis.cross_fit.sample, analysis.cross_fit.models)
+    if method.name == "weighted":
+        facts["Lambda"] = f"{method.labeled_share:.3g}"
     return facts | {"Resamples": f"{n_resamples:,}"}

@@ -1,5 +1,6 @@
 """The entry point for trees over two or more arms."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -9,16 +10,16 @@ import pandas as pd
 from ssitr.api.grouping import Groups, read_groups
 from ssitr.api.models import describe_models
 from ssitr.api.study import read_study, takes_study
+from ssitr.arrays import Floats
 from ssitr.design.build import Design
-from ssitr.design.frames.levels import listing
-from ssitr.errors import SsitrError
+from ssitr.design.frames.levels import Level
 from ssitr.evaluation.diagnostics import run_checks
-from ssitr.options import one_of, whole_number
+from ssitr.evaluation.tree import TreeAnalysis, choose_depth
+from ssitr.options import flag, one_of, whole_number
 from ssitr.results.base import Deferred
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.tree_rule import TreeRule
-from ssitr.rules.tree.held_out import held_out_values
-from ssitr.rules.tree.learn import TreeAnalysis, TreeSettings, analyse, default_min_leaf
+from ssitr.rules.tree.learn import TreeLearner, default_min_leaf
 from ssitr.rules.tree.search import MAX_DEPTH
 
 
@@ -31,6 +32,7 @@ def fit_tree(
     min_leaf: int | None = None,
     search: Literal["exact", "lookahead"] = "exact",
     fuse: Any = None,
+    prune: bool = True,
     **options: Any,
 ) -> TreeRule:
     """Fit the decision tree that best chooses among two or more treatments.
@@ -54,6 +56,8 @@ def fit_tree(
     fuse : bool, Fusion or mapping, optional
         Whether to fuse; by default, when there are more than two arms. A result of `fuse` gives
         its groups, and a mapping from arms to labels gives groups that were fixed in advance.
+    prune : bool
+        By default a split must be earned. False gives the best tree on the raw AIPW scores.
     **options
 
     Returns
@@ -77,35 +81,28 @@ def fit_tree(
     least = None if min_leaf is None else whole_number(min_leaf, "min_leaf", 1, 10**12)
     study = read_study(fit_tree, formula, data, **options)
     design, models = study.prepare("tree")
-    rng, n_jobs = study.generator, study.n_jobs
-    seed = int(rng.integers(2**63))
-    groups = read_groups(fuse, design, rng, n_jobs)
-    _check_clusters(design, groups)
-    least = least or default_min_leaf(design.sample.n_labeled, len(groups.labels))
-    settings = TreeSettings(levels, least, lookahead, models, n_jobs)
-    analysis = analyse(design.sample, np.asarray(design.splits), groups.codes, settings, seed)
-    return _wrap(design, groups, analysis)
+    groups = read_groups(fuse, design, study.generator, study.n_jobs)
+    given = groups.problem is None
+    cross_fit = study.cross_fit(design, models, groups.codes if given else None)
+    learner = TreeLearner(
+        depth=levels or 0,
+        min_leaf=least or default_min_leaf(design.sample.n_labeled, len(groups.labels)),
+        lookahead=lookahead,
+        prune=flag(prune, "prune"),
+        groups=np.arange(len(groups.labels)) if given else groups.codes,
+        fusion=groups.problem,
+        n_jobs=study.n_jobs,
+    )
+    analysis = TreeAnalysis(cross_fit, np.asarray(design.splits), learner)
+    return _wrap(design, groups, *(choose_depth(analysis) if levels is None else (analysis, None)))
 
 
-def _check_clusters(design: Design, groups: Groups) -> None:
-    """Refuse an arm, or a group fixed in advance, that no fold could be fitted without."""
-    sample, n = design.sample, design.sample.n_labeled
-    if sample.cluster is None:
-        return
-    fixed, arm = groups.problem is None, sample.arm[:n]
-    counts = pd.Series(sample.cluster[:n]).groupby(groups.codes[arm] if fixed else arm).nunique()
-    names = groups.labels if fixed else design.arms
-    if lonely := [names[at] for at in counts.index[counts < 2]]:
-        raise SsitrError(
-            f"All labeled rows of the arm {listing(lonely)} lie in one cluster, so its effect "
-            "cannot be told from that cluster's. Drop the arm, or use a finer `cluster`."
-        )
-
-
-def _wrap(design: Design, groups: Groups, analysis: TreeAnalysis) -> TreeRule:
-    sample, scores, fit = design.sample.grouped(groups.codes), analysis.scores, analysis.fit
-    n, reached = sample.n_labeled, fit.tree.apply(analysis.X[: sample.n_labeled])
-    followed = reached[fit.tree.action[reached] == sample.arm[:n]]
+def _wrap(
+    design: Design, groups: Groups, analysis: TreeAnalysis, by_depth: Floats | None
+) -> TreeRule:
+    sample, tree, n = design.sample, analysis.final.tree, design.sample.n_labeled
+    reached = tree.apply(analysis.x[:n])
+    followed = reached[tree.action[reached] == groups.codes[sample.arm[:n]]]
     return TreeRule(
         formula=design.formula,
         outcome=design.outcome,
@@ -113,28 +110,33 @@ def _wrap(design: Design, groups: Groups, analysis: TreeAnalysis) -> TreeRule:
         arms=design.arms,
         labels=groups.labels,
         codes=groups.codes,
-        arm_rows=np.bincount(design.sample.arm[:n]),
+        arm_rows=np.bincount(sample.arm[:n]),
         maximize=sample.sign > 0,
         account=design.account,
-        description=_describe(analysis),
+        description=_describe(analysis, cross_validated=by_depth is not None),
         spec=design.spec,
         covariates=(*design.model_spec.columns[1:], *design.adjust_columns),
-        tree=PolicyTree(fit.tree, design.spec.columns, groups.labels, design.spec.indicators),
+        tree=PolicyTree(tree, design.spec.columns, groups.labels, design.spec.indicators),
         fusion=groups.fusion,
-        depth=fit.depth,
-        by_depth=fit.by_depth,
-        followed=np.bincount(followed, minlength=len(fit.tree.action))[fit.tree.leaves],
-        values=Deferred(partial(held_out_values, analysis, groups.problem)),
-        checks=Deferred(partial(run_checks, sample, scores.propensity, scores.label_weights)),
-        scores=pd.DataFrame(
-            sample.sign * scores.labeled, design.labeled_index, list(groups.labels)
-        ),
+        depth=analysis.learner.depth,
+        by_depth=by_depth,
+        followed=np.bincount(followed, minlength=len(tree.action))[tree.leaves],
+        values=Deferred(analysis.values),
+        checks=Deferred(partial(run_checks, analysis.cross_fit, analysis.final.groups)),
+        fitted_outcomes=sample.outcome,
+        row_scores=partial(_score_frame, analysis, design.labeled_index, groups.labels),
     )
 
 
-def _describe(analysis: TreeAnalysis) -> dict[str, str]:
-    settings = analysis.settings
+def _score_frame(analysis: TreeAnalysis, index: pd.Index, labels: Sequence[Level]) -> pd.DataFrame:
+    scores = analysis.cross_fit.held_out.grouped(analysis.final.groups)
+    return pd.DataFrame(scores.sign * scores.labeled[: len(index)], index, list(labels))
+
+
+def _describe(analysis: TreeAnalysis, cross_validated: bool) -> dict[str, str]:
+    learner, cross_fit = analysis.learner, analysis.cross_fit
     return {
-        "Depth allowed": f"{analysis.fit.depth}" + " (cross-validated)" * (settings.depth is None),
-        "Smallest leaf allowed": f"{settings.min_leaf:,}",
-    } | describe_models(analysis.sample, settings.models)
+        "Depth allowed": f"{learner.depth}" + " (cross-validated)" * cross_validated,
+        "Smallest leaf allowed": f"{learner.min_leaf:,}",
+        "Pruned": "yes" if learner.prune else "no",
+    } | describe_models(cross_fit.sample, cross_fit.models)

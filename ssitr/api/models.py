@@ -34,13 +34,13 @@ def nuisance_models(propensity: Any, outcome_model: Any, sample: Sample) -> Mode
     return Models(classifier, _outcome_learner(outcome_model, sample))
 
 
-def describe_models(sample: Sample, models: Models, built_in: str = "built in") -> dict[str, str]:
+def describe_models(sample: Sample, models: Models) -> dict[str, str]:
     """Return the facts on models and sampling that every summary gives, where they apply."""
-    fitted = "logistic" if models.propensity is None else type(models.propensity).__name__
+    fitted = "built in" if models.propensity is None else type(models.propensity).__name__
     learner = type(models.outcome).__name__ if models.learns_outcome else models.outcome
     facts = {
         "Propensity": fitted if sample.propensity is None else "known",
-        "Outcome model": learner or built_in,
+        "Outcome model": "given" if sample.means is not None else learner or "built in",
         "Confounders": str(sample.adjust.shape[1] or ""),
         "Clusters": f"{sample.n_units:,}" * (sample.cluster is not None),
         "Sampling weights": "yes" * bool(np.ptp(sample.weights)),

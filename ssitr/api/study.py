@@ -4,14 +4,15 @@ import difflib
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from ssitr.api.models import is_learner, nuisance_models
-from ssitr.arrays import Seed
+from ssitr.arrays import Ints, Seed
 from ssitr.design.build import Design, Kind, build_design
+from ssitr.design.frames.levels import Level, listing
 from ssitr.design.frames.r_session import native
 from ssitr.design.rows.options import gives_each_arm
 from ssitr.design.sample import Sample
@@ -20,6 +21,7 @@ from ssitr.models.learners import Models
 from ssitr.options import generator, worker_count
 from ssitr.runtime.blocks import on_cores
 from ssitr.runtime.lazy import cached_property
+from ssitr.scores.cross_fit import CrossFit
 
 EntryPoint = TypeVar("EntryPoint", bound=Callable[..., Any])
 
@@ -116,7 +118,28 @@ class Study:
             )
         _refuse_unscored(design.sample)
         outcome_model = None if predicted else self.outcome_model
-        return design, nuisance_models(self.propensity, outcome_model, design.sample)
+        models = nuisance_models(self.propensity, outcome_model, design.sample)
+        names = (*design.model_spec.columns[design.sample.intercept :], *design.adjust_columns)
+        return design, replace(models, names=names)
+
+    def cross_fit(self, design: Design, models: Models, groups: Ints | None = None) -> CrossFit:
+        """Return the scores of a design's arms, or of `groups` that were fixed in advance."""
+        sample = design.sample if groups is None else design.sample.grouped(groups)
+        _check_clusters(sample, design.arms, groups)
+        return CrossFit.of(sample, models, int(self.generator.integers(2**63)), self.n_jobs)
+
+
+def _check_clusters(sample: Sample, arms: Sequence[Level], groups: Ints | None) -> None:
+    """Refuse an arm that no fold could be fitted without."""
+    if sample.cluster is None:
+        return
+    n, codes = sample.n_labeled, range(len(arms)) if groups is None else groups
+    counts = np.bincount(np.unique([sample.arm[:n], sample.cluster[:n]], axis=1)[0])
+    if lonely := [arm for arm, code in zip(arms, codes, strict=True) if counts[code] < 2]:
+        raise SsitrError(
+            f"All labeled rows of the arm {listing(lonely)} lie in one cluster, so its effect "
+            "cannot be told from that cluster's. Drop the arm, or use a finer `cluster`."
+        )
 
 
 def _refuse_unscored(sample: Sample) -> None:
@@ -124,7 +147,6 @@ def _refuse_unscored(sample: Sample) -> None:
     unscored = {
         "A censored outcome": sample.censoring,
         "`surrogates`": sample.surrogates,
-        "An `outcome_model` of predictions": sample.means,
     }
     for name, given in unscored.items():
         if given is not None:

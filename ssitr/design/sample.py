@@ -72,6 +72,8 @@ class Sample:
         Finite columns that were measured after treatment, with no constant.
     means : ndarray of shape (rows, arms), or None
         The user's predictions of the mean outcome, in its units and direction, before cost.
+    bounds : tuple of float, or None
+        The range of the mean outcome, where an endpoint's pseudo-outcomes may leave it.
     """
 
     rule: Floats
@@ -89,6 +91,7 @@ class Sample:
     censoring: Censoring | None = None
     surrogates: Floats | None = None
     means: Floats | None = None
+    bounds: tuple[float, float] | None = None
 
     @property
     def n_rows(self) -> int:
@@ -112,11 +115,6 @@ class Sample:
         return n if self.cluster is None else len(np.unique(self.cluster[:n]))
 
     @property
-    def freedom(self) -> float:
-        """The degrees of freedom of intervals."""
-        return self.n_units - 1.0
-
-    @property
     def prices(self) -> Floats:
         """The price of each arm for each row."""
         prices = self.cost if self.row_prices is None else self.row_prices
@@ -132,13 +130,6 @@ class Sample:
         """What the treatment of each labeled row cost."""
         paid = self.prices[np.arange(self.n_labeled), self.arm[: self.n_labeled]]
         return paid if self.surcharge is None else paid + self.surcharge
-
-    def cluster_totals(self, values: Floats) -> Floats:
-        """Sum values of the leading rows, along the last axis, within independent units."""
-        if self.cluster is None:
-            return values
-        cluster = self.cluster[: values.shape[-1]]
-        return np.apply_along_axis(lambda row: np.bincount(cluster, row), -1, values)
 
     def grouped(self, groups: Ints) -> "Sample":
         """Return the sample in which each group is one arm, and each row keeps its reward."""

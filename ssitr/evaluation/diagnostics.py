@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtrc
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.models.features import Features
-from ssitr.models.labeling import random_labeling_p_value
+from ssitr.models.features import covariates
 from ssitr.models.propensity import propensity_floor
 from ssitr.runtime.blocks import block_total
+from ssitr.scores.cross_fit import CrossFit
 
 N_BINS = 40
 _LEAST_ROWS = 5
@@ -53,42 +54,54 @@ class Checks:
     labeling_p_value: float
 
 
-def run_checks(sample: Sample, propensity: Floats, label_weights: Floats) -> Checks:
-    """Check the propensities, of shape (labeled, arms), and label weights that scores use."""
-    features, n = Features.of(sample), sample.n_labeled
-    x, received = features.labeled, sample.arm[:n] == np.arange(sample.n_arms)[:, None]
-    plain, inverse = received * sample.weights[:n], received * label_weights / propensity.T
-    labeled, unlabeled = (
-        x @ sample.weights[:n] / sample.weights[:n].sum(),
-        _unlabeled_mean(features),
-    )
-    share = sample.weights[:n].sum() / sample.weights.sum()
-    target = np.where(np.isnan(unlabeled), labeled, share * labeled + (1 - share) * unlabeled)
+def run_checks(cross_fit: CrossFit, groups: Ints) -> Checks:
+    """Check the weights that the final rule's scores give to these groups of arms."""
+    scores, whole = cross_fit.training.scores.grouped(groups), cross_fit.sample.grouped(groups)
+    n, received, propensity = scores.n_labeled, scores.received.T, scores.propensity
+    x = covariates(whole, cross_fit.training.rows[:n])
+    scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+    plain, inverse = received * scores.weights[:n], scores.inverse.T * scores.label_weights
+    (labeled, own), (unlabeled, rest) = _means(whole, labeled=True), _means(whole, labeled=False)
+    target = labeled + np.nan_to_num(unlabeled - labeled) * rest / (own + rest)
     bins = np.minimum(propensity.T * N_BINS, N_BINS - 1).astype(int) + N_BINS * received
     return Checks(
         rows=received.sum(axis=1),
-        clipped=(propensity <= propensity_floor(sample)).sum(axis=0),
+        clipped=(propensity <= propensity_floor(whole) * (1 + 1e-9)).sum(axis=0),
         effective_rows=inverse.sum(axis=1) ** 2 / (inverse**2).sum(axis=1),
         quantiles=np.quantile(propensity, [0, 0.5, 1], axis=0).T,
         histogram=np.array([np.bincount(b, minlength=2 * N_BINS).reshape(2, -1) for b in bins]),
-        before=(plain @ x.T / plain.sum(axis=1, keepdims=True) - target)[:, 1:],
-        after=(inverse @ x.T / inverse.sum(axis=1, keepdims=True) - target)[:, 1:],
-        labeled_mean=features.raw(labeled),
-        unlabeled_mean=features.raw(unlabeled),
-        labeled_difference=(labeled - unlabeled)[1:],
-        labeling_p_value=random_labeling_p_value(features),
+        before=(plain @ x / plain.sum(axis=1, keepdims=True) - target) / scale,
+        after=(inverse @ x / inverse.sum(axis=1, keepdims=True) - target) / scale,
+        labeled_mean=labeled,
+        unlabeled_mean=unlabeled,
+        labeled_difference=(labeled - unlabeled) / scale,
+        labeling_p_value=_labeling_p_value(whole.take(cross_fit.training.rows)),
     )
 
 
-def _unlabeled_mean(features: Features) -> Floats:
-    """Return the means over unlabeled rows, and NaN where too few would give a patient away."""
-    sample = features.sample
-    unlabeled = np.arange(sample.n_rows) >= sample.n_labeled
-    weights = sample.weights * unlabeled
-    totals = block_total(lambda rows: features.observed(rows) @ weights[rows], sample.n_rows)
-    adjusted = unlabeled & ~np.isnan(sample.adjust[:, :1]).any(axis=1)
-    sets = unlabeled, adjusted
-    sums = [weights.sum(where=rows) if rows.sum() >= _LEAST_ROWS else np.nan for rows in sets]
-    return np.asarray(
-        totals / np.repeat(np.array(sums), [1 + features.n_rule, sample.adjust.shape[1]])
-    )
+def _means(sample: Sample, labeled: bool) -> tuple[Floats, float]:
+    """Return one set of rows' means, NaN where too few would give a patient away, and weight."""
+    member = (np.arange(sample.n_rows) < sample.n_labeled) == labeled
+    weights = sample.weights * member
+
+    def totals(rows: slice) -> Floats:
+        x = covariates(sample, rows)
+        known, own = ~np.isnan(x), weights[rows]
+        return np.array([own @ np.where(known, x, 0), own @ known, 1.0 * member[rows] @ known])
+
+    sums, weight, count = block_total(totals, sample.n_rows)
+    return sums / np.where(count >= _LEAST_ROWS * (not labeled), weight, np.nan), weights.sum()
+
+
+def _labeling_p_value(sample: Sample) -> float:
+    """Return the p-value of the score test that labeling is unrelated to all that rows have."""
+    n, total = sample.n_labeled, sample.n_rows
+    if n == total:
+        return 1.0
+    x = covariates(sample, slice(None))
+    arms = sample.arm[:, None] == np.arange(1, sample.n_arms if (sample.arm >= 0).all() else 1)
+    x = np.hstack([x[:, ~np.isnan(x).any(axis=0)], arms])
+    x = (x - x.mean(axis=0)) / np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+    moments = x[:n].sum(axis=0)
+    whitened, _, rank, _ = np.linalg.lstsq(x.T @ x, moments, rcond=1e-10)
+    return float(chdtrc(rank, moments @ whitened * total**2 / (n * (total - n)))) if rank else 1.0

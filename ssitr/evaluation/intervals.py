@@ -7,14 +7,14 @@ from ssitr.arrays import Floats
 
 INTERVALS = ("skew", "percentile", "normal")
 
-_STRETCH = 1.75
-_LEAST_AGREEMENT = 0.5
-
 
 def interval(
     estimate: Floats, resamples: Floats, alpha: float, method: str, freedom: float
 ) -> tuple[Floats, Floats]:
-    """Return the lower and upper limits by one of the `INTERVALS`."""
+    """Return the lower and upper limits by one of the `INTERVALS`.
+
+    For the method "skew", the resamples are the skewness-adjusted ones.
+    """
     if method == "percentile":
         lower, upper = np.quantile(resamples, [alpha / 2, 1 - alpha / 2], axis=0)
         return lower, upper
@@ -22,14 +22,14 @@ def interval(
         reach = ndtri(1 - alpha / 2) * resamples.std(axis=0, ddof=1)
         return estimate - reach, estimate + reach
     reach = stdtrit(freedom, 1 - alpha / 2) * _inflation(freedom)
-    scores, quantiles = _adjusted_quantiles(estimate, resamples)
+    scores, quantiles = _quantiles(resamples)
     lower, upper = np.array([np.interp([-reach, reach], scores, q) for q in quantiles]).T
     return np.clip(lower, -1, estimate), np.clip(upper, estimate, 1)
 
 
 def p_values(estimate: Floats, resamples: Floats, freedom: float) -> Floats:
     """Return the least alpha at which each skewness-adjusted interval leaves out zero."""
-    scores, quantiles = _adjusted_quantiles(estimate, resamples)
+    scores, quantiles = _quantiles(resamples)
     zero = np.array([np.interp(0, q, scores) if q.any() else 0 for q in quantiles])
     reach = np.maximum(-np.sign(estimate) * zero, 0)
     return np.asarray(2 * stdtr(freedom, -reach / _inflation(freedom)))
@@ -45,18 +45,9 @@ def mean_interval(
     return estimate - below * se, estimate + above * se
 
 
-def _adjusted_quantiles(estimate: Floats, resamples: Floats) -> tuple[Floats, Floats]:
-    """Return normal scores, and each coefficient's adjusted resamples in order.
-
-    Scaling to unit norm pulls noisy coefficients toward zero, once in the estimate and again in
-    the resamples, and skews them. The length r of the mean resample measures one such pull. The
-    resamples keep their shape, are moved to have mean ``r * estimate``, and are divided by
-    ``r ** 1.75``. Beyond the extreme resamples, the tails are normal.
-    """
-    mean, count = resamples.mean(axis=0), len(resamples)
-    agreement = float(np.linalg.norm(mean))
-    moved = np.sort(resamples - mean + agreement * estimate, axis=0)
-    moved /= max(agreement, _LEAST_AGREEMENT) ** _STRETCH
+def _quantiles(resamples: Floats) -> tuple[Floats, Floats]:
+    """Return normal scores and each coefficient's ordered resamples, with normal tails beyond."""
+    moved, count = np.sort(resamples, axis=0), len(resamples)
     scores, far = ndtri(np.arange(1, count + 1) / (count + 1)), 40
     tail = far * moved.std(axis=0, ddof=1)
     quantiles = np.vstack([moved[0] - tail, moved, moved[-1] + tail]).T

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import norm
 
 from ssitr.arrays import Floats, Ints
+from ssitr.evaluation.estimate import MOST_SKEW
 
 _ROUNDING = 1e-9
-_TELLING_VALUES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,16 +18,15 @@ class Influence:
     Attributes
     ----------
     totals : ndarray of shape (units,)
-        Their squares sum to the variance, apart from `shake`.
-    shake : float
-        The variance that refitting the rule on each fold adds.
-    outcome, reward, weights, cluster
+        Their squares sum to the variance, apart from `refit_error`.
+    refit_error : float
+        The root of the variance that refitting the rule on each fold adds.
+    reward, weights, cluster
         Those of the sample, which tell whether another rule was valued on the same rows.
     """
 
     totals: Floats
-    shake: float
-    outcome: Floats
+    refit_error: float
     reward: Floats
     weights: Floats
     cluster: Ints | None
@@ -34,11 +34,6 @@ class Influence:
     def has_rewards(self, reward: Floats) -> bool:
         """Say whether these are the labeled rows' rewards, in order."""
         return _agree(reward, self.reward)
-
-    def has_outcomes(self, outcome: Floats) -> bool:
-        """Say whether these are the labeled rows' outcomes, in any order if they are varied."""
-        telling = len(np.unique(outcome)) >= _TELLING_VALUES
-        return _agree(*(np.sort(y) if telling else y for y in (outcome, self.outcome)))
 
     def has_sampling(self, other: "Influence") -> bool:
         """Say whether the other's rows have the same weights and clusters."""
@@ -50,13 +45,14 @@ class Influence:
     def paired(self, other: "Influence") -> tuple[float, float]:
         """Return the standard error and skewness of the gain over a rule on the same rows.
 
-        The folds' dependence at most doubles a variance, so two like rules do not pay for the
-        shake that they share.
+        The folds' dependence at most doubles a variance, since the refit variance that both rules
+        share cancels in their difference.
         """
         gaps = self.totals - other.totals
-        variance = float(gaps @ gaps)
-        se = float(np.sqrt(variance + min(variance, self.shake + other.shake)))
-        return se, float(gaps**2 @ gaps / max(se**3, 1e-300))
+        error = float(norm(gaps))
+        refit = min(error, np.hypot(self.refit_error, other.refit_error))
+        se = float(np.hypot(error, refit))
+        return se, float(np.clip(((gaps / (se or 1)) ** 3).sum(), -MOST_SKEW, MOST_SKEW))
 
 
 def _agree(first: Floats, second: Floats) -> bool:

@@ -1,123 +1,88 @@
-"""The covariates of the nuisance models: standardised, and served in blocks of rows."""
+"""The covariates of the nuisance models: the rule's columns, then the confounders."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ssitr.arrays import Bools, Floats
+from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.models.least_squares import least_squares
-from ssitr.runtime.blocks import by_block
-from ssitr.runtime.lazy import cached_property
 
-_HELD_ROWS = 1 << 16
-_HELD_PER_LABELED_ROW = 7
-_REACH = 8.0
+FENCE = 1.0
+"""How far past the bulk of a covariate's values, in units of its span, a value is held."""
+
+
+def fences(x: Floats) -> Floats:
+    """Return each column's lower and upper limit, beyond which a value is out of scale.
+
+    The bulk leaves out the cube root of the number of rows at each end. A column that is
+    constant in its bulk, such as a rare flag, keeps its whole range.
+    """
+    ordered, outer = np.sort(x, axis=0), min(round(len(x) ** (1 / 3)), (len(x) - 1) // 2)
+    low, high = ordered[outer], ordered[-1 - outer]
+    reach = FENCE * (high - low)
+    return np.where(reach > 0, [low - reach, high + reach], ordered[[0, -1]])
+
+
+def is_complete(sample: Sample) -> Bools:
+    """Mark the rows that have a treatment and the confounders."""
+    return np.asarray((sample.arm >= 0) & ~np.isnan(sample.adjust[:, :1]).any(axis=1))
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A sample's covariates as a constant, the rule's columns, then the confounders.
+    """Winsorises and standardises covariates as the labeled rows of one sample direct.
 
-    Matrices have one row for each feature and one column for each patient. Where unlabeled rows
-    lack the confounders, `shared` replaces these on every row by their regression on the rule's
-    columns, so that it is one function of what all rows have.
+    Matrices have one row for each covariate and one column for each patient.
+
+    Attributes
+    ----------
+    limits : ndarray of shape (2, covariates)
+    center, scale : ndarray of shape (covariates,)
+        The scale of a constant is infinite.
+    regression : ndarray or None
+        Predicts the confounders from the rule's columns, where some rows lack them.
     """
 
-    sample: Sample
+    limits: Floats
     center: Floats
     scale: Floats
-    regression: Floats | None
-    limits: Floats | None = None
+    regression: Floats | None = None
 
     @classmethod
-    def of(cls, sample: Sample) -> "Features":
-        """Standardise on the labeled rows."""
+    def of(cls, sample: Sample, lacking: bool | None = None) -> "Features":
+        """Learn from a sample; `lacking` says whether rows without confounders are to come."""
         n = sample.n_labeled
-        raw = np.hstack([sample.rule[:n, int(sample.intercept) :], sample.adjust[:n]])
-        scale = np.where(np.ptp(raw, axis=0) > 0, raw.std(axis=0), np.inf)
-        features = cls(sample, raw.mean(axis=0), scale, None)
-        if not np.isnan(sample.adjust[n:, :1]).any():
+        x = covariates(sample, slice(n))
+        limits = fences(x)
+        x = x.clip(*limits)
+        span = np.ptp(x, axis=0)
+        scale = np.where(span > 0, span * (x / np.where(span > 0, span, 1)).std(axis=0), np.inf)
+        features = cls(limits, x.mean(axis=0), scale)
+        if not (np.isnan(sample.adjust[n:, :1]).any() if lacking is None else lacking):
             return features
-        rule, adjust = np.split(features.labeled, [1 + features.n_rule])
-        regression = least_squares(rule, adjust, np.ones(n)).T
-        return cls(sample, features.center, scale, regression)
+        rule, adjust = np.split(features.standardise(x), [x.shape[1] - sample.adjust.shape[1]])
+        slopes = np.linalg.solve(rule @ rule.T + np.eye(len(rule)), rule @ adjust.T)
+        return replace(features, regression=np.asarray(slopes.T, float))
 
-    def on(self, sample: Sample) -> "Features":
-        """Return the same functions of another sample's rows.
+    def standardise(self, x: Floats) -> Floats:
+        """Return the features of `covariates`."""
+        z = np.empty(x.shape[::-1])
+        np.clip(x.T, *self.limits[..., None], out=z)
+        z -= self.center[:, None]
+        z /= self.scale[:, None]
+        return z
 
-        An outlier is held within eight standard deviations of this sample's labeled range, since
-        a wild prediction for one held-out row would swamp all other scores.
-        """
-        limits = np.array([self.labeled.min(axis=1) - _REACH, self.labeled.max(axis=1) + _REACH])
-        return Features(sample, self.center, self.scale, self.regression, limits[:, :, None])
-
-    @property
-    def n_rule(self) -> int:
-        """The number of the rule's columns, not counting an intercept."""
-        return int(self.sample.rule.shape[1] - self.sample.intercept)
-
-    @property
-    def is_held(self) -> bool:
-        """Whether all rows' features are kept, which is so unless the pool is large."""
-        return self.sample.n_rows <= max(_HELD_ROWS, _HELD_PER_LABELED_ROW * self.sample.n_labeled)
-
-    @cached_property
-    def labeled(self) -> Floats:
-        """The features of the labeled rows."""
-        return by_block(self._standardise, self.sample.n_labeled)
-
-    @cached_property
-    def complete(self) -> Bools:
-        """Which rows have a treatment and the confounders."""
-        return np.asarray((self.sample.arm >= 0) & ~np.isnan(self.sample.adjust[:, :1]).any(axis=1))
-
-    @cached_property
-    def complete_weights(self) -> Floats:
-        """The weights of `complete` rows and 0 for others, as far as the last complete row."""
-        stop = self.sample.n_rows - int(self.complete[::-1].argmax())
-        return self.sample.weights[:stop] * self.complete[:stop]
-
-    def observed(self, rows: slice) -> Floats:
-        """Return the features of some rows, with 0 for absent confounders."""
-        return self._held[:, rows] if self.is_held else self._standardise(rows)
-
-    def shared(self, rows: slice) -> Floats:
-        """Return the features of some rows, as far as every row has them."""
-        return self.fill(self.observed(rows))
-
-    def fill(self, features: Floats) -> Floats:
-        """Turn observed features into shared ones."""
+    def shared(self, x: Floats) -> Floats:
+        """Return `covariates` as far as all rows have them, with any confounders predicted."""
         if self.regression is None:
-            return features
-        rule = features[: 1 + self.n_rule]
-        return np.vstack([rule, self.regression @ rule])
+            return x
+        p = self.regression.shape[1]
+        predicted = (self.regression @ self.standardise(x)[:p]).T
+        spread = np.where(np.isfinite(self.scale[p:]), self.scale[p:], 0)
+        return np.hstack([x[:, :p], self.center[p:] + spread * predicted])
 
-    def impute(self, predict: Callable[[Floats], Floats]) -> Floats:
-        """Apply a function of the shared features to every row."""
-        return by_block(lambda rows: predict(self.shared(rows)).T, self.sample.n_rows).T
 
-    def raw(self, features: Floats) -> Floats:
-        """Return features in the user's units, a row for each patient, with no constant."""
-        return features[1:].T * np.where(np.isfinite(self.scale), self.scale, 0) + self.center
-
-    @cached_property
-    def _held(self) -> Floats:
-        return by_block(self._standardise, self.sample.n_rows)
-
-    def _standardise(self, rows: slice) -> Floats:
-        rule, adjust = (
-            self.sample.rule[rows, int(self.sample.intercept) :],
-            self.sample.adjust[rows],
-        )
-        features = np.empty((1 + len(self.center), len(rule)))
-        features[0], features[1 : 1 + self.n_rule], features[1 + self.n_rule :] = (
-            1,
-            rule.T,
-            adjust.T,
-        )
-        features[1:] -= self.center[:, None]
-        features[1:] /= self.scale[:, None]
-        np.nan_to_num(features[1 + self.n_rule :], copy=False)
-        return features if self.limits is None else features.clip(*self.limits)
+def covariates(sample: Sample, rows: slice | Ints | Bools) -> Floats:
+    """Return the rule's columns, less any intercept, and then the confounders, in their units."""
+    rule = sample.rule[rows][:, int(sample.intercept) :]
+    return np.hstack([rule, sample.adjust[rows]]) if sample.adjust.shape[1] else rule

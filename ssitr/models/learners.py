@@ -24,10 +24,13 @@ class Models:
         None is the built-in model, or the known propensity where the sample has one.
     outcome : scikit-learn estimator, "linear" or None
         None is the built-in model.
+    names : tuple of str
+        The columns that an estimator gets.
     """
 
     propensity: Any = None
     outcome: Any = None
+    names: tuple[str, ...] | None = None
 
     @property
     def learns_outcome(self) -> bool:

@@ -1,108 +1,130 @@
-"""Each arm's mean reward given the covariates, for any number of arms."""
+"""Each arm's mean outcome given the covariates, for any number of arms."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import ClassVar, Protocol
 
 import numpy as np
 
-from ssitr.arrays import Floats, Ints
-from ssitr.models.features import Features
-from ssitr.models.learners import expected_value, fit_learner
-from ssitr.models.least_squares import least_squares
-from ssitr.models.stepwise import Family, choose_terms
-from ssitr.models.terms import Terms
-
-Outcome: TypeAlias = Callable[[Floats], Floats]
-"""Turns a matrix of features into mean rewards, in an array of shape (rows, arms)."""
-
-MAIN_EFFECT_PRICE = 2.0
-_ARM_PRICE = 2.0
-_ROWS_PER_FREE_SLOPE = 5
-_NO_TERMS = Terms(np.empty((0, 3), np.intp))
+from ssitr.arrays import Bools, Floats
+from ssitr.design.sample import Sample
+from ssitr.models.features import Features, covariates
+from ssitr.models.learners import FittedLearner, Models, expected_value, fit_learner
+from ssitr.models.links import candidate_links
+from ssitr.models.regression import Regression, regress
 
 
-def fit_outcome(features: Features, model: Any, rng: np.random.Generator) -> Outcome:
+class Outcome(Protocol):
+    """A fitted outcome model."""
+
+    shrunk: ClassVar[bool]
+    """Whether its predictions are posterior means."""
+
+    @property
+    def leverage(self) -> Floats | float:
+        """The weight of each fitted row's outcome in its own prediction, where that is known."""
+
+    def __call__(self, x: Floats) -> Floats:
+        """Return the mean outcomes of `covariates`, with shape (rows, arms)."""
+
+
+def fit_outcome(
+    sample: Sample, features: Features, models: Models, propensity: Floats, rng: np.random.Generator
+) -> Outcome:
     """Fit the built-in model (None), a linear model for each arm ("linear"), or a learner."""
-    sample = features.sample
-    x, n = features.labeled, sample.n_labeled
-    arm, weights = sample.arm[:n], sample.weights[:n]
+    n, model = sample.n_labeled, models.outcome
+    x, y, weights = covariates(sample, slice(n)), sample.outcome, sample.weights[:n]
+    received = sample.arm[:n] == np.arange(sample.n_arms)[:, None]
     if model is None:
-        return _fit_flexible(x, sample.reward, arm, weights, sample.n_arms)
-    if isinstance(model, str) or len(x) == 1:
-        return fit_linear(features, sample.reward, weights)
-    raw = features.raw(x)
-    rows = [arm == a for a in range(sample.n_arms)]
-    return _Learned(
-        features, [fit_learner(model, raw[r], sample.outcome[r], weights[r], rng) for r in rows]
-    )
+        return _BuiltIn.fit(features, x, y, received, weights, propensity, sample.bounds)
+    if isinstance(model, str) or not x.shape[1]:
+        return _Linear.fit(features, x, y, received * weights)
+    fits = (fit_learner(model, x[r], y[r], weights[r], rng, models.names) for r in received)
+    return _Learned(list(fits))
+
+
+def overlap_weights(received: Bools, propensity: Floats, weights: Floats) -> Floats:
+    """Weight each arm to the patients who could have had any, and keep the arms' shares.
+
+    The arms' covariates are then balanced, so the effects are right where the main part is
+    wrong or shrunk. Under constant propensities all weights are equal.
+    """
+    shares = received @ weights / weights.sum()
+    ratios = shares / propensity
+    return np.asarray((ratios * received.T).sum(axis=1) / (ratios @ shares) * weights)
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
-    """A linear combination of the features and `terms`, with a column for each arm."""
+class _BuiltIn:
+    features: Features
+    regression: Regression
+    codes: Floats
+    limits: tuple[float, float]
+    shrunk: ClassVar[bool] = True
 
-    terms: Terms
+    @classmethod
+    def fit(
+        cls,
+        features: Features,
+        x: Floats,
+        y: Floats,
+        received: Bools,
+        weights: Floats,
+        propensity: Floats,
+        bounds: tuple[float, float] | None,
+    ) -> "_BuiltIn":
+        weights, n_arms = overlap_weights(received, propensity, weights), len(received)
+        codes = np.eye(n_arms) - (received @ weights / weights.sum())[:, None]
+        codes = codes[int(n_arms <= 2) :]
+        links = candidate_links(y, bounds)
+        regression = regress(features.standardise(x), y, weights, links, codes @ received)
+        return cls(features, regression, codes, bounds or (y.min(), y.max()))
+
+    @property
+    def leverage(self) -> Floats:
+        return self.regression.leverage
+
+    def __call__(self, x: Floats) -> Floats:
+        """An identity link may pass the outcome's range, since clipping would erase the effect."""
+        parts = self.regression.parts(self.features.standardise(x))
+        means = self.regression.link.mean(parts[:1].T + parts[1:].T @ self.codes)
+        low, high = self.limits
+        return means.clip(2 * low - high, 2 * high - low)
+
+
+@dataclass(frozen=True, eq=False)
+class _Linear:
+    """Least squares within each arm."""
+
+    features: Features
     coefficients: Floats
+    leverage: Floats
+    shrunk: ClassVar[bool] = False
 
-    def __call__(self, features: Floats) -> Floats:
-        """Predict mean rewards."""
-        return np.asarray(np.vstack([features, self.terms(features)]).T @ self.coefficients)
+    @classmethod
+    def fit(cls, features: Features, x: Floats, y: Floats, weights: Floats) -> "_Linear":
+        design = _with_constant(features, x)
+        fits, leverage = [], np.zeros(len(y))
+        for own in weights:
+            rows = np.flatnonzero(own)
+            root = np.sqrt(own[rows])
+            inverse = np.linalg.pinv(design[rows] * root[:, None], rtol=1e-8) * root
+            fits.append(inverse @ y[rows])
+            leverage[rows] = np.einsum("ij,ji->i", design[rows], inverse)
+        return cls(features, np.column_stack(fits), leverage)
 
-
-def fit_linear(features: Features, reward: Floats, weights: Floats) -> Regression:
-    """Fit least squares on the features, within each arm."""
-    sample = features.sample
-    arm = sample.arm[: sample.n_labeled]
-    fits = [
-        least_squares(features.labeled, reward, weights * (arm == a)) for a in range(sample.n_arms)
-    ]
-    return Regression(_NO_TERMS, np.column_stack(fits))
-
-
-def _fit_flexible(x: Floats, reward: Floats, arm: Ints, weights: Floats, n_arms: int) -> Regression:
-    """Fit a main effect on all arms, then each arm's shrunken departure from it."""
-    terms = Terms.candidates(x, reward)
-    columns = np.vstack([x, terms(x)])
-    fixed = np.vstack([x, arm == np.arange(1, n_arms)[:, None]])
-    (main,) = choose_terms(fixed, [Family(columns[len(x) :], MAIN_EFFECT_PRICE)], reward, weights)
-    used = np.r_[: len(x), len(x) + main]
-    pooled = least_squares(np.vstack([columns[used], fixed[len(x) :]]), reward, weights)
-    coefficients = np.zeros((len(columns), n_arms))
-    coefficients[used] = pooled[: len(used), None]
-    residual = reward - pooled[: len(used)] @ columns[used]
-    for a in np.unique(arm):
-        rows = arm == a
-        coefficients[:, a] += _departure(columns[:, rows], len(x), residual[rows], weights[rows])
-    kept = np.flatnonzero(coefficients[len(x) :].any(axis=1))
-    return Regression(terms[kept], coefficients[np.r_[: len(x), len(x) + kept]])
-
-
-def _departure(columns: Floats, n_linear: int, residual: Floats, weights: Floats) -> Floats:
-    """Regress one arm's residuals, and shrink all but their mean by the James-Stein factor."""
-    n_free = n_linear if len(residual) >= _ROWS_PER_FREE_SLOPE * n_linear else 1
-    families = [
-        Family(part, _ARM_PRICE) for part in np.split(columns[n_free:], [n_linear - n_free])
-    ]
-    linear, curved = choose_terms(columns[:n_free], families, residual, weights)
-    used = np.r_[:n_free, n_free + linear, n_linear + curved]
-    fit = least_squares(columns[used], residual, weights)
-    fitted, mean = fit @ columns[used], np.average(residual, weights=weights)
-    noise = float(weights @ (residual - fitted) ** 2) / max(len(residual) - len(used), 1)
-    explained = max(float(weights @ (fitted - mean) ** 2), 1e-300)
-    shrinkage = 1 - min((len(used) - 1) * noise, explained) / explained
-    coefficients = np.zeros(len(columns))
-    coefficients[used] = shrinkage * fit
-    coefficients[0] += (1 - shrinkage) * mean
-    return coefficients
+    def __call__(self, x: Floats) -> Floats:
+        return np.asarray(_with_constant(self.features, x) @ self.coefficients)
 
 
 @dataclass(frozen=True, eq=False)
 class _Learned:
-    features: Features
-    models: list[Any]
+    models: list[FittedLearner]
+    leverage: float = 0.0
+    shrunk: ClassVar[bool] = False
 
-    def __call__(self, features: Floats) -> Floats:
-        raw, sample = self.features.raw(features), self.features.sample
-        means = np.column_stack([expected_value(model, raw) for model in self.models])
-        return sample.sign * means - sample.cost
+    def __call__(self, x: Floats) -> Floats:
+        return np.column_stack([expected_value(model, x) for model in self.models])
+
+
+def _with_constant(features: Features, x: Floats) -> Floats:
+    return np.column_stack([np.ones(len(x)), (x - features.center) / features.scale])

@@ -1,68 +1,57 @@
-"""The curves and products from which the built-in outcome models choose."""
+"""The terms of the built-in regression: products of two functions of its basis."""
 
-from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
 
-from ssitr.arrays import Floats, Ints
-from ssitr.runtime.blocks import by_block
+from ssitr.arrays import Bools, Ints
 
-_CURVE_DEGREES = range(1, 7)
-_MOST_CELLS = 50_000_000
-_MOST_TERMS = 1000
-_CLIP = 4.0
+MAIN, EFFECT = range(2)
 
 
-@dataclass(frozen=True, eq=False)
-class Terms:
-    """Nonlinear functions of standardised features.
+class Kind(IntEnum):
+    """The kinds of term. Each, in the main part and in the effects, is one block of the prior."""
 
-    Each row of `table` is ``(j, degree, k)``, for the term ``curve(z[j], degree) * z[k]``, where
-    feature 0 is the constant. Degree 0 is z itself, held within four standard deviations. Higher
-    degrees are Legendre polynomials of ``z / sqrt(2 + z**2)``, which is bounded, so that no term
-    extrapolates wildly.
-    """
+    CONSTANT = 0
+    LINE = 1
+    CURVE = 2
+    STEP = 3
+    INDEX = 4
+    LEADING_PRODUCT = 5
+    PRODUCT = 6
 
-    table: Ints
+
+class Terms(NamedTuple):
+    """Each term's two functions, of which 0 is the constant, its part and its `Kind`."""
+
+    first: Ints
+    second: Ints
+    part: Ints
+    kind: Ints
 
     @classmethod
-    def candidates(cls, features: Floats, target: Floats, *, rich: bool = False) -> "Terms":
-        """List each feature's curves and each pair's product; if `rich`, curved products too.
+    def of(cls, first: Ints, second: Ints | int, part: int, kind: Kind) -> "Terms":
+        """Return terms of one part and kind."""
+        zeros = np.zeros(len(first), np.intp)
+        return cls(first, zeros + second, zeros + part, zeros + kind)
 
-        Where these are too many to hold, curved products go first, and then the terms of the
-        features that are least correlated with the target.
-        """
-        levels = (np.diff(np.sort(features, axis=1), axis=1) > 0).sum(axis=1) + 1
-        varying = np.flatnonzero(levels > 1).tolist()
-        curves = [(j, d) for j in varying for d in _CURVE_DEGREES if levels[j] > d + 2]
-        pairs = combinations_with_replacement(varying, 2)
-        table = [(j, d, 0) for j, d in curves]
-        table += [(j, 0, k) for j, k in pairs if j != k or levels[j] > 2]
-        table += [(j, d, k) for j, d in curves if rich and d % 2 for k in varying if k != j]
-        j, degree, k = (terms := np.array(table, np.intp).reshape(-1, 3)).T
-        rank = np.argsort(np.argsort(-np.abs(features @ (target - target.mean())), kind="stable"))
-        order = np.lexsort((np.maximum(rank[j], rank[k] * (k > 0)), degree * k > 0))
-        return cls(terms[np.sort(order[: min(_MOST_TERMS, _MOST_CELLS // len(target))])])
+    @classmethod
+    def joined(cls, *several: "Terms") -> "Terms":
+        """Return all of the terms, in order."""
+        return cls(*map(np.concatenate, zip(*several, strict=True)))
 
-    def __len__(self) -> int:
-        return len(self.table)
+    def take(self, which: Ints | Bools) -> "Terms":
+        """Return some of the terms."""
+        return Terms(*(each[which] for each in self))
 
-    def __getitem__(self, chosen: Ints) -> "Terms":
-        return Terms(self.table[chosen])
+    @property
+    def block(self) -> Ints:
+        """Each term's block."""
+        return self.kind + len(Kind) * self.part
 
-    def __call__(self, features: Floats) -> Floats:
-        """Return one row of values for each term."""
-        return by_block(lambda rows: self._values(features[:, rows]), features.shape[1])
-
-    def _values(self, features: Floats) -> Floats:
-        values = np.empty((len(self), features.shape[1]))
-        clipped = np.clip(features, -_CLIP, _CLIP) if len(self) else features
-        polynomials: dict[int, Floats] = {}
-        for value, (j, degree, k) in zip(values, self.table.tolist(), strict=True):
-            if degree and j not in polynomials:
-                bounded = clipped[j] / np.sqrt(2 + clipped[j] ** 2)
-                polynomials[j] = legvander(bounded, _CURVE_DEGREES[-1]).T
-            np.multiply(polynomials[j][degree] if degree else clipped[j], clipped[k], out=value)
-        return values
+    @property
+    def keys(self) -> Ints:
+        """A number that tells each term from all others."""
+        low, high = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
+        return np.asarray((low << 32) + 2 * high + self.part)

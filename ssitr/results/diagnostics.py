@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ssitr.evaluation.diagnostics import Checks
-from ssitr.models.labeling import RANDOM_LABELING_LEVEL
 from ssitr.models.propensity import TOLERATED_CLIPPING
 from ssitr.results.cells import format_p_value
 from ssitr.results.summary import Section, Summary
 
-_SUGGESTIVE = 0.05
+_MOST_ARMS = 4
+_CLEAR, _SUGGESTIVE = 0.001, 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,9 +70,13 @@ class Diagnostics:
         checks = self.checks
         least, most = f"{checks.quantiles.min():.3g}", f"{checks.quantiles.max():.3g}"
         span = f"are all {least}" if least == most else f"run from {least} to {most}"
+        sizes = [
+            f"{checks.effective_rows[at]:,.0f} of {checks.rows[at]:,} in arm {self.arms[at]}"
+            for at in np.sort(np.argsort(checks.effective_rows)[:_MOST_ARMS])
+        ]
         text = (
-            f"Propensities {span}, and the weights leave {checks.effective_rows.sum():,.0f} "
-            f"effective rows of {checks.rows.sum():,}."
+            f"Propensities {span}. Effective rows after weighting: {'; '.join(sizes)}"
+            f"{', in the smallest arms' * (len(self.arms) > _MOST_ARMS)}."
         )
         if checks.clipped.any():
             text += f" Propensities clipped for being near 0: {checks.clipped.sum():,}."
@@ -95,7 +99,7 @@ class Diagnostics:
         """Return the comparison of labeled and unlabeled rows in a sentence or two."""
         differences, p_value = self.labeling["difference"].dropna(), self.checks.labeling_p_value
         shown = format_p_value(p_value)
-        if p_value < RANDOM_LABELING_LEVEL:
+        if p_value < _CLEAR:
             text = (
                 f"Labeled and unlabeled rows differ ({shown}), so labeled rows are weighted to "
                 "stand for all rows."

@@ -13,8 +13,8 @@ from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
 from ssitr.errors import SsitrError
 from ssitr.evaluation.diagnostics import Checks
+from ssitr.evaluation.evidence import Evidence
 from ssitr.evaluation.intervals import INTERVALS, interval, p_values
-from ssitr.evaluation.resampling import share_treating
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha, one_of
 from ssitr.results.base import Deferred, label_series
@@ -23,7 +23,7 @@ from ssitr.results.linear_summary import summarise
 from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
 from ssitr.results.value import value_frame
-from ssitr.rules.linear.evidence import Evidence
+from ssitr.rules.linear.learn import share_treating
 
 
 class ModelNames(NamedTuple):
@@ -51,6 +51,8 @@ class LinearRule(Savable):
         The models and options, in the summary's words.
     recommended : tuple of int
         How many of the rows used the rule sends to each of `arms`.
+    draws, adjusted : ndarray of shape (resamples, terms)
+        The perturbed rules, and the skewness-adjusted coefficients that intervals come from.
     """
 
     formula: str
@@ -66,6 +68,7 @@ class LinearRule(Savable):
     adjust_columns: tuple[str, ...]
     estimate: Floats
     draws: Floats
+    adjusted: Floats
     freedom: float
     evidence: Deferred[Evidence]
     values: Deferred[Values]
@@ -73,6 +76,7 @@ class LinearRule(Savable):
     errors_without_unlabeled: Deferred[Floats]
     evaluate: Callable[[Floats], float] | None = field(default=None, metadata=PER_PATIENT)
     """The objective, which needs the patients' rows and is therefore never saved."""
+    fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
 
     @property
     def params(self) -> pd.Series:
@@ -97,7 +101,7 @@ class LinearRule(Savable):
     @property
     def pvalues(self) -> pd.Series:
         """For each coefficient, the least alpha at which `conf_int` leaves out zero."""
-        return self._series(p_values(self.estimate, self._resampled(), self.freedom))
+        return self._series(p_values(self.estimate, self._resampled(adjusted=True), self.freedom))
 
     @property
     def nobs(self) -> int:
@@ -129,7 +133,8 @@ class LinearRule(Savable):
             The default adjusts the resamples' quantiles for the skew of a unit-norm estimate.
         """
         alpha, method = check_alpha(alpha), one_of(method, "method", INTERVALS)
-        lower, upper = interval(self.estimate, self._resampled(), alpha, method, self.freedom)
+        resamples = self._resampled(adjusted=method == "skew")
+        lower, upper = interval(self.estimate, resamples, alpha, method, self.freedom)
         return pd.DataFrame({"lower": lower, "upper": upper}, list(self.spec.columns))
 
     def decision_function(self, new: Any) -> pd.Series:
@@ -204,13 +209,13 @@ class LinearRule(Savable):
     def _series(self, values: Floats) -> pd.Series:
         return pd.Series(values, list(self.spec.columns), copy=True)
 
-    def _resampled(self) -> Floats:
+    def _resampled(self, adjusted: bool = False) -> Floats:
         if not len(self.draws):
             raise SsitrError(
                 "This rule was fitted with n_resamples=0, so it has no standard errors, intervals "
                 "or agreement. Refit it with n_resamples=500."
             )
-        return self.draws
+        return self.adjusted if adjusted else self.draws
 
     def _levels(self, score: pd.Series) -> pd.Series:
         codes = (score.to_numpy() >= 0).view(np.int8) - np.isnan(score.to_numpy())

@@ -1,5 +1,6 @@
 """A fitted tree that recommends an arm or a group of arms."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +12,7 @@ from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
 from ssitr.evaluation.diagnostics import Checks
 from ssitr.evaluation.intervals import mean_interval
+from ssitr.evaluation.tree import TreeValues
 from ssitr.options import check_alpha
 from ssitr.results.base import Deferred, label_series
 from ssitr.results.diagnostics import Diagnostics
@@ -20,7 +22,6 @@ from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
 from ssitr.results.tree_summary import summarise_tree
 from ssitr.results.value import value_frame
-from ssitr.rules.tree.held_out import TreeValues
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,9 +52,6 @@ class TreeRule(Savable):
         The array behind `depths`.
     followed : ndarray of shape (leaves,)
         How many of each leaf's labeled rows received what it recommends.
-    scores : DataFrame or None
-        The cross-fitted AIPW score of each labeled row under each label, in the outcome's units
-        and direction, net of cost. It is never saved.
     """
 
     formula: str
@@ -75,7 +73,16 @@ class TreeRule(Savable):
     followed: Ints
     values: Deferred[TreeValues]
     checks: Deferred[Checks]
-    scores: pd.DataFrame | None = field(default=None, metadata=PER_PATIENT)
+    fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
+    row_scores: Callable[[], pd.DataFrame] | None = field(default=None, metadata=PER_PATIENT)
+
+    @property
+    def scores(self) -> pd.DataFrame | None:
+        """The cross-fitted AIPW score of each labeled row under each label; None once loaded.
+
+        It is in the outcome's units and direction, net of cost.
+        """
+        return None if self.row_scores is None else self.row_scores()
 
     @property
     def groups(self) -> pd.Series:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ssitr.evaluation.intervals import mean_interval
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha
 from ssitr.results.summary import Section
@@ -12,14 +11,8 @@ from ssitr.results.summary import Section
 
 def value_frame(values: Values, labels: Sequence[object], alpha: float = 0.05) -> pd.DataFrame:
     """Return the frame of `value()`, whose last rows give each of `labels` to all."""
-    level = check_alpha(alpha), values.freedom
-    value, gain = (values.value, values.se), (values.gain, values.gain_se)
-    numbers = (
-        *value,
-        *mean_interval(*value, values.skew, *level),
-        *gain,
-        *mean_interval(*gain, values.gain_skew, *level),
-    )
+    value, gain = values.value_limits(check_alpha(alpha)), values.gain_limits(alpha)
+    numbers = (values.value, values.se, *value, values.gain, values.gain_se, *gain)
     names = ("value", "se", "lower", "upper", "gain", "gain_se", "gain_lower", "gain_upper")
     columns = dict(zip(names, numbers, strict=True))
     return pd.DataFrame(columns, ["rule", "observed", *(f"all {label}" for label in labels)])
@@ -35,6 +28,10 @@ def value_section(frame: pd.DataFrame, alpha: float = 0.05) -> Section:
     arms, level = frame.iloc[2:], f"{100 * (1 - alpha):g}%"
     if beats_every_arm(frame):
         verdict = "The rule does better than giving any one treatment to all."
+    elif (frame["gain_upper"] < 0).any():
+        verdict = f'The rule does worse than "{frame["gain_upper"].idxmin()}".'
+    elif len(same := arms.index[(arms["gain"] == 0) & (arms["gain_se"] == 0)]):
+        verdict = f'The rule is the same as "{same[0]}".'
     else:
         rival = arms["gain_lower"].idxmin()
         verdict = f'The data do not show that the rule does better than "{rival}".'

@@ -1,22 +1,17 @@
 """Folds for cross-fitting, and the thinning of a large unlabeled pool."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
-from ssitr.arrays import Ints
+from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.errors import SsitrError
-from ssitr.runtime.parallel import run_tasks
-
-Fit = TypeVar("Fit")
+from ssitr.models.features import Features, covariates
+from ssitr.runtime.blocks import by_block
 
 N_FOLDS = 5
-_POOL_PER_LABELED_ROW = 5
-_SMALLEST_THINNED_POOL = 10_000
+_POOL_PER_LABELED_ROW = 10
+_SMALLEST_THINNED_POOL = 20_000
 
 
 def make_folds(sample: Sample, rng: np.random.Generator, n_folds: int = N_FOLDS) -> Ints:
@@ -38,49 +33,24 @@ def make_folds(sample: Sample, rng: np.random.Generator, n_folds: int = N_FOLDS)
     return of_cluster[sample.cluster]
 
 
-def fit_by_fold(
-    sample: Sample,
-    folds: Ints,
-    fit: Callable[[Sample, np.random.Generator], Fit],
-    *,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-    prefer: str = "threads",
-) -> list[Fit]:
-    """Return, for each fold, ``fit(rows of the other folds, generator)``."""
-    n, n_folds = sample.n_labeled, int(folds.max()) + 1
-    counts = np.zeros((n_folds, sample.n_arms), int)
-    np.add.at(counts, (folds[:n], sample.arm[:n]), 1)
-    if ((counts > 0).sum(axis=0) == 1).any():
-        raise SsitrError(
-            "All labeled rows of an arm lie in one cluster, so none of them can be held out. "
-            "Drop that arm, or use a finer `cluster`."
-        )
-    seeds = list(enumerate(rng.integers(2**63, size=n_folds).tolist()))
-    task = partial(_fit_without, sample, folds, fit)
-    return run_tasks(task, seeds, n_jobs=n_jobs, label="Cross-fitting", prefer=prefer)
+def thin(sample: Sample) -> tuple[Ints, Sample]:
+    """Return the rows that models and rules are fitted on, and their sample.
 
-
-def thin(sample: Sample, rng: np.random.Generator, rows: Ints | None = None) -> Sample:
-    """Take `rows`, letting a random part of a large unlabeled pool stand for all of it."""
-    if rows is None:
-        rows = np.arange(sample.n_rows)
-    n = int(np.searchsorted(rows, sample.n_labeled))
-    pool, room = len(rows) - n, max(_POOL_PER_LABELED_ROW * n, _SMALLEST_THINNED_POOL)
+    A large pool is represented by a systematic sample along a summary of its covariates, which
+    depends on neither a seed nor the order of the rows. Values always use every row.
+    """
+    n = sample.n_labeled
+    pool, room = sample.n_rows - n, max(_POOL_PER_LABELED_ROW * n, _SMALLEST_THINNED_POOL)
     if pool <= room:
-        return sample if len(rows) == sample.n_rows else sample.take(rows)
-    kept = n + np.sort(rng.choice(pool, room, replace=False, shuffle=False))
-    thinned = sample.take(rows[np.r_[:n, kept]])
+        return np.arange(sample.n_rows), sample
+    features = Features.of(sample, lacking=False)
+
+    def summary(rows: slice) -> Floats:
+        z = features.standardise(covariates(sample, rows))
+        return np.asarray(np.nansum(z + z * z / np.pi, axis=0) + 1e3 * sample.arm[rows])
+
+    order = np.argsort(by_block(summary, sample.n_rows)[n:])
+    rows = np.r_[:n, n + np.sort(order[((np.arange(room) + 0.5) * pool / room).astype(int)])]
+    thinned = sample.take(rows)
     weights = np.r_[thinned.weights[:n], thinned.weights[n:] * pool / room]
-    return replace(thinned, weights=weights / weights.mean())
-
-
-def _fit_without(
-    sample: Sample,
-    folds: Ints,
-    fit: Callable[[Sample, np.random.Generator], Fit],
-    item: tuple[int, int],
-) -> Fit:
-    fold, seed = item
-    rng = np.random.default_rng(seed)
-    return fit(thin(sample, rng, np.flatnonzero(folds != fold)), rng)
+    return rows, replace(thinned, weights=weights / weights.mean())

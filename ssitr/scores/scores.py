@@ -1,130 +1,195 @@
-"""Doubly robust scores, from nuisance models that were fitted on other rows."""
+"""Doubly robust scores: all that rules and reports know of the outcome."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ssitr.arrays import Floats, Ints
-from ssitr.design.sample import Sample
-from ssitr.models.features import Features
-from ssitr.models.labeling import Labeling, LabelingRegressions, label_weights
-from ssitr.models.learners import Models
-from ssitr.models.outcome import Outcome, fit_outcome
-from ssitr.models.propensity import Propensity, clip_propensity, fit_propensity, propensity_floor
-from ssitr.runtime.blocks import BLOCK_ROWS, in_threads, row_blocks
-from ssitr.scores.folds import fit_by_fold
+from ssitr.arrays import Bools, Floats, Ints
+from ssitr.models.labeling import label_weights
+from ssitr.runtime.lazy import cached_property
+from ssitr.scores.resampling import independent_units
 
-
-@dataclass(frozen=True, eq=False)
-class Nuisance:
-    """The three nuisance models, fitted on one sample."""
-
-    features: Features
-    propensity: Propensity
-    outcome: Outcome
-    labeling: Labeling
+_BY_ARM = ("imputed", "prices", "means", "propensity", "received")
+_BY_ROW = (*_BY_ARM, "reward", "leverage", "chance", "arm", "weights", "cluster")
+_GREATEST_LEVERAGE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """What each arm would have given each row, as rewards.
+    """What each arm would have given each row, as rewards: higher is better, and cost is taken off.
+
+    The labeled rows come first. A column may also stand for a group of arms, or for a rule.
 
     Attributes
     ----------
-    labeled : ndarray of shape (labeled, arms)
-        The AIPW scores.
     imputed : ndarray of shape (rows, arms)
         The outcome model's predictions, from the covariates that all rows have.
-    propensity : ndarray of shape (labeled, arms)
-        The propensities that the scores use, after clipping.
-    label_weights : ndarray of shape (labeled,)
-        Sampling weights over the chance of being labeled; they sum to 1.
+    prices : ndarray of shape (rows, arms)
+    means, propensity, received : ndarray of shape (labeled, arms)
+        The predictions from all covariates; the chance of each arm, after clipping; and whether
+        the row had it.
+    reward, leverage, chance : ndarray of shape (labeled,)
+        What the row got; its weight in its own prediction, which is 0 if it was held out; and
+        its chance of having been labeled.
+    arm, weights, cluster : ndarray of shape (rows,)
+        As in the `Sample`.
+    sign : float
+        A reward times this is in the outcome's direction.
+    limits : tuple of float
+        The range of a mean reward, before cost.
+    shrunk : bool
+        Whether the predictions are posterior means, whose differences can be taken as they are.
     """
 
-    labeled: Floats
     imputed: Floats
+    prices: Floats
+    means: Floats
     propensity: Floats
-    label_weights: Floats
+    received: Bools
+    reward: Floats
+    leverage: Floats
+    chance: Floats
+    arm: Ints
+    weights: Floats
+    cluster: Ints | None
+    sign: float
+    limits: tuple[float, float]
+    shrunk: bool
+
+    @property
+    def n_labeled(self) -> int:
+        """The number of rows that have a reward."""
+        return len(self.reward)
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows, labeled or not."""
+        return len(self.weights)
+
+    @property
+    def n_arms(self) -> int:
+        """The number of columns."""
+        return int(self.imputed.shape[1])
+
+    @property
+    def units(self) -> Ints:
+        """Each row's independent unit."""
+        return independent_units(self.cluster, self.n_rows)
+
+    @cached_property
+    def freedom(self) -> float:
+        """One less than the number of independent units that have a reward."""
+        n = self.n_labeled
+        return (n if self.cluster is None else len(np.unique(self.cluster[:n]))) - 1.0
+
+    @cached_property
+    def unit(self) -> float:
+        """A typical size of rewards, in which their squares neither overflow nor vanish."""
+        return float(np.abs(self.reward).mean()) or 1.0
+
+    @cached_property
+    def shares(self) -> Floats:
+        """All rows' sampling weights, which sum to 1."""
+        return np.asarray(self.weights / self.weights.sum())
+
+    @cached_property
+    def label_weights(self) -> Floats:
+        """Sampling weights over the chance of being labeled; they sum to 1."""
+        return label_weights(self.chance, self.weights[: self.n_labeled])
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """One over the propensity of the arm received, and 0 for the others."""
+        return np.asarray(self.received / self.propensity)
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """The reward less each arm's mean, as if the row had been left out of the fit."""
+        kept = 1 - np.minimum(self.leverage, _GREATEST_LEVERAGE)
+        return np.asarray((self.reward[:, None] - self.means) / kept[:, None])
+
+    @cached_property
+    def labeled(self) -> Floats:
+        """The AIPW scores, of shape (labeled, arms)."""
+        return self.means + self.inverse * self.residuals
+
+    @property
+    def corrections(self) -> Floats:
+        """What the AIPW scores say that the imputations miss."""
+        return self.labeled - self.imputed[: self.n_labeled]
+
+    def rewards(self, correction: float = 1.0) -> Floats:
+        """Return rewards for all rows, whose total under any rule estimates its value."""
+        rewards: Floats = self.imputed * self.shares[:, None]
+        rewards[: self.n_labeled] += correction * self.corrections * self.label_weights[:, None]
+        return rewards
+
+    def unit_totals(self, values: Floats) -> Floats:
+        """Sum values of the leading rows, along the last axis, within independent units."""
+        if self.cluster is None:
+            return values
+        cluster, count = self.cluster[: values.shape[-1]], self.cluster.max() + 1
+        return np.apply_along_axis(lambda row: np.bincount(cluster, row, count), -1, values)
 
     def take(self, rows: Ints) -> "Scores":
         """Return the scores of these rows, whose positions must not decrease."""
-        labeled = rows[rows < len(self.labeled)]
-        weights = self.label_weights[labeled]
-        weights /= weights.sum()
-        return Scores(self.labeled[labeled], self.imputed[rows], self.propensity[labeled], weights)
 
-    def rewards(self, sample: Sample) -> Floats:
-        """Return rewards for all rows, whose total under any rule estimates its value.
+        def taken(values: Any) -> Any:
+            return None if values is None else values[rows[: np.searchsorted(rows, len(values))]]
 
-        They are the imputations, corrected on labeled rows by what the scores say they miss.
-        """
-        n = sample.n_labeled
-        rewards: Floats = self.imputed * (sample.weights / sample.weights.sum())[:, None]
-        rewards[:n] += (self.labeled - self.imputed[:n]) * self.label_weights[:, None]
-        return rewards
+        return replace(self, **{name: taken(getattr(self, name)) for name in _BY_ROW})
 
-
-def aipw_scores(means: Floats, propensity: Floats, arm: Ints, reward: Floats) -> Floats:
-    """Return ``mean[a] + 1{A = a} (Y - mean[a]) / propensity[a]`` for every row and arm."""
-    received = np.arange(len(reward)), arm[: len(reward)]
-    scores = means.copy()
-    scores[received] += (reward - means[received]) / propensity[received]
-    return scores
-
-
-def fit_nuisance(
-    models: Models,
-    sample: Sample,
-    rng: np.random.Generator,
-    outcome: Outcome | None = None,
-    propensity: Propensity | None = None,
-) -> Nuisance:
-    """Fit the nuisance models, but keep any that were already fitted on this sample."""
-    features = Features.of(sample)
-    return Nuisance(
-        features,
-        propensity or fit_propensity(features, models.propensity, rng),
-        outcome or fit_outcome(features, models.outcome, rng),
-        LabelingRegressions(features).fit(),
-    )
-
-
-def cross_fit(
-    sample: Sample, models: Models, folds: Ints, *, rng: np.random.Generator, n_jobs: int | None
-) -> Scores:
-    """Score each fold by models fitted on the others."""
-    fit = partial(fit_nuisance, models)
-    fits = fit_by_fold(sample, folds, fit, rng=rng, n_jobs=n_jobs, prefer=models.prefer)
-    return held_out_scores(sample, folds, fits)
-
-
-def held_out_scores(sample: Sample, folds: Ints, fits: Sequence[Nuisance]) -> Scores:
-    """Score the rows of each fold by that fold's models."""
-    n, n_arms = sample.n_labeled, sample.n_arms
-    means, propensity, chance = np.empty((n, n_arms)), np.empty((n, n_arms)), np.empty(n)
-    imputed = np.empty((sample.n_rows, n_arms))
-    for fold, fit in enumerate(fits):
-        labeled = np.flatnonzero(folds[:n] == fold)
-        features = fit.features.on(sample.take(labeled))
-        means[labeled], imputed[labeled] = (
-            fit.outcome(features.labeled),
-            features.impute(fit.outcome),
+    def grouped(self, groups: Ints) -> "Scores":
+        """Return the scores of groups, each of which leaves the choice among its arms as it is."""
+        if np.array_equal(groups, np.arange(self.n_arms)):
+            return self
+        members = np.eye(groups.max() + 1)[groups]
+        shares = members * (self.label_weights @ self.propensity)[:, None]
+        shares /= shares.sum(axis=0)
+        propensity = self.propensity @ members
+        return replace(
+            self,
+            imputed=self.imputed @ shares,
+            prices=self.prices @ shares,
+            means=(self.means * self.propensity) @ members / propensity,
+            propensity=propensity,
+            received=self.received @ members > 0,
+            arm=np.where(self.arm < 0, -1, groups[self.arm]),
         )
-        propensity[labeled], chance[labeled] = fit.propensity(features), fit.labeling(features)
 
-    def impute_pool(block: slice) -> None:
-        for fold, fit in enumerate(fits):
-            rows = n + block.start + np.flatnonzero(folds[n:][block] == fold)
-            if len(rows):
-                imputed[rows] = fit.features.on(sample.take(rows)).impute(fit.outcome)
+    def following(self, choice: Ints | int) -> "Scores":
+        """Return the one column of a rule that gives each row, or all rows, this arm."""
 
-    in_threads(impute_pool, row_blocks(sample.n_rows - n, len(fits) * BLOCK_ROWS // 2))
-    propensity = clip_propensity(propensity, propensity_floor(sample))
-    return Scores(
-        aipw_scores(means, propensity, sample.arm, sample.reward),
-        imputed,
-        propensity,
-        label_weights(chance, sample.weights[:n]),
-    )
+        def chosen(values: Any) -> Any:
+            if isinstance(choice, int):
+                return values[:, choice, None]
+            return np.take_along_axis(values, choice[: len(values), None], axis=1)
+
+        return replace(self, **{name: chosen(getattr(self, name)) for name in _BY_ARM})
+
+    def as_observed(self) -> "Scores":
+        """Return the one column of treatment as it is assigned now."""
+        assigned = self.grouped(np.zeros(self.n_arms, np.intp))
+        if (self.arm >= 0).all():
+            assigned = self.following(self.arm)
+        everyone = np.ones((self.n_labeled, 1))
+        return replace(assigned, propensity=everyone, received=everyone > 0, arm=self.arm)
+
+    @staticmethod
+    def joined(parts: Sequence["Scores"], rows: Sequence[Ints]) -> "Scores":
+        """Return the scores of all rows, from those of disjoint sets of them."""
+
+        def gathered(name: str) -> Any:
+            pieces = [getattr(part, name) for part in parts]
+            if pieces[0] is None:
+                return None
+            whole = np.empty((sum(map(len, pieces)), *pieces[0].shape[1:]), pieces[0].dtype)
+            for piece, at in zip(pieces, rows, strict=True):
+                whole[at[: len(piece)]] = piece
+            return whole
+
+        low, high = zip(*(part.limits for part in parts), strict=True)
+        arrays = {name: gathered(name) for name in _BY_ROW}
+        return replace(parts[0], limits=(min(low), max(high)), **arrays)

@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 import ssitr
 from ssitr import SsitrError
 from ssitr.datasets import two_arm
-from ssitr.rules.linear.estimator import METHODS
+from ssitr.rules.linear.learn import METHODS
 
 FORMULA = "y ~ a | x1 + x2 + x3 + x5"
 DATA = two_arm("K").sample(300, 400, rng=0)

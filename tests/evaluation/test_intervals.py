@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from ssitr.evaluation.resampling import PERTURBATIONS
 
 from ssitr.evaluation.intervals import interval, mean_interval, p_values
-from ssitr.evaluation.resampling import PERTURBATIONS
 from ssitr.rules.linear.geometry import unit
 
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from ssitr.models.stepwise import Family, choose_terms
 
 import ssitr
 from ssitr.design.build import build_design
@@ -10,7 +11,6 @@ from ssitr.models.features import Features
 from ssitr.models.labeling import LabelingRegressions, random_labeling_p_value
 from ssitr.models.learners import Models
 from ssitr.models.propensity import clip_propensity, fit_propensity, treatment_regression
-from ssitr.models.stepwise import Family, choose_terms
 from ssitr.scores.folds import make_folds, thin
 from ssitr.scores.scores import cross_fit
 

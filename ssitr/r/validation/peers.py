@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.evaluation.value import Policy, policy_mean
+from ssitr.evaluation.estimate import Estimate
 from ssitr.r.validation.study import EXACT, Ask, Row, Study, compare
 from ssitr.rules.fusion.calibration import calibration_weights
 from ssitr.rules.fusion.lasso import solve_path, strength_grid
@@ -19,9 +19,12 @@ _LASSO_ARMS, _LASSO_TERMS, _LASSO_ROWS = 6, 4, 100
 
 def supervised_optimum(study: Study, ask: Ask) -> Iterator[Row]:
     """Compare two searches of the same step objective; ours must be at least as high."""
-    estimator = study.analysis("supervised").estimator
-    fitted, ours = estimator.nuisances.fitted, estimator.objective(estimator.params)
-    gains = fitted.label_weights * fitted.scores
+    fit = study.analysis("supervised").final
+    assert fit.paper is not None
+    ours, gains = (
+        fit.objective(fit.params),
+        fit.corrected.scores.label_weights * fit.paper.contrasts,
+    )
     (theirs,) = ask("with_rgenoud", rule=study.sample.rule[: len(gains)], gains=gains)["optimum"]
     agrees = bool(ours >= theirs - EXACT * np.abs(gains).sum())
     yield Row("supervised optimum", ours, theirs, agrees, "ours should be at least as high")
@@ -30,7 +33,7 @@ def supervised_optimum(study: Study, ask: Ask) -> Iterator[Row]:
 def weights(study: Study, ask: Ask) -> Iterator[Row]:
     """Compare the entropy weights, of mean 1, that give the largest arm all rows' means."""
     rows = study.arm == np.bincount(study.arm).argmax()
-    x = study.features.labeled[1:, rows].T
+    x = study.features[rows, 1:]
     x = np.ascontiguousarray(x[:, _independent([x])])
     target = np.zeros(x.shape[1])
     ours = calibration_weights(x, target, 0.0, np.ones(len(x)))
@@ -43,14 +46,15 @@ def weights(study: Study, ask: Ask) -> Iterator[Row]:
 
 def values(study: Study, ask: Ask) -> Iterator[Row]:
     """Compare AIPW gains over the first arm, given the same nuisance estimates."""
-    sample, scores = study.sample.labeled_only(), study.scores
+    scores = study.scores
     choice = scores.imputed.argmax(axis=1)
     answer = ask("with_grf", choice=choice, propensity=scores.propensity, **_observed(study))
-    arms = [Policy.following(scores, np.full_like(choice, a)) for a in range(sample.n_arms)]
-    gains, variances = np.array([policy_mean(sample, scores, arm - arms[0]) for arm in arms[1:]]).T
-    yield compare("AIPW effect", gains, answer["effects"])
-    yield compare("AIPW standard error", np.sqrt(variances), answer["errors"])
-    gain, _ = policy_mean(sample, scores, Policy.following(scores, choice) - arms[0])
+    first, *others = (Estimate.of(scores.following(arm)) for arm in range(scores.n_arms))
+    effects = [arm - first for arm in others]
+    errors = [scores.unit * np.linalg.norm(effect.totals) for effect in effects]
+    yield compare("AIPW effect", [effect.mean for effect in effects], answer["effects"])
+    yield compare("AIPW standard error", errors, answer["errors"])
+    gain = (Estimate.of(scores.following(choice)) - first).mean
     yield compare("AIPW gain of a rule", gain, answer["gain"])
 
 
@@ -71,7 +75,7 @@ def fused_lasso(study: Study, ask: Ask) -> Iterator[Row]:
     """
     arms = np.argsort(-np.bincount(study.arm), kind="stable")[:_LASSO_ARMS]
     rows = [np.flatnonzero(study.arm == arm)[:_LASSO_ROWS] for arm in arms]
-    x, y = study.features.labeled.T, study.sample.reward / (study.sample.reward.std() or 1)
+    x, y = study.features, study.sample.reward / (study.sample.reward.std() or 1)
     x = x[:, [0, *_independent([x[r, 1:] for r in rows])[: _LASSO_TERMS - 1] + 1]]
     grams, moments = np.array([x[r].T @ x[r] for r in rows]), np.array([y[r] @ x[r] for r in rows])
     pairs = 1 - np.eye(len(rows))
@@ -107,7 +111,7 @@ def rule(function: str, study: Study, ask: Ask) -> Iterator[Row]:
     half = Study(study.sample.take(np.delete(np.arange(study.sample.n_rows), held)), study.seed)
     given = _observed(half) | {"propensity": half.scores.propensity[:, 1]}
     theirs = ask(function, new=study.covariates[held], **given)["choice"]
-    ours = study.sample.rule[held] @ half.analysis("corrected", None).estimator.params >= 0
+    ours = study.sample.rule[held] @ half.analysis("corrected", None).final.params >= 0
     effects = study.scores.labeled[held] @ [-1, 1]
     lead = effects * (ours - theirs)
     error = lead.std() / np.sqrt(len(lead))

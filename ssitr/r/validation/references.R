@@ -1,10 +1,5 @@
 # The formulas, written naively in base R. Labeled rows come first, and arms count from 0.
 
-logistic_propensity <- function(x, a, n) {
-  fit <- glm(a ~ 0 + x, binomial, control = list(epsilon = 1e-14, maxit = 100))
-  list(propensity = fitted(fit)[seq_len(n)])
-}
-
 linear_outcomes <- function(x, a, y) {
   own_arm <- numeric(length(y))
   for (arm in unique(a)) own_arm[a == arm] <- fitted(lm(y ~ 0 + x, subset = a == arm))
@@ -12,9 +7,9 @@ linear_outcomes <- function(x, a, y) {
   list(own_arm = own_arm, baseline = x %*% replace(control, is.na(control), 0))
 }
 
-# The paper's objectives, at each row of `betas`. Under random labeling `w` is 1 / n and `pool`
-# marks the unlabeled rows. Otherwise `w` is the inverse chance of labeling, and `pool` is all rows.
-objectives <- function(rule, a, y, baseline, propensity, w, pool, betas) {
+# The paper's objectives, at each row of `betas`. `w` is the inverse chance of labeling, which
+# under random labeling is 1 / n.
+objectives <- function(rule, a, y, baseline, propensity, w, betas) {
   n <- length(y)
   v <- (y - baseline) * (a - propensity) / (propensity * (1 - propensity))
   rho <- n / (nrow(rule) - n)
@@ -24,7 +19,8 @@ objectives <- function(rule, a, y, baseline, propensity, w, pool, betas) {
     treat <- index >= 0
     m <- nadaraya_watson(index, index[1:n], v, w, h = 0.5 * sd(index[1:n]) * n^(-1 / 5))
     supervised <- sum(w * v * treat[1:n])
-    weighted <- lambda * supervised + (1 - lambda) * mean((m * treat)[pool == 1])
+    unlabeled <- (sum(m * treat) - n * sum(w * (m * treat)[1:n])) / max(nrow(rule) - n, 1)
+    weighted <- lambda * supervised + (1 - lambda) * unlabeled
     list(imputation = m, supervised = supervised, weighted = weighted, pooled = mean(m * treat))
   }
   c(do.call(Map, c(c, apply(betas, 1, at, simplify = FALSE))), list(scores = v))
@@ -39,15 +35,14 @@ nadaraya_watson <- function(at, index, v, w, h) {
   }, numeric(1))
 }
 
-intervals <- function(estimate, resamples, alpha, freedom) {
+intervals <- function(estimate, resamples, adjusted, alpha, freedom) {
   tails <- c(alpha / 2, 1 - alpha / 2)
   se <- apply(resamples, 2, sd)
-  r <- sqrt(sum(colMeans(resamples)^2))
   scores <- qnorm(seq_len(nrow(resamples)) / (nrow(resamples) + 1))
   reach <- qt(tails, freedom) * sqrt(1 + 1 / freedom)
   within <- pmin(pmax(reach, min(scores)), max(scores))
   skew <- sapply(seq_along(estimate), function(j) {
-    moved <- sort(resamples[, j] - mean(resamples[, j]) + r * estimate[j]) / max(r, 0.5)^1.75
+    moved <- sort(adjusted[, j])
     limits <- approx(scores, moved, within)$y + (reach - within) * sd(moved)
     pmin(pmax(limits, c(-1, estimate[j])), c(estimate[j], 1))
   })

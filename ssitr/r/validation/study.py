@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.models.features import Features
+from ssitr.evaluation.linear import LinearAnalysis
+from ssitr.models.features import Features, covariates
 from ssitr.models.learners import Models
-from ssitr.rules.linear.analysis import LinearAnalysis
-from ssitr.rules.linear.estimator import Settings, optimal_labeled_share
-from ssitr.scores.folds import make_folds
-from ssitr.scores.scores import Scores, cross_fit
+from ssitr.rules.linear.learn import LinearLearner
+from ssitr.rules.linear.paper import Method, optimal_labeled_share
+from ssitr.scores.cross_fit import CrossFit
+from ssitr.scores.scores import Scores
 
 EXACT = 1e-8
 
@@ -51,13 +52,17 @@ class Study:
 
     def analysis(self, method: str, outcome_model: str | None = "linear") -> LinearAnalysis:
         """Return a linear rule's analysis, by default with the paper's baseline."""
-        settings = Settings(method, Models(None, outcome_model), optimal_labeled_share(self.sample))
-        return LinearAnalysis(self.sample, settings, "exponential", self.seed, 1)
+        sample = self.sample
+        share = optimal_labeled_share(sample.n_labeled, sample.n_rows)
+        learner = LinearLearner(sample.intercept, Method(method, share, control_baseline=True))
+        cross_fit = CrossFit.of(sample, Models(None, outcome_model), self.seed, 1)
+        return LinearAnalysis(cross_fit, learner)
 
     @cached_property
-    def features(self) -> Features:
-        """What our nuisance models see."""
-        return Features.of(self.sample)
+    def features(self) -> Floats:
+        """A constant and the standardised covariates, with a row for each labeled patient."""
+        x = covariates(self.sample, slice(self.sample.n_labeled))
+        return np.column_stack([np.ones(len(x)), Features.of(self.sample).standardise(x).T])
 
     @cached_property
     def covariates(self) -> Floats:
@@ -79,5 +84,4 @@ class Study:
     @cached_property
     def scores(self) -> Scores:
         """The cross-fitted AIPW scores, from the labeled rows alone."""
-        sample, rng = self.sample.labeled_only(), np.random.default_rng(self.seed)
-        return cross_fit(sample, Models(), make_folds(sample, rng), rng=rng, n_jobs=1)
+        return CrossFit.of(self.sample.labeled_only(), Models(), self.seed, 1).held_out

@@ -31,7 +31,6 @@ class Check(NamedTuple):
 
 
 _CHECKS = (
-    Check("propensity", "glm", "stats", formulas.propensities),
     Check("outcome model", "lm", "stats", formulas.baselines, False),
     Check("objectives", "base R", "stats", formulas.objectives),
     Check("intervals", "base R", "stats", formulas.intervals),

@@ -74,8 +74,7 @@ def reader(version: int) -> Converter:
 
 
 def _omitted(kind: Any) -> dict[str, Any]:
-    """Influence values describe single patients wherever they occur."""
-    private = (f for f in fields(kind) if f.metadata == PER_PATIENT or f.name == "influence")
+    private = (f for f in fields(kind) if f.metadata == PER_PATIENT)
     return {field.name: override(omit=True) for field in private}
 
 

@@ -7,12 +7,30 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, get_origin
 
+import numpy as np
+
 from ssitr.results.base import Deferred
+from ssitr.rules.linear.perturbation import adjusted_about
 
 RENAMED: dict[str, dict[str, str | None]] = {}
 """For each class, the present name of each old key, or None if the field is gone."""
 
-DERIVED: dict[str, dict[str, Callable[[dict[str, Any]], Any]]] = {}
+
+def _adjusted(rule: dict[str, Any]) -> dict[str, Any]:
+    estimate = np.array(rule["estimate"]["values"])
+    draws = np.reshape(rule["draws"]["values"], rule["draws"]["shape"])
+    return {"shape": draws.shape, "values": adjusted_about(estimate, draws).ravel().tolist()}
+
+
+def _freedom(values: dict[str, Any]) -> dict[str, Any]:
+    shape = values["value"]["shape"]
+    return {"shape": shape, "values": [values["freedom"]] * shape[0]}
+
+
+DERIVED: dict[str, dict[str, Callable[[dict[str, Any]], Any]]] = {
+    "LinearRule": {"adjusted": _adjusted},
+    "Values": {"freedom": _freedom, "gain_freedom": _freedom},
+}
 """For each class, how to get a new or redefined field's JSON data from the object's old data."""
 
 _ABSENT = "This result was saved by an earlier ssitr, which did not compute this part. Fit again."

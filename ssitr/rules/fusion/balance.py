@@ -6,8 +6,8 @@ import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.models.features import Features
 from ssitr.rules.fusion.calibration import calibration_weights, effective_size
+from ssitr.rules.fusion.features import Features
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ import numpy as np
 from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
-from ssitr.models.features import Features
-from ssitr.models.least_squares import least_squares
 from ssitr.rules.fusion.balance import Balance, arm_rows, balance_arms
 from ssitr.rules.fusion.evidence import fit_arms, pseudo_inverse
+from ssitr.rules.fusion.features import Features
 from ssitr.rules.fusion.groups import FusionSettings, Grouping, choose_groups
+from ssitr.rules.fusion.least_squares import least_squares
 from ssitr.rules.fusion.working_model import working_model
 from ssitr.runtime.blocks import single_threaded_blas
 

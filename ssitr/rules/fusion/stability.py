@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.evaluation.resampling import resample
 from ssitr.rules.fusion.fit import FusionProblem, fit_fusion
+from ssitr.scores.resampling import independent_units, resample
 
 
 def fusion_frequency(
@@ -19,13 +19,12 @@ def fusion_frequency(
     size, so two arms that it keeps apart are far apart.
     """
     task = partial(_reweighted_groups, problem)
-    draws = resample(
-        task, problem.sample, n_resamples, seed=seed, n_jobs=n_jobs, prefer="processes"
-    )
+    units = independent_units(problem.sample.cluster, problem.sample.n_rows)
+    draws = resample(task, units, n_resamples, seed=seed, n_jobs=n_jobs, prefer="processes")
     return np.asarray(sum(groups[:, None] == groups for groups in draws) / n_resamples)
 
 
-def _reweighted_groups(problem: FusionProblem, multipliers: Floats, _: np.random.Generator) -> Ints:
+def _reweighted_groups(problem: FusionProblem, multipliers: Floats) -> Ints:
     weights = problem.sample.weights * multipliers
     sample = replace(problem.sample, weights=weights / weights.mean())
     return fit_fusion(replace(problem, sample=sample)).grouping.groups

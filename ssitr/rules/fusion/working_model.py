@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import chdtri
 
 from ssitr.arrays import Floats, Ints
-from ssitr.models.least_squares import gram, least_squares
-from ssitr.models.stepwise import Family, choose_terms
-from ssitr.models.terms import Terms
 from ssitr.rules.fusion.evidence import pseudo_inverse
+from ssitr.rules.fusion.least_squares import gram, least_squares
+from ssitr.rules.fusion.stepwise import Family, choose_terms
+from ssitr.rules.fusion.terms import Terms
 
 _FEWEST_SPARE_ROWS = 30
 _ROWS_PER_TERM = 8

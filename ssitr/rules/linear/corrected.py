@@ -1,111 +1,148 @@
-"""The corrected estimator: the built-in model's own rule, or else a smoothed search."""
+"""The default estimator: the best linear rule for the imputed effect, corrected by the scores."""
 
-from typing import cast
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from ssitr.arrays import Floats
-from ssitr.rules.linear.bandwidths import boundary_line, choose_bandwidths
-from ssitr.rules.linear.built_in import BuiltInOutcome
-from ssitr.rules.linear.contrast import Contrast, Nuisances
-from ssitr.rules.linear.effect import FittedEffect
-from ssitr.rules.linear.geometry import unit, unit_direction
-from ssitr.rules.linear.index_checks import IndexChecks
-from ssitr.rules.linear.smooth import Smoothed
-from ssitr.runtime.lazy import cached_property
+from ssitr.rules.linear.geometry import Geometry, unit_direction
+from ssitr.rules.linear.local import Window
+from ssitr.scores.scores import Scores
 
-_RESAMPLE_WIDENING = 1.1
+FINE_WIDTH = 0.8
+"""The bandwidth for the imputed effect, which has little noise; see `Window.of`."""
+
+WIDE_WIDTH = 2.0
+"""The bandwidth for the scores' correction."""
+
+CLEAR_GAIN = 1.5
+"""The standard errors by which a threshold must beat the smooth estimate, to replace it."""
+
+_STEPS = 10
 
 
+@dataclass(frozen=True, eq=False)
 class Corrected:
-    """The default method, whose estimate is also the other methods' start.
+    """The estimate, with what its resamples and the paper's methods start from.
 
     Attributes
     ----------
-    follows_index : bool
-        Whether the data agree that the effect is a function of one index. The estimate is then
-        the best threshold on it, and otherwise it maximises a `Smoothed` objective.
+    geometry : Geometry
+    scores : Scores
+    effect, missed : ndarray
+        The imputed effect on all rows, and what the scores add to it on labeled rows, both in
+        units of `Scores.unit`.
+    correction : float
+        The share of `missed` that is used, from 0 to 1.
     direction : ndarray
-        The estimate.
     """
 
-    def __init__(self, nuisances: Nuisances) -> None:
-        self._nuisances = nuisances
-        outcome, fitted = nuisances.outcome, nuisances.fitted
-        self.follows_index = (
-            isinstance(outcome, BuiltInOutcome) and IndexChecks(outcome, fitted).suffices()
-        )
-        self.direction = self._estimate(fitted, 1)
+    geometry: Geometry
+    scores: Scores
+    effect: Floats
+    missed: Floats
+    correction: float
+    direction: Floats
 
-    def redraw(self, contrast: Contrast, multipliers: Floats) -> Floats:
-        """Repeat the estimate on a perturbed contrast.
+    def windows(self) -> tuple[Window, Window]:
+        """Return the windows about the boundary, for `effect` and for `missed`."""
+        about = self.geometry, self.scores, self.direction
+        return _fine(*about), _wide(*about)
 
-        A rough objective scatters resamples too widely. They therefore smooth a little more, and
-        are moved back by what that does to the estimate. Those of a straight index add a random
-        multiple of the move that a bend might call for.
-        """
-        direction = self._estimate(contrast, _RESAMPLE_WIDENING)
-        if self.follows_index:
-            n = len(contrast.reward)
-            return unit(direction + (multipliers[:n].sum() - n) * self._unseen_bend)
-        return unit(direction + self._shift)
+    @property
+    def gains(self) -> Floats:
+        """What treating each row adds to a rule's value."""
+        rewards = self.scores.rewards(self.correction)
+        return rewards[:, 1] - rewards[:, 0]
 
-    def objective(self, params: Floats) -> float:
-        """Return the estimated gain of a rule over treating nobody."""
-        nuisances, fitted = self._nuisances, self._nuisances.fitted
-        if self.follows_index:
-            return float(fitted.imputed_gains @ (nuisances.sample.rule @ params >= 0))
-        direction = nuisances.geometry.direction(params)
-        return self._smoothed(fitted, 1)(direction)
 
-    @cached_property
-    def noiseless_gains(self) -> Floats:
-        """Gains on the labeled rows that follow the estimate's index, so their sum peaks there."""
-        fitted = self._nuisances.fitted
-        if self.follows_index:
-            return fitted.scored_gains - fitted.missed_gains
-        index = self.direction @ self._nuisances.coordinates
-        return fitted.label_weights * boundary_line(fitted, index)[0] * index
+def fit_corrected(geometry: Geometry, scores: Scores) -> Corrected:
+    """Solve for the imputed effect, and again with as much correction as the data call for."""
+    effect = np.diff(scores.imputed)[:, 0] / scores.unit
+    missed = np.diff(scores.corrections)[:, 0] / scores.unit
+    gains = scores.shares * effect
+    trend = _global_regression(geometry, scores, effect)
+    start = _best([unit_direction(trend), *_thresholds(geometry, gains)], geometry, gains)
+    direction = _solve(geometry, scores, effect, None, start, trend)
+    correction = _correction(_wide(geometry, scores, direction), scores, missed)
+    if correction > 0.01:
+        direction = _solve(geometry, scores, effect, correction * missed, direction, trend)
+        gains[: len(missed)] += correction * scores.label_weights * missed
+    best = _best([direction, start, *_thresholds(geometry, gains, direction)], geometry, gains)
+    return Corrected(geometry, scores, effect, missed, correction, best)
 
-    def _estimate(self, contrast: Contrast, widening: float) -> Floats:
-        if self.follows_index:
-            return cast(FittedEffect, contrast.outcome.model).rule
-        return self._smoothed(contrast, widening).maximise(unit_direction(self._trend(contrast)))
 
-    def _smoothed(self, contrast: Contrast, widening: float) -> Smoothed:
-        fine, wide = self._bandwidths
-        return Smoothed(
-            self._nuisances.sample.rule,
-            self._nuisances.geometry.to_params,
-            contrast.imputed_gains,
-            contrast.missed_gains,
-            widening * fine,
-            widening * wide,
-        )
+def _fine(geometry: Geometry, scores: Scores, direction: Floats) -> Window:
+    return Window.of(geometry.coordinates, scores.shares, direction, FINE_WIDTH)
 
-    def _trend(self, contrast: Contrast) -> Floats:
-        """Return the least-squares fit of the imputed effect on the rule's columns."""
-        imputed = contrast.outcome.imputed[: len(contrast.reward)]
-        return self._nuisances.coordinates @ (contrast.label_weights * imputed)
 
-    @cached_property
-    def _bandwidths(self) -> tuple[float, float]:
-        """They are set near the boundary that the labeled rows' imputations alone would give."""
-        nuisances, fitted = self._nuisances, self._nuisances.fitted
-        n = nuisances.sample.n_labeled
-        gains, bandwidth = fitted.label_weights * fitted.outcome.imputed[:n], n**-0.25
-        rule, to_params = nuisances.sample.rule[:n], nuisances.geometry.to_params
-        pilot = Smoothed(rule, to_params, gains, np.empty(0), bandwidth, bandwidth)
-        direction = pilot.maximise(unit_direction(self._trend(fitted)))
-        return choose_bandwidths(fitted, direction @ nuisances.coordinates)
+def _wide(geometry: Geometry, scores: Scores, direction: Floats) -> Window:
+    labeled = geometry.coordinates[:, : scores.n_labeled]
+    return Window.of(labeled, scores.label_weights, direction, WIDE_WIDTH)
 
-    @cached_property
-    def _unseen_bend(self) -> Floats:
-        """The move, over the standard deviation of the labeled rows' total multiplier."""
-        nuisances, sample = self._nuisances, self._nuisances.sample
-        move = IndexChecks(cast(BuiltInOutcome, nuisances.outcome), nuisances.fitted).unseen_bend()
-        return move / float(np.linalg.norm(sample.cluster_totals(np.ones(sample.n_labeled))))
 
-    @cached_property
-    def _shift(self) -> Floats:
-        return self.direction - self._estimate(self._nuisances.fitted, _RESAMPLE_WIDENING)
+def _global_regression(geometry: Geometry, scores: Scores, effect: Floats) -> Floats:
+    weighted = geometry.coordinates * scores.shares
+    return Window(weighted, weighted @ geometry.coordinates.T).solve(weighted @ effect)
+
+
+def _solve(
+    geometry: Geometry,
+    scores: Scores,
+    effect: Floats,
+    missed: Floats | None,
+    direction: Floats,
+    slopes: Floats,
+) -> Floats:
+    """Move the boundary toward its local regression, by steps that shorten so that it settles."""
+    for step in range(_STEPS):
+        slopes = target = _fine(geometry, scores, direction).regress(effect, slopes)
+        if missed is not None:
+            target = slopes + _wide(geometry, scores, direction).regress(missed, 0 * slopes)
+        move = unit_direction(target) - direction
+        direction = unit_direction(direction + move / (1 + step / 3))
+        if move @ move < 1e-8:
+            break
+    return direction
+
+
+def _correction(window: Window, scores: Scores, missed: Floats) -> float:
+    """Return the posterior share of the correction's local regression that is signal.
+
+    It is the James-Stein factor, times the chance that the imputations miss anything, at prior
+    odds of one over the root of the sample size. It tends to 1 where they stay wrong.
+    """
+    totals = scores.unit_totals(window.weighted * missed)
+    moments = totals.sum(axis=1)
+    whitened, _, size, _ = np.linalg.lstsq(totals @ totals.T, moments, rcond=1e-10)
+    ratio = max(float(moments @ whitened) / max(size, 1), 1.0)
+    log_odds = (size * (ratio - 1 - np.log(ratio)) - np.log(scores.freedom + 1)) / 2
+    return float(expit(log_odds) * (1 - 1 / ratio))
+
+
+def _thresholds(geometry: Geometry, gains: Floats, direction: Floats | None = None) -> list[Floats]:
+    """Return the best threshold on a direction's index, or else on any one column."""
+    if not geometry.intercept:
+        return []
+    size = len(geometry.to_params)
+    slopes = np.eye(size)[1:] if direction is None else (geometry.to_params @ direction)[None]
+    indices = geometry.x.T[1:] if direction is None else slopes @ geometry.x.T
+    order = np.argsort(indices, axis=1)
+    ordered = np.take_along_axis(indices, order, axis=1)
+    span = ordered[:, -1:] - ordered[:, :1]
+    edges = np.hstack([ordered[:, :1] - span, ordered, ordered[:, -1:] + span])
+    # Treating above a cut gains the total less what lies below it; treating below, the reverse.
+    excess = gains.sum() / 2 - np.pad(gains[order].cumsum(axis=1), ((0, 0), (1, 0)))
+    excess[np.diff(edges) <= 1e-9 * span] = 0
+    row, cut = np.unravel_index(np.abs(excess).argmax(), excess.shape)
+    params = slopes[row] - edges[row, cut : cut + 2].mean() * np.eye(size)[0]
+    return [geometry.direction(np.sign(excess[row, cut]) * params)] if excess[row, cut] else []
+
+
+def _best(directions: list[Floats], geometry: Geometry, gains: Floats) -> Floats:
+    """Return the first direction, unless another clearly gains more on these rows."""
+    treats = np.array(directions) @ geometry.coordinates >= 0
+    changes = (treats * 1.0 - treats[0]) * gains
+    margins = changes.sum(axis=1) - CLEAR_GAIN * np.linalg.norm(changes, axis=1)
+    return directions[int(margins.argmax())]

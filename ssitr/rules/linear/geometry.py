@@ -6,11 +6,12 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular
 
 from ssitr.arrays import Floats
-from ssitr.models.features import Features
+from ssitr.models.features import fences
 
 
 def unit(vector: Floats) -> Floats:
     """Scale to unit norm along the last axis."""
+    vector = vector / np.abs(vector).max(axis=-1, keepdims=True)
     return np.asarray(vector / np.sqrt((vector * vector).sum(axis=-1, keepdims=True)))
 
 
@@ -27,11 +28,6 @@ def rotated(direction: Floats, start: Floats, end: Floats) -> Floats:
     return direction
 
 
-def perpendicular(direction: Floats) -> Floats:
-    """Return orthonormal rows that span all directions at right angles to this one."""
-    return np.asarray(np.linalg.svd(direction[None])[2][1:])
-
-
 @dataclass(frozen=True, eq=False)
 class Geometry:
     """Axes along which the rule's columns are orthonormal on the labeled rows.
@@ -41,31 +37,30 @@ class Geometry:
 
     Attributes
     ----------
+    x : ndarray of shape (rows, p)
+        The rule's columns, winsorised so that no wild value steers the rule.
+    intercept : bool
     to_params : ndarray of shape (p, p)
         ``to_params @ direction`` are the coefficients of the rule's columns.
-    axes : ndarray of shape (p, features)
-        ``axes @ features`` are the rows' coordinates.
+    coordinates : ndarray of shape (p, rows)
     """
 
+    x: Floats
+    intercept: bool
     to_params: Floats
-    axes: Floats
+    coordinates: Floats
 
     @classmethod
-    def of(cls, features: Features) -> "Geometry":
-        """Orthonormalise by QR; a made-up row for each column keeps a fold from being singular."""
-        sample, n_rule = features.sample, features.n_rule
-        scale = np.where(np.isfinite(features.scale), features.scale, 0)[:n_rule]
-        columns = np.zeros((n_rule, len(features.labeled)))
-        columns[:, 0], columns[:, 1 : 1 + n_rule] = features.center[:n_rule], np.diag(scale)
-        guard = np.diag(np.where(scale > 0, scale, 1))
-        if sample.intercept:
-            columns = np.vstack([np.eye(1, columns.shape[1]), columns])
-            guard = np.pad(guard, ((0, 0), (1, 0)))
-        stacked = np.vstack([sample.rule[: sample.n_labeled], guard])
-        triangle = qr(stacked / np.sqrt(sample.n_labeled), mode="raw")[1]
+    def of(cls, x: Floats, n_labeled: int, intercept: bool) -> "Geometry":
+        """Orthonormalise by QR; a made-up row for each column settles any that are aliased."""
+        x = x.clip(*fences(x))
+        labeled = x[:n_labeled]
+        spread = np.where(np.ptp(labeled, axis=0) > 0, labeled.std(axis=0), 1)
+        stacked = np.vstack([labeled, np.diag(spread)[int(intercept) :]])
+        triangle = qr(stacked / np.sqrt(n_labeled), mode="raw")[1]
         triangle *= np.sign(triangle.diagonal())[:, None]
         to_params = np.ascontiguousarray(solve_triangular(triangle, np.eye(len(triangle))))
-        return cls(to_params, to_params.T @ columns)
+        return cls(x, intercept, to_params, to_params.T @ x.T)
 
     def params(self, directions: Floats) -> Floats:
         """Return the unit-norm coefficients of a direction, or of each row of directions."""

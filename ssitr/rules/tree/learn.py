@@ -1,91 +1,89 @@
-"""The second stage: from groups of arms to doubly robust scores, and from those to a tree."""
+"""Learn a tree from covariates and scores: search exactly, and keep the splits that are earned."""
 
 from dataclasses import dataclass, replace
 from functools import partial
-from math import ceil
 
 import numpy as np
 
-from ssitr.arrays import Bools, Floats, Ints
-from ssitr.design.sample import Sample
-from ssitr.evaluation.value import Policy, policy_mean
-from ssitr.models.learners import Models
-from ssitr.rules.tree.effort import forecast_seconds
-from ssitr.rules.tree.exact.simd import LANES
+from ssitr.arrays import Floats, Ints
+from ssitr.rules.fusion.fit import FusionProblem, fit_fusion
+from ssitr.rules.tree.pruning import pruned
 from ssitr.rules.tree.search import search_tree
 from ssitr.rules.tree.tree import Tree
-from ssitr.runtime.blocks import on_cores
-from ssitr.runtime.parallel import run_tasks
-from ssitr.scores.folds import make_folds
-from ssitr.scores.scores import Scores, cross_fit
+from ssitr.scores.cross_fit import Training
+from ssitr.scores.scores import Scores
 
-DEEPEST_CV = 3
-_PATIENT_SECONDS = 2.0
-_LARGE_POOL = 2
-_REFUTED_SES = 2.5
+HALF_CORRECTED_ROWS = 20_000
+"""The labeled rows at which a tree takes half of the scores' correction to the built-in model."""
 
-
-@dataclass(frozen=True)
-class TreeSettings:
-    """The user's choices; a `depth` of None is cross-validated."""
-
-    depth: int | None
-    min_leaf: int
-    lookahead: bool
-    models: Models
-    n_jobs: int | None
+LEAST_PENALTY, NOISE_PENALTY = 0.08, 1.5
+"""What a split must gain, in standard errors of an average effect, with no correction and all."""
 
 
 @dataclass(frozen=True, eq=False)
 class TreeFit:
-    """A tree, the depth that it was allowed, and the cross-validation that chose that depth.
-
-    Attributes
-    ----------
-    by_depth : ndarray of shape (depths, 2), or None
-        Each depth's held-out reward less that of the best depth, and the SE of the difference.
-    """
+    """A tree whose actions are `groups` of arms."""
 
     tree: Tree
-    depth: int
-    by_depth: Floats | None = None
+    groups: Ints
+
+    def predict(self, x: Floats) -> Ints:
+        """Return each row's group."""
+        return self.tree.predict(x)
 
 
 @dataclass(frozen=True, eq=False)
-class TreeAnalysis:
-    """A fitted tree, with all that is needed to fit it again without each of its folds.
+class TreeLearner:
+    """The user's choices.
 
     Attributes
     ----------
-    sample : Sample
-        With the arms as they were given.
-    X : ndarray of shape (rows, columns)
-        What the tree may split on.
+    depth, min_leaf : int
+    lookahead : bool
+    prune : bool
+        False gives the best tree on the AIPW scores as they are.
     groups : ndarray of shape (arms,)
-    scores : Scores
-        Of the groups, cross-fitted over `folds`.
+        The groups that all rows gave.
+    fusion : FusionProblem or None
+        Where the data chose `groups`, how to choose again on fewer rows.
+    n_jobs : int or None
     """
 
-    sample: Sample
-    X: Floats
+    depth: int
+    min_leaf: int
+    lookahead: bool
+    prune: bool
     groups: Ints
-    settings: TreeSettings
-    seed: int
-    folds: Ints
-    scores: Scores
-    fit: TreeFit
+    fusion: FusionProblem | None
+    n_jobs: int | None
 
+    def __call__(self, x: Floats, training: Training) -> TreeFit:
+        """Fit the tree."""
+        groups = self.groups
+        if self.fusion is not None:
+            groups = fit_fusion(self.fusion.take(training.rows)).grouping.groups
+        return TreeFit(self._search(x[training.rows], training.scores.grouped(groups)), groups)
 
-def analyse(
-    sample: Sample, X: Floats, groups: Ints, settings: TreeSettings, seed: int
-) -> TreeAnalysis:
-    """Score the `groups` of a sample's arms, and search for the best tree among them."""
-    rng, merged = np.random.default_rng(seed), sample.grouped(groups)
-    folds = make_folds(sample, rng)
-    with on_cores(settings.n_jobs):
-        scores = cross_fit(merged, settings.models, folds, rng=rng, n_jobs=settings.n_jobs)
-        fit = learn_tree(merged, X, scores, folds, settings)
-    return TreeAnalysis(sample, X, groups, settings, seed, folds, scores, fit)
+    def _search(self, x: Floats, scores: Scores) -> Tree:
+        search = partial(
+            search_tree,
+            x,
+            min_leaf=self.min_leaf,
+            n_jobs=self.n_jobs,
+            lookahead=self.lookahead,
+            counts=np.arange(scores.n_rows) < scores.n_labeled,
+        )
+        depth = self.depth if scores.n_arms > 1 and np.ptp(scores.reward) > 0 else 0
+        if not self.prune:
+            return search(scores.rewards(), depth=depth)
+        rewards, penalty = penalised_rewards(scores)
+        trees = (search(rewards, depth=each) for each in range(min(depth, 1), depth + 1))
+        best = max(
+            (pruned(tree, x, rewards, penalty) for tree in trees),
+            key=lambda tree: tree.total_reward - penalty * len(tree.leaves),
+        )
+        chosen = np.take_along_axis(scores.rewards(), best.predict(x)[:, None], axis=1)
+        return replace(best, total_reward=float(chosen.sum()))
 
 
 def default_min_leaf(n_labeled: int, n_groups: int) -> int:
@@ -93,76 +91,20 @@ def default_min_leaf(n_labeled: int, n_groups: int) -> int:
     return max(20, 5 * n_groups, round(2 * n_labeled**0.5))
 
 
-def learn_tree(
-    sample: Sample, X: Floats, scores: Scores, folds: Ints, settings: TreeSettings
-) -> TreeFit:
-    """Search the columns `X` for the tree whose estimated value is greatest."""
-    depth, by_depth, lookahead = settings.depth, None, settings.lookahead
-    no_choice = sample.n_arms == 1 or np.ptp(sample.reward) == 0
-    if depth is None and folds.any() and not no_choice:
-        by_depth = _compare_depths(sample, X, scores, folds, settings)
-        depth = int(np.argmax(by_depth[:, 0] + by_depth[:, 1] >= 0))
-        n_values = np.array([len(np.unique(column)) for column in X.T], dtype=np.intp)
-        seconds = forecast_seconds(n_values, len(X), ceil(sample.n_arms / LANES), depth)
-        lookahead |= seconds > _PATIENT_SECONDS
-    search = partial(
-        search_tree,
-        X,
-        depth=0 if no_choice else depth or 0,
-        min_leaf=settings.min_leaf,
-        n_jobs=settings.n_jobs,
-        lookahead=lookahead,
-        counts=np.arange(sample.n_rows) < sample.n_labeled,
-    )
-    tree = search(rewards=scores.rewards(sample))
-    if sample.n_rows >= _LARGE_POOL * sample.n_labeled and sample.n_units > 1:
-        halfway = replace(scores, labeled=(scores.labeled + scores.imputed[: sample.n_labeled]) / 2)
-        tree = _unless_refuted(search(rewards=halfway.rewards(sample)), tree, sample, X, scores)
-    return TreeFit(tree, depth or 0, by_depth)
+def penalised_rewards(scores: Scores) -> tuple[Floats, float]:
+    """Return the rewards that the default tree is searched on, and the penalty of a split.
 
-
-def _unless_refuted(steady: Tree, best: Tree, sample: Sample, X: Floats, scores: Scores) -> Tree:
-    """Prefer the tree that got half of the correction, unless the full one is clearly better.
-
-    With a large pool nearly all noise is in the correction. Halving it quarters that variance,
-    and the test keeps the tree consistent when the imputations are wrong.
+    Posterior means need little penalty, and the AIPW correction joins them as the rows grow. Of
+    three or more arms, each is marked down by its standard error, so that a small arm does not
+    win by chance.
     """
-    first, second = (Policy.following(scores, tree.predict(X)) for tree in (best, steady))
-    gain, variance = policy_mean(sample, scores, first - second)
-    if gain > _REFUTED_SES * np.sqrt(variance):
-        return best
-    gap = max(best.gap + gain, 0.0)
-    optimal = best.optimal and gap == 0
-    return replace(steady, total_reward=best.total_reward - gain, optimal=optimal, gap=gap)
-
-
-def _compare_depths(
-    sample: Sample, X: Floats, scores: Scores, folds: Ints, settings: TreeSettings
-) -> Floats:
-    tests = [folds == fold for fold in np.unique(folds)]
-    task = partial(_choices_by_depth, X, scores.rewards(sample), sample.n_labeled, settings)
-    choices = np.empty((DEEPEST_CV + 1, sample.n_rows), dtype=np.intp)
-    results = run_tasks(task, tests, n_jobs=settings.n_jobs, label="Choosing the depth")
-    for test, result in zip(tests, results, strict=True):
-        choices[:, test] = result
-    policies = [Policy.following(scores, choice) for choice in choices]
-    best = max(policies, key=lambda policy: policy_mean(sample, scores, policy)[0])
-    gain, variance = np.array([policy_mean(sample, scores, p - best) for p in policies]).T
-    return np.column_stack([gain, np.sqrt(variance)])
-
-
-def _choices_by_depth(
-    X: Floats, rewards: Floats, n_labeled: int, settings: TreeSettings, test: Bools
-) -> Ints:
-    """Predict the `test` rows by a tree of each depth, searched on the other rows."""
-    train = np.flatnonzero(~test)
-    search = partial(
-        search_tree,
-        X[train],
-        rewards[train],
-        min_leaf=settings.min_leaf,
-        n_jobs=1,
-        lookahead=True,
-        counts=train < n_labeled,
-    )
-    return np.array([search(depth=depth).predict(X[test]) for depth in range(DEEPEST_CV + 1)])
+    n = scores.n_labeled
+    correction = n / (n + HALF_CORRECTED_ROWS) if scores.shrunk else 1.0
+    residuals = (scores.residuals * scores.received).sum(axis=1) / scores.unit
+    spread = scores.unit * np.sqrt(scores.label_weights @ residuals**2)
+    errors = spread * np.sqrt(scores.label_weights**2 @ (1 / scores.propensity))
+    rewards = scores.rewards(correction)
+    if scores.n_arms > 2:
+        rewards -= scores.shares[:, None] * errors
+    error = float(np.hypot.reduce(np.sort(errors)[:2]))
+    return rewards, error * (LEAST_PENALTY + NOISE_PENALTY * correction)

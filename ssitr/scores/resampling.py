@@ -6,15 +6,13 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from ssitr.arrays import Floats
-from ssitr.design.sample import Sample
+from ssitr.arrays import Floats, Ints
 from ssitr.runtime.parallel import run_tasks
 
 Draw = TypeVar("Draw")
 
 _BETA_SHAPE = np.sqrt(2) - 1
 _LEAST_WEIGHT = 1e-9
-_VOTES_AT_ONCE = 1 << 20
 
 
 def _exponential(rng: np.random.Generator, size: int) -> Floats:
@@ -29,9 +27,14 @@ def _beta(rng: np.random.Generator, size: int) -> Floats:
 PERTURBATIONS = {"exponential": _exponential, "beta": _beta}
 
 
+def independent_units(cluster: Ints | None, n_rows: int) -> Ints:
+    """Return each row's unit: its cluster, or else itself."""
+    return np.arange(n_rows) if cluster is None else cluster
+
+
 def resample(
-    analyse: Callable[[Floats, np.random.Generator], Draw],
-    sample: Sample,
+    analyse: Callable[[Floats], Draw],
+    units: Ints,
     n_resamples: int,
     *,
     seed: int,
@@ -39,31 +42,24 @@ def resample(
     perturbation: str = "exponential",
     prefer: str = "threads",
 ) -> list[Draw]:
-    """Return ``analyse(multipliers, generator)`` for each resample.
+    """Return ``analyse(multipliers)`` for each resample.
 
-    The multipliers have mean 1 and variance 1, with one for each row, shared within a cluster.
+    The multipliers have mean 1 and variance 1, and rows of the same independent unit share one.
     Each resample has its own stream, so the numbers do not depend on how the work is spread.
     """
-    task = _Resample(analyse, sample, perturbation, seed)
+    task = _Resample(analyse, units, perturbation, seed)
     return run_tasks(task, range(n_resamples), n_jobs=n_jobs, label="Resampling", prefer=prefer)
-
-
-def share_treating(rule: Floats, resamples: Floats) -> Floats:
-    """Return the share of resampled linear rules that treat each row."""
-    blocks = np.array_split(rule, 1 + len(rule) * len(resamples) // _VOTES_AT_ONCE)
-    return np.concatenate([(block @ resamples.T >= 0).mean(axis=1) for block in blocks])
 
 
 @dataclass(frozen=True, eq=False)
 class _Resample(Generic[Draw]):
-    analyse: Callable[[Floats, np.random.Generator], Draw]
-    sample: Sample
+    analyse: Callable[[Floats], Draw]
+    units: Ints
     perturbation: str
     seed: int
 
     def __call__(self, number: int) -> Draw:
-        rng, cluster = np.random.default_rng((self.seed, number)), self.sample.cluster
-        size = self.sample.n_rows if cluster is None else int(cluster.max()) + 1
-        multipliers = PERTURBATIONS[self.perturbation](rng, size)
+        rng = np.random.default_rng((self.seed, number))
+        multipliers = PERTURBATIONS[self.perturbation](rng, int(self.units.max()) + 1)
         multipliers += _LEAST_WEIGHT
-        return self.analyse(multipliers if cluster is None else multipliers[cluster], rng)
+        return self.analyse(multipliers[self.units])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.models.least_squares import gram, solve
+from ssitr.rules.fusion.least_squares import gram, solve
 from ssitr.runtime.blocks import block_total
 
 _MOST_TERMS = 60

@@ -1,0 +1,68 @@
+"""The mean of a column of scores over all rows, with its standard error."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ssitr.arrays import Floats
+from ssitr.scores.scores import Scores
+from ssitr.scores.variance import small_sample_terms
+
+SKEW_ALLOWANCE = 1.75
+"""A sample that lacks the rare large values understates its skewness, which is multiplied so."""
+
+MOST_SKEW = 0.42  # Past this, Hall's limits lengthen abruptly.
+
+
+class Moments(NamedTuple):
+    """An estimate, and what its interval needs."""
+
+    mean: float
+    se: float
+    skew: float
+    freedom: float
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A mean reward, or a difference of two.
+
+    Attributes
+    ----------
+    mean : float
+    totals : ndarray of shape (units,)
+        Each independent unit's part in its error, in multiples of `Scores.unit`.
+    weights : ndarray of shape (labeled,)
+        The weight of each row's residual in it.
+    """
+
+    mean: float
+    totals: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, column: Scores) -> "Estimate":
+        """Add the labeled rows' weighted mean correction to the mean imputation of all rows."""
+        imputed, missed = column.imputed[:, 0], column.corrections[:, 0]
+        plug_in, correction = float(column.shares @ imputed), float(column.label_weights @ missed)
+        influence = column.shares * (imputed - plug_in)
+        influence[: column.n_labeled] += column.label_weights * (missed - correction)
+        totals = column.unit_totals(influence)
+        totals *= np.sqrt(1 + 1 / max(column.freedom, 1)) / column.unit
+        return cls(plug_in + correction, totals, column.label_weights * column.inverse[:, 0])
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return Estimate(
+            self.mean - other.mean, self.totals - other.totals, self.weights - other.weights
+        )
+
+    def moments(self, scores: Scores, refit_variance: float = 0.0) -> Moments:
+        """Return the moments; `scores` are those of all arms, and give the residuals."""
+        residuals = (scores.residuals * scores.received).sum(axis=1) / scores.unit
+        added, freedom = map(float, small_sample_terms(self.weights, residuals))
+        variance = float(self.totals @ self.totals)
+        cubes = float(np.einsum("i,i,i", self.totals, self.totals, self.totals))
+        skew = np.clip(SKEW_ALLOWANCE * cubes / max(variance**1.5, 1e-300), -MOST_SKEW, MOST_SKEW)
+        se = scores.unit * np.sqrt(variance + added + refit_variance)
+        return Moments(self.mean, float(se), float(skew), min(freedom, max(scores.freedom, 1)))

@@ -1,0 +1,72 @@
+"""The one driver that refits a rule without each fold, and scores it on that fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+from ssitr.rules.rule import Learner, Rule
+from ssitr.runtime.blocks import on_cores
+from ssitr.runtime.parallel import run_tasks
+from ssitr.scores.cross_fit import CrossFit
+from ssitr.scores.scores import Scores
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """A rule and its alternatives, on rows that their models have never seen.
+
+    Attributes
+    ----------
+    scores : Scores
+        Of what the final rule chooses among.
+    rule : Scores
+        The one column of the rule.
+    refit_spread : ndarray of shape (labeled,)
+        The range of each row's correction, over the choices of the final and the refitted rules.
+    """
+
+    scores: Scores
+    rule: Scores
+    refit_spread: Floats
+
+    @classmethod
+    def fixed(cls, scores: Scores, choice: Ints | int) -> "HeldOut":
+        """Return a rule that was not learned from these rows."""
+        return cls(scores, scores.following(choice), np.zeros(scores.n_labeled))
+
+    def take(self, rows: Ints) -> "HeldOut":
+        """Return these rows, whose positions must not decrease."""
+        labeled = rows[: np.searchsorted(rows, self.scores.n_labeled)]
+        return HeldOut(self.scores.take(rows), self.rule.take(rows), self.refit_spread[labeled])
+
+
+def refit(cross_fit: CrossFit, x: Floats, learner: Learner) -> list[Rule]:
+    """Return the rule that is learned without each fold."""
+    task, trainings = partial(learner, x), cross_fit.trainings
+    return run_tasks(task, trainings, n_jobs=cross_fit.n_jobs, label="Refitting the rule")
+
+
+def hold_out(cross_fit: CrossFit, x: Floats, final: Rule, refitted: Sequence[Rule]) -> HeldOut:
+    """Score each fold under the rule that was `refitted` without it.
+
+    A `final` rule that makes one choice for all is that choice, and has its scores.
+    """
+    scores, choice = cross_fit.held_out, final.predict(x)
+    if not np.ptp(choice):
+        return HeldOut.fixed(scores.grouped(final.groups), int(choice[0]))
+    rows = [np.flatnonzero(cross_fit.folds == fold) for fold in range(len(refitted))]
+    labeled = scores.take(np.arange(scores.n_labeled))
+    with on_cores(cross_fit.n_jobs):
+        parts = [
+            scores.grouped(rule.groups).take(at).following(rule.predict(x[at]))
+            for rule, at in zip(refitted, rows, strict=True)
+        ]
+        corrections = [
+            labeled.grouped(rule.groups).following(rule.predict(x[: labeled.n_rows])).corrections
+            for rule in (final, *refitted)
+        ]
+    spread = np.ptp(corrections, axis=0)[:, 0]
+    return HeldOut(scores.grouped(final.groups), Scores.joined(parts, rows), spread)

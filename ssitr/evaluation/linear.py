@@ -1,0 +1,86 @@
+"""A whole analysis of a linear rule: the estimate, its resamples and its held-out value."""
+
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+
+from ssitr.arrays import Floats
+from ssitr.evaluation.evidence import Evidence, weigh_evidence
+from ssitr.evaluation.held_out import HeldOut, hold_out, refit
+from ssitr.evaluation.value import Values, estimate_values
+from ssitr.rules.linear.learn import LinearFit, LinearLearner
+from ssitr.runtime.blocks import on_cores
+from ssitr.runtime.lazy import cached_property
+from ssitr.scores.cross_fit import CrossFit
+
+_COMPARISON_RESAMPLES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class LinearAnalysis:
+    """Each part is computed once, when it is first needed."""
+
+    cross_fit: CrossFit
+    learner: LinearLearner
+    perturbation: str = "exponential"
+
+    @cached_property
+    def final(self) -> LinearFit:
+        """The rule from all rows."""
+        with on_cores(self.cross_fit.n_jobs):
+            return self.learner(self._x, self.cross_fit.training)
+
+    @cached_property
+    def refitted(self) -> list[LinearFit]:
+        """The rule without each fold."""
+        return cast(list[LinearFit], refit(self.cross_fit, self._x, self.learner))
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        """The refitted rules' scores."""
+        return hold_out(self.cross_fit, self._x, self.final, self.refitted)
+
+    def resamples(self, count: int) -> tuple[Floats, Floats]:
+        """Return perturbed rules, and their skewness-adjusted coefficients."""
+        seed, n_jobs = int(self.cross_fit.stream(3).integers(2**63)), self.cross_fit.n_jobs
+        with on_cores(n_jobs):
+            return self.final.resamples(count, self.perturbation, seed, n_jobs)
+
+    def values(self) -> Values:
+        """Return the held-out values."""
+        return self._values
+
+    def evidence(self) -> Evidence:
+        """Return the verdict, and the effect along the held-out index."""
+        scores, folds = self.cross_fit.held_out, self.cross_fit.folds
+        return weigh_evidence(self._values, scores, self._x, folds, self.final, self.refitted)
+
+    def errors_without_unlabeled(self, resamples: Floats) -> Floats:
+        """Return the standard errors that the labeled rows alone would have given.
+
+        The first resamples are repeated on those rows under the same multipliers, and the ratio
+        of the two spreads scales the standard errors.
+        """
+        if not len(resamples):
+            return np.full(resamples.shape[1], np.nan)
+        sample, errors = self.cross_fit.sample, resamples.std(axis=0, ddof=1)
+        if sample.n_labeled == sample.n_rows:
+            return np.asarray(errors)
+        alone = replace(
+            self,
+            cross_fit=replace(self.cross_fit, sample=sample.labeled_only(), lacking=False),
+            learner=replace(self.learner, method=replace(self.learner.method, labeled_share=1.0)),
+        )
+        paired = resamples[:_COMPARISON_RESAMPLES]
+        spread = alone.resamples(len(paired))[0].std(axis=0)
+        return np.asarray(errors * spread / np.maximum(paired.std(axis=0), 1e-300))
+
+    @cached_property
+    def _values(self) -> Values:
+        with on_cores(self.cross_fit.n_jobs):
+            return estimate_values(self.held_out)
+
+    @property
+    def _x(self) -> Floats:
+        return self.cross_fit.sample.rule

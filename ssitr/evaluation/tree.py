@@ -1,0 +1,97 @@
+"""A whole analysis of a tree: its depth, the tree, and the held-out value of it and its leaves."""
+
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+from ssitr.evaluation.held_out import HeldOut, hold_out, refit
+from ssitr.evaluation.value import Values, estimate_values, refit_variance, value_of
+from ssitr.rules.tree.learn import TreeFit, TreeLearner
+from ssitr.runtime.blocks import on_cores
+from ssitr.runtime.lazy import cached_property
+from ssitr.scores.cross_fit import CrossFit, Training
+
+DEEPEST_CV = 3
+
+
+@dataclass(frozen=True, eq=False)
+class TreeValues:
+    """Held-out values over all rows, and each leaf's action against observed care in its rows.
+
+    Attributes
+    ----------
+    overall : Values
+    leaf_gain, leaf_se, leaf_skew, leaf_freedom : ndarray of shape (leaves,)
+    """
+
+    overall: Values
+    leaf_gain: Floats
+    leaf_se: Floats
+    leaf_skew: Floats
+    leaf_freedom: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class TreeAnalysis:
+    """A tree on the columns `x`. Each part is computed once, when it is first needed."""
+
+    cross_fit: CrossFit
+    x: Floats
+    learner: TreeLearner
+
+    @cached_property
+    def final(self) -> TreeFit:
+        """The tree from all rows; the unpruned one is searched on the cross-fitted scores."""
+        cross_fit = self.cross_fit
+        if self.learner.prune:
+            training = cross_fit.training
+        else:
+            training = Training(np.arange(len(self.x)), cross_fit.held_out)
+        with on_cores(cross_fit.n_jobs):
+            return replace(self.learner, fusion=None)(self.x, training)
+
+    @cached_property
+    def refitted(self) -> list[TreeFit]:
+        """The groups and the tree without each fold."""
+        return cast(list[TreeFit], refit(self.cross_fit, self.x, replace(self.learner, n_jobs=1)))
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        """The refitted trees' scores."""
+        refitted = self.refitted if len(self.final.tree.leaves) > 1 else []
+        return hold_out(self.cross_fit, self.x, self.final, refitted)
+
+    def values(self) -> TreeValues:
+        """Return the held-out values."""
+        tree, reached = self.final.tree, self.final.tree.apply(self.x)
+        with on_cores(self.cross_fit.n_jobs):
+            leaves = [
+                self._leaf_gain(np.flatnonzero(reached == leaf), int(tree.action[leaf]))
+                for leaf in tree.leaves
+            ]
+            return TreeValues(estimate_values(self.held_out), *np.transpose(leaves))
+
+    def _leaf_gain(self, rows: Ints, action: int) -> tuple[float, ...]:
+        """The same rows chose the leaf, so the refit variance widens its interval."""
+        within = self.held_out.take(rows)
+        scores = within.scores
+        if scores.freedom < 1:
+            return (np.nan,) * 4
+        gain = value_of(scores.following(action)) - value_of(scores.as_observed())
+        return gain.moments(scores, refit_variance(within))
+
+
+def choose_depth(analysis: TreeAnalysis) -> tuple[TreeAnalysis, Floats]:
+    """Return the analysis at the least depth within one standard error of the best.
+
+    Also return each depth's held-out reward less that of the best, and its standard error. Depths
+    past 2 use the look-ahead search.
+    """
+    learners = (replace(analysis.learner, depth=d, lookahead=True) for d in range(DEEPEST_CV + 1))
+    analyses = [replace(analysis, learner=learner) for learner in learners]
+    estimates = [value_of(each.held_out.rule) for each in analyses]
+    best, scores = max(estimates, key=lambda each: each.mean), analysis.cross_fit.held_out
+    by_depth = np.array([(each - best).moments(scores)[:2] for each in estimates])
+    return analyses[int(np.argmax(by_depth.sum(axis=1) >= 0))], by_depth

@@ -1,0 +1,129 @@
+"""Functions of one standardised covariate: the line, orthogonal curves, and steps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ssitr.arrays import Bools, Floats, Ints
+from ssitr.runtime.jit import kernel, vector_kernel
+
+N_SMOOTH = 7
+"""A covariate's line and its curves."""
+
+_N_POWERS = N_SMOOTH + 1
+_LOW, _HIGH, _THRESHOLD, _JUMP = range(_N_POWERS, _N_POWERS + 4)
+_ALIASED = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """A table of functions, each of the covariate in `column`.
+
+    A row of `table` has the coefficients of 1, z, z², and of the first five powers of the bounded
+    ``z / sqrt(2 + z²)``; the range within which z is held; and a step's threshold and height.
+    """
+
+    column: Ints
+    table: Floats
+
+    @classmethod
+    def constant(cls) -> "Basis":
+        """Return the function 1."""
+        return cls(np.zeros(1, np.intp), np.eye(1, _JUMP + 1))
+
+    @classmethod
+    def smooth(cls, z: Floats, weights: Floats) -> "Basis":
+        """Return `N_SMOOTH` orthonormal functions of each row of `z`, of which some may be 0.
+
+        Curves stay level beyond the range of `z`.
+        """
+        table = np.zeros((len(z), N_SMOOTH, _JUMP + 1))
+        table[..., :_N_POWERS] = _orthonormal(z, weights / weights.sum())[:, 1:]
+        table[..., _LOW], table[..., _HIGH] = z.min(axis=1)[:, None], z.max(axis=1)[:, None]
+        table[:, 0, _LOW], table[:, 0, _HIGH] = -np.inf, np.inf
+        return cls(np.arange(len(z)).repeat(N_SMOOTH), table.reshape(-1, _JUMP + 1))
+
+    @classmethod
+    def steps(cls, column: Ints, thresholds: Floats, above: Floats) -> "Basis":
+        """Return standardised indicators of passing thresholds, as the shares `above` do."""
+        table = np.zeros((len(column), _JUMP + 1))
+        table[:, _THRESHOLD], table[:, _JUMP] = thresholds, (above * (1 - above)) ** -0.5
+        table[:, 0] = -above * table[:, _JUMP]
+        return cls(column, table)
+
+    @property
+    def varies(self) -> Bools:
+        """Which functions are not constant."""
+        return np.asarray(self.table[:, 1:_N_POWERS].any(axis=1) | (self.table[:, _JUMP] != 0))
+
+    @property
+    def thresholds(self) -> Floats:
+        """Where each step rises."""
+        return self.table[:, _THRESHOLD]
+
+    @property
+    def slopes(self) -> Floats:
+        """The slope of each line."""
+        return self.table[:, 1]
+
+    def after(self, count: int) -> "Basis":
+        """Return the same functions, of covariates that follow `count` others."""
+        return Basis(self.column + count, self.table)
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    def __add__(self, other: "Basis") -> "Basis":
+        return Basis(np.append(self.column, other.column), np.vstack([self.table, other.table]))
+
+    def __getitem__(self, which: Ints | Bools | slice) -> "Basis":
+        return Basis(self.column[which], self.table[which])
+
+    def __call__(self, z: Floats) -> Floats:
+        """Return a row of values for each function, given a row of `z` for each covariate."""
+        return _evaluate(z, self.column, self.table)
+
+
+@vector_kernel
+def _evaluate(z: Floats, column: Ints, table: Floats) -> Floats:
+    values = np.empty((len(column), z.shape[1]))
+    for f in range(len(column)):
+        c, x, out = table[f], z[column[f]], values[f]
+        c0, c1, c2, c3, c4, c5, c6, c7 = c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7]
+        low, high, threshold, jump = c[_LOW], c[_HIGH], c[_THRESHOLD], c[_JUMP]
+        if c2 == 0:
+            for i in range(len(x)):
+                out[i] = c0 + c1 * x[i] + (jump if x[i] > threshold else 0.0)
+        else:
+            for i in range(len(x)):
+                t = min(max(x[i], low), high)
+                u = t / np.sqrt(2 + t * t)
+                bounded = u * (c3 + u * (c4 + u * (c5 + u * (c6 + u * c7))))
+                out[i] = c0 + t * (c1 + c2 * t) + bounded
+    return values
+
+
+@kernel
+def _orthonormal(z: Floats, shares: Floats) -> Floats:
+    """Apply Gram-Schmidt to the powers of each covariate, and return the coefficients."""
+    found, powers = np.zeros((len(z), _N_POWERS, _N_POWERS)), np.empty((_N_POWERS, len(shares)))
+    roots = np.sqrt(shares)
+    for j in range(len(z)):
+        for i in range(len(shares)):
+            t = z[j, i]
+            u = t / np.sqrt(2 + t * t)
+            powers[0, i], powers[1, i], powers[2, i] = roots[i], roots[i] * t, roots[i] * t * t
+            powers[3, i] = roots[i] * u
+            for k in range(4, _N_POWERS):
+                powers[k, i] = powers[k - 1, i] * u
+        gram = np.dot(powers, powers.T)
+        for k in range(_N_POWERS):
+            loadings, left = np.dot(found[j], gram[k]), gram[k, k]
+            for earlier in range(k):
+                left -= loadings[earlier] ** 2
+            if not left > _ALIASED * gram[k, k]:
+                break
+            parts = np.dot(loadings, found[j])
+            for power in range(k + 1):
+                found[j, k, power] = ((power == k) - parts[power]) / np.sqrt(left)
+    return found

@@ -1,0 +1,284 @@
+"""The built-in regression: ``link(mean) = g(z) + contrasts @ f(z)``, with adaptive shrinkage.
+
+It starts from the covariates' lines. Each round adds the candidate terms that best explain the
+residuals, and refits. Nothing in it is random, or depends on the order of the rows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+from ssitr.models.basis import Basis
+from ssitr.models.candidates import Candidates, Dictionary, Residuals
+from ssitr.models.links import Link
+from ssitr.models.shrinkage import UNPENALISED, Prior, adapted_variances, ridge
+from ssitr.models.terms import EFFECT, MAIN, Kind, Terms
+from ssitr.runtime.jit import vector_kernel
+
+MOST_ROUNDS = 6
+TERMS_PER_ROUND = 16
+ADMISSION = 1.6
+"""A candidate is admitted if its chi-square passes this multiple of the log size of its block."""
+
+_MOST_LINES = 1000
+_UPDATES = 4
+_NEGLIGIBLE = 0.02
+_VAGUE = 100.0
+_SPARSE = np.tile([kind > Kind.LINE for kind in Kind], 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A fitted regression.
+
+    Attributes
+    ----------
+    link : Link
+    directions : ndarray of shape (2, covariates)
+        The indices that follow the covariates in `basis`.
+    basis : Basis
+    terms : Terms
+    coefficients : ndarray of shape (terms, 1 + contrasts)
+        Those of the main part, and then of the effect of each contrast.
+    leverage : ndarray of shape (rows,)
+        The weight of each fitted row's outcome in its own fitted value.
+    """
+
+    link: Link
+    directions: Floats
+    basis: Basis
+    terms: Terms
+    coefficients: Floats
+    leverage: Floats
+
+    def parts(self, z: Floats) -> Floats:
+        """Return the main part and each contrast's effect, on the scale of the link."""
+        values = self.basis(np.vstack([z, self.directions @ z]))
+        return _sum_of_terms(values, self.terms.first, self.terms.second, self.coefficients)
+
+    def __call__(self, z: Floats) -> Floats:
+        """Return the mean outcome where all contrasts are 0."""
+        return self.link.mean(self.parts(z)[0])
+
+
+def regress(
+    z: Floats, y: Floats, weights: Floats, links: Sequence[Link], contrasts: Floats | None = None
+) -> Regression:
+    """Fit the regression on whichever of the `links` predicts best from the lines alone.
+
+    Parameters
+    ----------
+    z : ndarray of shape (covariates, rows)
+        Standardised.
+    y, weights : ndarray of shape (rows,)
+        Unequal weights count as their effective number of rows.
+    links : sequence of Link
+    contrasts : ndarray of shape (contrasts, rows), optional
+        Centred codes of the arms: one row for two arms, and otherwise one for each.
+
+    Examples
+    --------
+    >>> z = np.random.default_rng(0).normal(size=(3, 500))
+    >>> fitted = regress(z, z[0] * z[1] + (z[2] > 0), np.ones(500), [Link()])
+    >>> fitted(np.array([[1.0], [2.0], [1.0]])).round(1)
+    array([3.])
+    """
+    contrasts = np.empty((0, len(y))) if contrasts is None else contrasts
+    dictionary = Dictionary(z if len(z) else np.zeros((1, len(y))), weights)
+    fits = [_Fit(dictionary, y, weights, link, contrasts) for link in links]
+    fit = fits[0]
+    if len(fits) > 1:
+        held_out = np.array([each.leave_one_out() for each in fits]).clip(y.min(), y.max())
+        unit = np.abs(y).mean()
+        # Errors are judged as for a count, so that the few largest means do not decide alone.
+        size = np.abs(held_out.mean(axis=0)) / unit + 0.2
+        fit = fits[int(np.argmin(((y - held_out) / unit) ** 2 @ (weights / size)))]
+    for _ in range(MOST_ROUNDS):
+        if not fit.grow():
+            break
+    fit.update()
+    return fit.result(len(z))
+
+
+class _Fit:
+    """The state of the fit on one link, by iteratively reweighted least squares."""
+
+    noise: float
+    variances: Floats
+    _held: Floats | None
+
+    def __init__(
+        self, dictionary: Dictionary, y: Floats, weights: Floats, link: Link, contrasts: Floats
+    ) -> None:
+        self.dictionary, self.link = dictionary, link
+        self.response = (y - link.origin) / link.unit
+        self.weights = weights * weights.sum() / (weights @ weights)
+        self.spread = np.sqrt((contrasts**2).mean()) if len(contrasts) else 1.0
+        self.codes = [np.ones((1, len(y))), contrasts / self.spread][: 1 + bool(len(contrasts))]
+        self.predictor = np.full(len(y), link.start(dictionary.shares @ self.response))
+        self.omitted, self.freedom = np.zeros((len(_SPARSE), 3)), 1.0
+        self._reweight()
+        terms = [Terms.of(np.zeros(1, np.intp), 0, part, Kind.CONSTANT) for part in self._parts]
+        for part in self._parts:
+            lines = dictionary.line_candidates(self._residuals(part))
+            room = max(_MOST_LINES // len(self.codes[part]), 1)
+            terms.append(lines.terms.take(np.sort(np.argsort(-lines.statistics)[:room])))
+        first = Terms.joined(*terms)
+        self._use(first, np.full(len(first.kind), 0.1))
+        self.update(steps=3)
+
+    def update(self, steps: int = 1) -> None:
+        """Adapt the prior and refit, with `steps` of reweighting unless the link is linear."""
+        linear = self.link.name == "identity"
+        for _ in range(1 if linear else steps):
+            gram, moments = self._gram(), self.columns @ (self.precision * self.working)
+            total, error = self.precision @ self.working**2, self.precision.sum() ** -0.5
+            for _ in range(_UPDATES if linear or steps == 1 else _UPDATES // 2):
+                post = ridge(gram / self.noise, moments / self.noise, self.variances)
+                self.variances = adapted_variances(post, self.prior, error * np.sqrt(self.noise))
+                if linear:
+                    squares = total - post.mean @ (2 * moments - gram @ post.mean)
+                    self.noise = max(squares / self._spare(post.retained.sum()), 1e-10)
+            self.posterior = ridge(gram / self.noise, moments / self.noise, self.variances)
+            self._fitted_precision = self.precision / self.noise
+            step = self.posterior.mean @ self.columns - self.predictor
+            self.predictor = self.predictor + (step if linear else step.clip(-2, 2))
+            self.freedom = self.posterior.retained.sum()
+            self._reweight()
+
+    def grow(self) -> bool:
+        """Add the best candidates and refit; say whether any of them proved to matter."""
+        terms, post, dictionary = self.terms, self.posterior, self.dictionary
+        dictionary.point_indices(self._slopes())
+        sizes = np.bincount(self.prior.term, post.mean**2) * (terms.kind != Kind.CONSTANT)
+        functions = np.append(terms.first, terms.second)
+        importance = np.bincount(functions, np.tile(sizes, 2)).astype(float)
+        importance[0] = 0
+        kept = (self._by_term(post.retained) > _NEGLIGIBLE) | (terms.kind <= Kind.LINE)
+        old, variances = terms.take(kept), self._by_term(self.variances)[kept]
+        found = (dictionary.candidates(self._residuals(part), importance) for part in self._parts)
+        new = Terms.joined(*(self._admit(each, old, part) for part, each in enumerate(found)))
+        start = np.full(len(new.kind), 2 * self.noise / self.precision.sum())
+        self._use(Terms.joined(old, new), np.append(variances, start))
+        self.update()
+        retained = self._by_term(self.posterior.retained)
+        return bool((retained[np.isin(self.terms.keys, new.keys)] > 1 / 2).any())
+
+    def leave_one_out(self) -> Floats:
+        """Return each row's mean outcome as the other rows predict it, to first order."""
+        leverage = self._leverage()
+        pull = leverage / (1 - leverage + 1e-9) * (self.working - self.predictor)
+        return self.link.mean(self.predictor - pull)
+
+    def result(self, n_covariates: int) -> Regression:
+        """Return the fit, with only the functions that it uses."""
+        terms, mean = self.terms, self.posterior.mean
+        n_main, width = int((terms.part == MAIN).sum()), sum(map(len, self.codes))
+        coefficients = np.zeros((len(terms.kind), width))
+        coefficients[:n_main, 0] = mean[:n_main]
+        effects = coefficients[n_main:, 1:]
+        effects[:] = mean[n_main:].reshape(effects.shape) / self.spread
+        used, position = np.unique(np.append(terms.first, terms.second), return_inverse=True)
+        first, second = position.reshape(2, -1)
+        terms = terms._replace(first=first, second=second)
+        basis, directions = self.dictionary.basis[used], self.dictionary.directions
+        directions = directions[:, :n_covariates]
+        return Regression(self.link, directions, basis, terms, coefficients, self._leverage())
+
+    @property
+    def _parts(self) -> range:
+        return range(len(self.codes))
+
+    def _use(self, terms: Terms, variances: Floats) -> None:
+        """Lay out the columns of these terms, those of the main part first."""
+        order = np.argsort(terms.part, kind="stable")
+        self.terms = terms = terms.take(order)
+        widths = np.array([len(codes) for codes in self.codes])[terms.part]
+        term, values = np.arange(len(order)).repeat(widths), self.dictionary.values
+        code = np.arange(len(term)) - (widths.cumsum() - widths - terms.part)[term]
+        pairs = terms.first[term], terms.second[term]
+        self.columns, self._held = _products(values, *pairs, np.vstack(self.codes), code), None
+        # Three or more arms' means are exchangeable, and shrink toward each other.
+        free = (terms.kind == Kind.CONSTANT) & (widths == 1)
+        block, largest = np.where(free, UNPENALISED, terms.block), self.link.largest_coefficient
+        self.prior = Prior(term, block, _SPARSE, self.omitted, largest)
+        self.variances = np.where(free, _VAGUE, variances[order])[term]
+
+    def _reweight(self) -> None:
+        link, mean = self.link, self.link.response(self.predictor)
+        slope, variance, residual = link.slope(mean), link.variance(mean), self.response - mean
+        self.precision = self.weights * slope**2 / variance
+        self.working = self.predictor + residual / slope
+        squares = residual**2 * self.weights.sum() / self._spare(self.freedom)
+        self.noise = link.dispersion(squares, variance, self.weights)
+
+    def _spare(self, freedom: float) -> float:
+        return max(float(self.weights.sum() - freedom), 1.0)
+
+    def _gram(self) -> Floats:
+        if self._held is None or self.link.name != "identity":
+            scaled = self.columns * np.sqrt(self.precision)
+            self._held = scaled @ scaled.T
+        return np.asarray(self._held)
+
+    def _leverage(self) -> Floats:
+        solved = self.posterior.root @ self.columns
+        return np.asarray(np.einsum("ij,ij->j", solved, solved) * self._fitted_precision)
+
+    def _residuals(self, part: int) -> Residuals:
+        precision, codes = self.precision / self.noise, self.codes[part]
+        score = precision * (self.working - self.predictor)
+        return Residuals(part, precision * codes**2, score * codes)
+
+    def _by_term(self, values: Floats) -> Floats:
+        return np.bincount(self.prior.term, values) / np.bincount(self.prior.term)
+
+    def _slopes(self) -> Floats:
+        """Return the lines' slopes in the main part and, for two arms, in the effect."""
+        terms, basis = self.terms, self.dictionary.basis
+        single = np.bincount(self.prior.term) == 1
+        at = np.flatnonzero((terms.kind == Kind.LINE) & single)
+        slopes, line = np.zeros((EFFECT + 1, len(self.dictionary.z))), terms.first[at]
+        coefficients = self._by_term(self.posterior.mean)[at]
+        slopes[terms.part[at], basis.column[line]] = coefficients * basis.slopes[line]
+        return slopes
+
+    def _admit(self, candidates: Candidates, held: Terms, part: int) -> Terms:
+        """Return the best candidates, and count the rest as evidence on their blocks."""
+        (terms, statistics, counts), width = candidates, len(self.codes[part])
+        evidence = width * (statistics - 1 - np.log(np.maximum(statistics, 1))) + 1
+        fresh = ~np.isin(terms.keys, held.keys)
+        merit = fresh * (evidence - ADMISSION * np.log(counts[terms.kind]))
+        best = np.flatnonzero(merit > 0)
+        best = best[np.argsort(-merit[best], kind="stable")[:TERMS_PER_ROUND]]
+        fresh[best] = False
+        left = np.bincount(terms.kind[fresh], minlength=len(Kind)).astype(float)
+        typical = np.bincount(terms.kind[fresh], statistics[fresh], len(Kind)) / np.maximum(left, 1)
+        left[Kind.STEP], typical[Kind.STEP] = counts[Kind.STEP], 1
+        blocks = slice(part * len(Kind), (part + 1) * len(Kind))
+        self.omitted[blocks] = np.transpose([left, np.full(len(Kind), width), typical.clip(max=1)])
+        return terms.take(best)
+
+
+@vector_kernel
+def _products(values: Floats, first: Ints, second: Ints, codes: Floats, code: Ints) -> Floats:
+    columns = np.empty((len(first), values.shape[1]))
+    for c in range(len(first)):
+        one, other, arm, out = values[first[c]], values[second[c]], codes[code[c]], columns[c]
+        for i in range(len(out)):
+            out[i] = one[i] * other[i] * arm[i]
+    return columns
+
+
+@vector_kernel
+def _sum_of_terms(values: Floats, first: Ints, second: Ints, coefficients: Floats) -> Floats:
+    sums = np.zeros((coefficients.shape[1], values.shape[1]))
+    for t in range(len(first)):
+        for part in range(len(sums)):
+            one, other, out = values[first[t]], values[second[t]], sums[part]
+            coefficient = coefficients[t, part]
+            for i in range(len(out) if coefficient != 0 else 0):
+                out[i] += coefficient * one[i] * other[i]
+    return sums

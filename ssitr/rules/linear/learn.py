@@ -1,0 +1,90 @@
+"""Learn a linear rule from covariates and scores, and resample it."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+from ssitr.rules.linear.corrected import Corrected, fit_corrected
+from ssitr.rules.linear.geometry import Geometry, unit
+from ssitr.rules.linear.paper import Method, PaperEstimator
+from ssitr.rules.linear.perturbation import Perturbation, adjusted_about
+from ssitr.scores.cross_fit import Training
+from ssitr.scores.resampling import resample
+
+METHODS = ("corrected", "supervised", "weighted", "pooled")
+
+_VOTES_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class LinearFit:
+    """The rule that treats when ``params @ x >= 0``, with the fits that gave it."""
+
+    params: Floats
+    corrected: Corrected
+    paper: PaperEstimator | None
+
+    @property
+    def groups(self) -> Ints:
+        """The two arms."""
+        return np.arange(2)
+
+    def predict(self, x: Floats) -> Ints:
+        """Return each row's arm."""
+        return (x @ self.params >= 0).view(np.int8)
+
+    def objective(self, params: Floats) -> float:
+        """Return the method's estimate of what a rule gains over treating nobody."""
+        if self.paper is not None:
+            return self.paper.objective(params)
+        return float(self.corrected.gains @ (self.corrected.geometry.x @ params >= 0))
+
+    def resamples(
+        self, count: int, perturbation: str, seed: int, n_jobs: int | None
+    ) -> tuple[Floats, Floats]:
+        """Return perturbed rules of unit norm, and each coefficient's adjusted resamples."""
+        if count == 0:
+            return np.empty((0, len(self.params))), np.empty((0, len(self.params)))
+        linear, units = Perturbation.of(self.corrected), self.corrected.scores.units
+        task = partial(_redraw, linear, self.paper)
+        drawn = resample(task, units, count, seed=seed, n_jobs=n_jobs, perturbation=perturbation)
+        starts, ends = np.swapaxes(drawn, 0, 1)
+        if self.paper is not None and self.paper.method.name == "supervised":
+            return ends, adjusted_about(self.params, ends)
+        return unit(ends), linear.adjusted(starts) + unit(ends) - unit(starts)
+
+
+@dataclass(frozen=True)
+class LinearLearner:
+    """Fits a `method`; the first column is the constant 1 if there is an `intercept`."""
+
+    intercept: bool
+    method: Method
+
+    def __call__(self, x: Floats, training: Training) -> LinearFit:
+        """Fit the rule."""
+        x, scores = x[training.rows], training.scores
+        geometry = Geometry.of(x, scores.n_labeled, self.intercept)
+        corrected = fit_corrected(geometry, scores)
+        if self.method.name == "corrected":
+            return LinearFit(geometry.params(corrected.direction), corrected, None)
+        paper = PaperEstimator(x, corrected, self.method)
+        return LinearFit(geometry.params(paper.direction), corrected, paper)
+
+
+def share_treating(x: Floats, resamples: Floats) -> Floats:
+    """Return the share of resampled rules that treat each row."""
+    blocks = np.array_split(x, 1 + len(x) * len(resamples) // _VOTES_AT_ONCE)
+    return np.concatenate([(block @ resamples.T >= 0).mean(axis=1) for block in blocks])
+
+
+def _redraw(
+    linear: Perturbation, paper: PaperEstimator | None, multipliers: Floats
+) -> tuple[Floats, Floats]:
+    start = linear(multipliers)
+    if paper is None:
+        return start, start
+    geometry = paper.start.geometry
+    return start, geometry.params(paper.redraw(geometry.direction(start), multipliers))

@@ -1,0 +1,102 @@
+"""Perturbation resamples of the default estimator, which lean on neither shrinkage nor a model.
+
+A resample takes the whole correction, so its error is that of a regression of the AIPW scores near
+the boundary, whatever the outcome model got wrong or shrank away.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from ssitr.arrays import Bools, Floats
+from ssitr.rules.linear.corrected import Corrected
+from ssitr.scores.variance import small_sample_terms
+
+_STRETCH = 1.75
+_LEAST_AGREEMENT = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Perturbation:
+    """The estimating equation to first order, in coefficients that are not yet at unit norm.
+
+    Attributes
+    ----------
+    estimate, corrected : ndarray of shape (p,)
+        With the correction shrunk, and in full.
+    influence : ndarray of shape (p, rows)
+        Each row's part in the error of `corrected`.
+    aliased : ndarray of shape (p,)
+        The coefficients that the rows near the boundary do not determine.
+    """
+
+    estimate: Floats
+    corrected: Floats
+    influence: Floats
+    aliased: Bools
+
+    @classmethod
+    def of(cls, fit: Corrected) -> "Perturbation":
+        """Linearise about a fit."""
+        scores, geometry, direction = fit.scores, fit.geometry, fit.direction
+        (fine, wide), to_params, n = fit.windows(), geometry.to_params, scores.n_labeled
+        slopes = fine.regress(fit.effect, np.zeros(len(direction)))
+        slopes = fine.regress(fit.effect, slopes)
+        weights = wide.solve(wide.weighted)
+        shift = weights @ fit.missed
+        size = np.linalg.norm(slopes + fit.correction * shift)
+        misfit = fit.effect - slopes @ geometry.coordinates
+        influence = to_params @ fine.solve(fine.weighted, 0.1 / scores.n_rows) * misfit
+        weights = to_params @ weights
+        influence[:, :n] += weights * fit.missed
+        residuals = (scores.residuals * scores.received).sum(axis=1) / scores.unit
+        added, freedom = small_sample_terms(weights * scores.inverse.sum(axis=1), residuals)
+        variance = (scores.unit_totals(influence) ** 2).sum(axis=1) + 1e-300
+        widening = np.sqrt(1 + added / variance) * stdtrit(freedom, 0.975) / ndtri(0.975)
+        determined = np.einsum("ji,ij->j", weights, geometry.x[:n])
+        return cls(
+            estimate=to_params @ direction * (size or 1.0),
+            corrected=to_params @ (slopes + shift) if size else to_params @ direction,
+            influence=influence * widening[:, None],
+            aliased=np.abs(determined - 1) > 1e-3,
+        )
+
+    def __call__(self, multipliers: Floats) -> Floats:
+        """Return the coefficients under these row weights."""
+        return self.corrected + self.influence @ (multipliers - 1)
+
+    def adjusted(self, resamples: Floats) -> Floats:
+        """Return each coefficient's resamples on the scale of a rule of unit norm.
+
+        Dividing by a resample's own norm would pull every coefficient toward zero, since noise
+        adds to a norm once in the estimate and again in the resample. The other coefficients'
+        squared norm is therefore expanded about the shrunk estimate, and that noise is taken off
+        its quadratic term.
+        """
+        scale = np.abs(resamples).max()
+        resamples, estimate = resamples / scale, self.estimate / scale
+        errors = resamples - estimate
+
+        def of_others(parts: Floats) -> Floats:
+            return np.asarray(parts.sum(axis=1, keepdims=True) - parts)
+
+        quadratic = of_others(errors**2 - 2 * resamples.var(axis=0)).clip(min=0)
+        others = (of_others(estimate * (estimate + 2 * errors)) + quadratic).clip(min=0)
+        adjusted = resamples / np.sqrt(resamples**2 + others + 1e-300)
+        adjusted[:, self.aliased] = (-1.0) ** np.arange(len(adjusted))[:, None]
+        return np.asarray(adjusted)
+
+
+def adjusted_about(estimate: Floats, resamples: Floats) -> Floats:
+    """Return skewness-adjusted resamples, where only those of unit norm are known.
+
+    The length r of their mean measures the pull toward zero of one scaling. They keep their shape,
+    are moved to have mean ``r * estimate``, and are divided by ``r ** 1.75``.
+    """
+    if not len(resamples):
+        return resamples
+    mean = resamples.mean(axis=0)
+    agreement = float(np.linalg.norm(mean))
+    moved = resamples - mean + agreement * estimate
+    return np.asarray(moved / max(agreement, _LEAST_AGREEMENT) ** _STRETCH)

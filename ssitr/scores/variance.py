@@ -1,0 +1,23 @@
+"""A guard for sandwich variances that rest on few rows."""
+
+import numpy as np
+
+from ssitr.arrays import Floats
+
+PRIOR_ROWS = 10.0
+"""The weight of the pooled residual variance, in rows of a normal outcome."""
+
+
+def small_sample_terms(weights: Floats, residuals: Floats) -> tuple[Floats, Floats]:
+    """Return variance to add to each estimate ``weights @ residuals``, and its degrees of freedom.
+
+    A rare arm, a rare level or a rare event leaves few residuals to show the noise, and they
+    usually show too little. Where their variance is below that of all rows, it is shrunk toward
+    it, the more so for heavy tails. The degrees of freedom are Satterthwaite's.
+    """
+    squares, spread = weights**2, residuals**2
+    total, pooled = squares.sum(axis=-1), spread.mean() + 1e-300
+    rows = 1 / (((squares / (total[..., None] + 1e-300)) ** 2).sum(axis=-1) + 1e-12)
+    prior = PRIOR_ROWS * max((spread / pooled).var() / 2, 1)
+    shortfall = np.maximum(pooled * total - squares @ spread, 0)
+    return shortfall * prior / (prior + rows), rows + PRIOR_ROWS
