@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 from ssitr.arrays import Floats
 
 _FURTHEST = 12.0
+_SKEWED = 0.5  # A log link is not worth trying on less.
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,11 @@ class Log(Link):
 
 
 def candidate_links(y: Floats, bounds: tuple[float, float] | None = None) -> list[Link]:
-    """Return the logit for a mean within `bounds`, or else the identity and any log that fits."""
+    """Return the logit for a mean within `bounds`; or else the identity and, if skewed, the log.
+
+    The log is of the distance from the shorter tail's end, so that no link depends on the
+    outcome's origin or sign.
+    """
     low, high = float(y.min()), float(y.max())
     if bounds is None and low < high and ((y == low) | (y == high)).all():
         bounds = low, high
@@ -100,5 +105,6 @@ def candidate_links(y: Floats, bounds: tuple[float, float] | None = None) -> lis
         return [Logit(bounds[0], bounds[1] - bounds[0])]
     size = high - low or 1.0
     identity = Link(float(y.mean()), size * float((y / size).std()) or 1.0)
-    one_sign = low < high and (low >= 0 or high <= 0)
-    return [identity, Log(0.0, identity.origin)] if one_sign else [identity]
+    skewness = float((((y - identity.origin) / identity.unit) ** 3).mean())
+    end = low if skewness > 0 else high
+    return [identity, Log(end, identity.origin - end)] if abs(skewness) > _SKEWED else [identity]

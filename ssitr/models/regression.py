@@ -90,11 +90,11 @@ def regress(
     fits = [_Fit(dictionary, y, weights, link, contrasts) for link in links]
     fit = fits[0]
     if len(fits) > 1:
+        log = links[-1]
         held_out = np.array([each.leave_one_out() for each in fits]).clip(y.min(), y.max())
-        unit = np.abs(y).mean()
         # Errors are judged as for a count, so that the few largest means do not decide alone.
-        size = np.abs(held_out.mean(axis=0)) / unit + 0.2
-        fit = fits[int(np.argmin(((y - held_out) / unit) ** 2 @ (weights / size)))]
+        size = (held_out.mean(axis=0) - log.origin) / log.unit + 0.2
+        fit = fits[int(np.argmin(((y - held_out) / log.unit) ** 2 @ (weights / size)))]
     for _ in range(MOST_ROUNDS):
         if not fit.grow():
             break
