@@ -1,51 +1,78 @@
 # The path from an entry point's call to its fit.
 
-# Python gets only the arguments that the caller gave, so its own defaults govern.
 fit_formula <- function(operation, call, frame, caller) {
-  prepared <- prepare(call, frame, caller)
-  recipe <- c(operation = operation, prepared)
-  fit <- run(recipe)
+  study <- prepare(call, frame, caller, coefficients = operation != "fit_tree")
+  recipe <- list(operation = operation, arguments = study$arguments, text = study$text)
+  kept <- study[c("formula", "covariates", "variables", "frames", "subset")]
+  kept$recipe <- recipe
+  fit <- with_study(run(recipe), kept)
+  if (operation == "fit") check_coding(fit$parts, study$variables, study$codes)
   fit$call <- call
-  fit$recipe <- recipe
-  fit$computed <- recipe$computed
   fit$seed <- recipe$arguments$rng
-  if (inherits(frame$formula, "formula")) fit$formula <- frame$formula
   if (!is.null(fit[["fusion"]])) {
-    fit$fusion[c("formula", "computed")] <- fit[c("formula", "computed")]
-    fit$fusion$recipe <- c(recipe, part = "fusion")
+    kept$recipe$part <- "fusion"
+    fit$fusion <- with_study(fit$fusion, kept)
   }
   fit
 }
 
+with_study <- function(fit, study) {
+  fit[names(study)] <- study
+  with_names_of_lm(fit)
+}
+
 run <- function(recipe) {
   arguments <- recipe$arguments
-  for (name in intersect(c("data", "unlabeled"), names(arguments))) {
-    arguments[name] <- list(add_computed(arguments[[name]], recipe$computed))
-  }
   if (inherits(arguments[["fuse"]], "ssitr_fusion")) arguments$fuse <- revive(arguments$fuse)
-  fit <- request(recipe$operation, arguments)
+  fit <- request(recipe$operation, c(arguments, written = recipe$text))
   if (is.null(recipe$part)) fit else fit[[recipe$part]]
 }
 
-prepare <- function(call, frame, caller) {
-  if (!all(c("formula", "data") %in% names(call))) {
-    abort("Give a formula and a data frame, as in (y ~ a | x1 + x2, data).")
+# Python gets only the arguments that the caller gave, so its own defaults govern.
+prepare <- function(call, frame, caller, coefficients = FALSE) {
+  given <- Filter(function(name) !eval(call("missing", as.name(name)), frame), names(call)[-1])
+  if (!"formula" %in% given) abort("Give a formula, as in y ~ a | x1 + x2.")
+  # Through `...` or a wrapper, only a quosure knows what was written, and where.
+  quote_option <- function(name) eval(as.call(list(rlang::enquo, as.name(name))), frame)
+  quosures <- sapply(intersect(given, row_options), quote_option, simplify = FALSE)
+  arguments <- mget(setdiff(given, c(row_options, "formula", "data", "unlabeled", "seed")), frame)
+  formula <- as_formula(frame$formula, "formula", caller)
+  frames <- read_frames(if ("data" %in% given) frame$data, frame$unlabeled, formula, caller, c(
+    lapply(quosures, rlang::quo_get_expr), arguments[intersect(given, term_options)]
+  ))
+  options <- Map(read_option, quosures, names(quosures), list(frames$data))
+  study <- read_study(formula, frames, options, arguments, caller, coefficients)
+  study$arguments$rng <- check_seed(frame$seed)
+  study
+}
+
+read_frames <- function(data, unlabeled, formula, caller, options) {
+  data <- check_frame(data %||% found_columns(formula, caller, options), "data")
+  if (!nrow(data)) abort("`data` has no rows. Check the file or the filter that it came from.")
+  pooled <- !is.null(unlabeled) && nrow(check_frame(unlabeled, "unlabeled"))
+  c(list(data = data), if (pooled) list(unlabeled = unlabeled))
+}
+
+# With no `data`, as under with(), the columns are the variables that are as long as the outcome.
+found_columns <- function(formula, caller, options) {
+  mentioned <- function(x) {
+    if (is.character(x)) c(x, tryCatch(all.vars(str2expression(x)), error = function(e) NULL))
+    else all.vars(x)
   }
-  data <- check_frame(frame$data, "data")
-  given <- setdiff(names(call)[-1], "seed")
-  bare <- Filter(
-    function(name) is.name(call[[name]]) && as.character(call[[name]]) %in% names(data),
-    intersect(given, c("propensity", "weights", "cluster"))
-  )
-  arguments <- c(mget(setdiff(given, bare), frame), lapply(as.list(call)[bare], as.character))
-  if (!is.null(arguments$unlabeled)) check_frame(arguments$unlabeled, "unlabeled")
-  for (name in intersect(given, c("adjust", "balance"))) {
-    if (is.character(arguments[[name]]) && all(arguments[[name]] %in% names(data))) {
-      arguments[[name]] <- as.list(unname(arguments[[name]]))
-    }
+  find <- function(name) get0(name, caller, inherits = FALSE) %||% get0(name, environment(formula))
+  names <- setdiff(unlist(lapply(c(formula, options), mentioned)), "")
+  found <- Filter(function(x) is.atomic(x) && length(x), sapply(names, find, simplify = FALSE))
+  n <- max(0, vapply(found[intersect(all.vars(formula[[2]]), names(found))], NROW, 1))
+  if (!n || "." %in% names) abort("Give a data frame as `data`.")
+  as_frame(Filter(function(x) NROW(x) == n, found), n)
+}
+
+check_option <- function(value, name) {
+  single <- is.atomic(value) && length(value) <= 1
+  several <- name %in% c("fuse", "peers") && is.vector(value) || inherits(value, "ssitr_fusion")
+  if (!is.null(value) && !single && !several) {
+    abort("`", name, "` is a ", class(value)[1], " of length ", length(value), ". Give one value.")
   }
-  arguments$rng <- check_seed(frame$seed)
-  translate_formulas(arguments, data, caller)
 }
 
 check_frame <- function(x, name) {
@@ -72,3 +99,5 @@ check_level <- function(level, name = "level") {
   # 1 - 0.95 is not the 0.05 that Python would be given.
   as.numeric(format(1 - level, digits = 13, decimal.mark = "."))
 }
+
+`%||%` <- function(x, otherwise) if (is.null(x)) otherwise else x

@@ -21,7 +21,7 @@ ssitr_compare <- function(..., level = 0.95) {
 #'
 #' @inheritParams ssitr
 #' @param rule The column that holds each row's recommended arm, a function from a data frame to
-#'   those arms, or a fit to other rows.
+#'   those arms, one arm for all, or a fit to other rows.
 #' @param maximize Whether a higher outcome is better; by default as in a fitted `rule`, or else
 #'   `TRUE`.
 #' @param alpha One less the coverage of the intervals.
@@ -35,27 +35,34 @@ ssitr_compare <- function(..., level = 0.95) {
 ssitr_evaluate <- function(formula, data, rule, unlabeled = NULL, adjust = NULL,
                            propensity = NULL, outcome_model = NULL, treated = NULL,
                            maximize = NULL, weights = NULL, cluster = NULL, cost = NULL,
-                           alpha = 0.05, seed = NULL, n_jobs = NULL) {
-  recipe <- prepare(match.call(), environment(), parent.frame())
-  for (name in names(Filter(is.data.frame, recipe$arguments))) {
-    recipe$arguments[[name]] <- with_rule_columns(recipe$arguments[[name]], rule)
+                           alpha = 0.05, seed = NULL, n_jobs = NULL, horizon = NULL,
+                           estimand = "rmst", missing = "keep", surrogates = NULL, subset = NULL,
+                           na.action = NULL) {
+  study <- prepare(match.call(), environment(), parent.frame())
+  arguments <- study$arguments
+  for (name in names(study$frames)) {
+    added <- rule_columns(rule, study$frames[[name]], name, study$variables[[2]])
+    added <- take_rows(added, study$subset[[name]])
+    columns <- replace(as.list(arguments[[name]]), names(added), added)
+    arguments[[name]] <- as_frame(columns, length(study$subset[[name]]))
   }
-  if (is.function(rule)) recipe$arguments$rule <- ".rule"
+  if (!inherits(rule, "ssitr_result")) arguments$rule <- "(rule)"
   # Only a live fit can tell that these are the rows that it was fitted to.
-  if (inherits(rule, "ssitr_result") && NROW(rule$recipe$arguments$data) == nrow(data)) revive(rule)
-  run(c(operation = "evaluate", recipe))
+  if (is.list(rule) && NROW(rule$recipe$arguments$data) == nrow(arguments$data)) revive(rule)
+  request("evaluate", arguments)
 }
 
-with_rule_columns <- function(rows, rule) {
+rule_columns <- function(rule, rows, argument, treatment) {
   if (inherits(rule, "ssitr_result")) {
-    return(with_terms_of(rule, rows))
+    columns <- as.list(rule_frame(rule, rows, argument))
+    return(columns[names(columns) != treatment$name])
   }
-  if (is.function(rule)) {
-    chosen <- rule(rows)
-    if (length(chosen) != nrow(rows)) {
-      abort("The rule gave ", length(chosen), " values for ", nrow(rows), " rows. Give each one.")
-    }
-    rows[[".rule"]] <- chosen
+  if (!is.function(rule) && !(is.atomic(rule) && length(rule) == 1)) {
+    abort("`rule` is a ", class(rule)[1], ". Give a column's name, an arm, a function or a fit.")
   }
-  rows
+  chosen <- if (is.function(rule)) rule(rows) else (if (is.character(rule)) rows[[rule]]) %||% rule
+  if (is.function(rule) && length(chosen) != nrow(rows)) {
+    abort("The rule gave ", length(chosen), " values for ", nrow(rows), " rows. Give each one.")
+  }
+  list(`(rule)` = rep(arm_labels(chosen, treatment), length.out = nrow(rows)))
 }

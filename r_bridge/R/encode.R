@@ -1,6 +1,6 @@
 # R values in the plain form that Python's ssitr.r.decode reads. Both transports corrupt integer
-# and logical NA, so only doubles and bytes cross. The Python package carries this file too, for
-# rpy2, so it uses base R alone.
+# and logical NA, so only doubles and bytes cross. The Python package has a copy of this file,
+# for rpy2, so it uses base R alone.
 
 encode <- function(x) {
   if (is.null(x)) {
@@ -66,11 +66,12 @@ encode_vector <- function(x) {
 }
 
 without_spss_missing <- function(x) {
+  kept <- setdiff(class(x), "haven_labelled_spss")
   x <- unclass(x)
   range <- attr(x, "na_range")
   declared <- x %in% attr(x, "na_values")
   if (!is.null(range)) declared <- declared | (x >= range[1] & x <= range[2])
-  replace(x, which(declared), NA)
+  structure(replace(x, which(declared), NA), class = kept, na_values = NULL, na_range = NULL)
 }
 
 # The bits are read here, as bit64 may not be loaded. IDs too long for a double become text.

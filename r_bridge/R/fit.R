@@ -3,33 +3,42 @@
 #' The rule treats when `coef(fit) %*% x >= 0`. Rows with no outcome are used as well.
 #'
 #' @section Formulas:
-#' Terms mean what they mean in [lm()]. `scale()`, `poly()`, `ns()`, `bs()`, `cut()` and
-#' statistics such as `median()` learn their constants once, from labeled and unlabeled rows
-#' together. Any other function, your own included, must work row by row. An ordered factor is
-#' coded against its first level, like any other. A date needs `as.numeric()`.
+#' Terms, contrasts and names are those of [lm()], or the call is refused. Transforms such as
+#' `scale()` and `poly()`, and statistics such as `median()`, learn their constants once, from
+#' labeled and unlabeled rows together. Any other function must work row by row, and the variables
+#' that it reads are copied at the fit. `Surv(time, event)` is a censored outcome, and a
+#' `cluster(site)` term gives clusters.
 #'
-#' Levels keep a factor's order, and those of text are sorted by code point in every locale.
+#' Unlike in `lm()`, an ordered factor with no contrasts of its own is coded like any other, text
+#' is sorted by code point in every locale, and haven's labelled codes are categories.
+#'
+#' @section Values for each row:
+#' `weights`, `cluster`, `cost`, `propensity`, `outcome_model` and `subset` are evaluated among the
+#' columns of `data`, and then where they were written. A string names a column. A name that could
+#' mean a column or a variable is an error: write `~w` for the column and `!!w` for the variable.
 #'
 #' @section Saving:
 #' A fit survives [saveRDS()], and like that of [lm()] it holds the data. [ssitr_save()] writes
 #' a file without them.
 #'
 #' @param formula `outcome ~ treatment | covariates`. The rule uses the covariates.
-#' @param data A data frame. Rows whose outcome is `NA` are unlabeled.
+#' @param data A data frame. Rows whose outcome is `NA` are unlabeled. If it is not given, as
+#'   under [with()], the variables are looked up.
 #' @param unlabeled A data frame of more rows with no outcome. They need only the covariates.
 #' @param adjust Confounders, used by every nuisance model and never by the rule: a one-sided
 #'   formula such as `~ race + site`, or column names.
 #' @param method `"corrected"`, the most accurate, or one of those of Li, Peng and Zhou:
 #'   `"supervised"`, `"weighted"` or `"pooled"`.
-#' @param propensity The known chance of the treated level, or its column, or a vector of either
-#'   named by arm, or a scikit-learn classifier made through reticulate. By default it is
-#'   estimated by logistic regression.
-#' @param outcome_model `"linear"`, or a scikit-learn estimator made through reticulate. The
-#'   default is flexible and needs no tuning.
+#' @param propensity The chance of the treated level, as a number, a column or a value for each row;
+#'   one of those for each arm, by name; or a scikit-learn classifier made through reticulate. By
+#'   default it is estimated. Predictions must be out of fold.
+#' @param outcome_model `"linear"`; a scikit-learn estimator; or each arm's out-of-fold predicted
+#'   means, as a list or matrix named by arm. The default is flexible and needs no tuning.
 #' @param treated The level that counts as treatment; by default, the second.
 #' @param maximize `FALSE` where a lower outcome is better.
-#' @param weights,cluster The columns of sampling weights and of clusters, quoted or not.
-#' @param cost The price of treatment, or prices named by arm, in the outcome's units.
+#' @param weights,cluster Sampling weights and clusters, as columns or as values for each row.
+#' @param cost The price of treatment, or prices named by arm, in the outcome's units. Each is a
+#'   number or a column.
 #' @param labeled_share The weighted method's lambda, from 0 to 1; by default its optimum.
 #' @param bandwidth The kernel bandwidth of the weighted and pooled methods.
 #' @param n_resamples The number of resamples; 0 gives the point estimate only.
@@ -37,6 +46,15 @@
 #' @param seed Python's `rng`, which gives Python's numbers exactly. By default it is drawn from
 #'   R's generator, so [set.seed()] governs.
 #' @param n_jobs The number of cores; by default, all. It never changes a number.
+#' @param budget The greatest share of all rows that the rule may treat.
+#' @param max_terms The greatest number of the formula's terms that the rule may use.
+#' @param horizon,estimand For a `Surv()` outcome, the time up to which it is measured, and
+#'   `"rmst"` (the restricted mean) or `"survival"` (the chance of passing that time).
+#' @param missing `"keep"` keeps a row that lacks a covariate, and `"drop"` drops it.
+#' @param surrogates Variables measured after treatment, given like `adjust`.
+#' @param subset The rows to use. A condition also applies to `unlabeled`, if that has its columns.
+#' @param na.action `na.omit` and `na.exclude` mean `missing = "drop"`, `na.pass` means `"keep"`,
+#'   and `na.fail` refuses any missing value.
 #' @return A list of class `ssitr`, with `coefficients` (of unit norm), `resamples`, `arms`
 #'   (control, then treated), `rows` (labeled, unlabeled and dropped) and the `seed`.
 #' @seealso [predict.ssitr()], [value()], [confint.ssitr()], [summary.ssitr_result()],
@@ -53,7 +71,9 @@ ssitr <- function(formula, data, unlabeled = NULL, adjust = NULL, method = "corr
                   propensity = NULL, outcome_model = NULL, treated = NULL, maximize = TRUE,
                   weights = NULL, cluster = NULL, cost = NULL, labeled_share = NULL,
                   bandwidth = NULL, n_resamples = 500, perturbation = "exponential",
-                  seed = NULL, n_jobs = NULL) {
+                  seed = NULL, n_jobs = NULL, budget = NULL, max_terms = NULL,
+                  horizon = NULL, estimand = "rmst", missing = "keep",
+                  surrogates = NULL, subset = NULL, na.action = NULL) {
   fit_formula("fit", match.call(), environment(), parent.frame())
 }
 
@@ -84,7 +104,10 @@ ssitr <- function(formula, data, unlabeled = NULL, adjust = NULL, method = "corr
 ssitr_fuse <- function(formula, data, unlabeled = NULL, adjust = NULL, calibration = "entropy",
                        balance = NULL, penalty = "adaptive", strength = NULL, n_groups = NULL,
                        curves = NULL, maximize = TRUE, cost = NULL, weights = NULL,
-                       cluster = NULL, n_resamples = 100, seed = NULL, n_jobs = NULL) {
+                       cluster = NULL, n_resamples = 100, seed = NULL, n_jobs = NULL,
+                       propensity = NULL, outcome_model = NULL, treated = NULL,
+                       horizon = NULL, estimand = "rmst", missing = "keep",
+                       surrogates = NULL, subset = NULL, na.action = NULL) {
   fit_formula("fuse", match.call(), environment(), parent.frame())
 }
 
@@ -98,6 +121,7 @@ ssitr_fuse <- function(formula, data, unlabeled = NULL, adjust = NULL, calibrati
 #' @param depth The most splits on a path, or `"cv"` to choose by cross-validation.
 #' @param min_leaf The fewest labeled rows in a leaf; by default it grows with the data.
 #' @param search `"exact"`, or `"lookahead"`, which is quick but proves nothing beyond depth 2.
+#' @param prune Whether a split must be supported by the data to be kept.
 #' @param fuse Whether to fuse; by default, when there are more than two arms. Or a result of
 #'   [ssitr_fuse()], or labels named by arm.
 #' @return A list of class `ssitr_tree`, with `nodes`, `groups` (each arm's label) and `fusion`.
@@ -111,7 +135,9 @@ ssitr_fuse <- function(formula, data, unlabeled = NULL, adjust = NULL, calibrati
 ssitr_tree <- function(formula, data, unlabeled = NULL, adjust = NULL, depth = 2,
                        min_leaf = NULL, search = "exact", fuse = NULL, propensity = NULL,
                        outcome_model = NULL, maximize = TRUE, weights = NULL, cluster = NULL,
-                       cost = NULL, seed = NULL, n_jobs = NULL) {
+                       cost = NULL, seed = NULL, n_jobs = NULL, prune = TRUE, budget = NULL,
+                       treated = NULL, horizon = NULL, estimand = "rmst", missing = "keep",
+                       surrogates = NULL, subset = NULL, na.action = NULL) {
   fit_formula("fit_tree", match.call(), environment(), parent.frame())
 }
 
@@ -175,8 +201,9 @@ as_table <- function(x) {
 ssitr_cross_validate <- function(formula, data, unlabeled = NULL, adjust = NULL,
                                  propensity = NULL, treated = NULL, maximize = TRUE,
                                  peers = NULL, seed = NULL) {
-  recipe <- prepare(match.call(), environment(), parent.frame())
-  recipe$arguments$rscript <- file.path(R.home("bin"), "Rscript")
-  recipe$arguments$libraries <- as.list(.libPaths())
-  run(c(operation = "cross_validate", recipe))
+  arguments <- prepare(match.call(), environment(), parent.frame())$arguments
+  program <- if (.Platform$OS.type == "windows") "Rscript.exe" else "Rscript"
+  arguments$rscript <- file.path(R.home("bin"), program)
+  arguments$libraries <- as.list(.libPaths())
+  request("cross_validate", arguments)
 }

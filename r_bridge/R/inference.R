@@ -1,6 +1,7 @@
 #' Intervals and covariance of a linear rule's coefficients
 #'
-#' Both come from the fit's resamples. `nobs()` counts the labeled rows.
+#' Both come from the fit's resamples. `nobs()` counts the labeled rows, and [df.residual()] gives
+#' the degrees of freedom that `mice::pool()` needs.
 #'
 #' @param object A result of [ssitr()]; for `nobs()`, also of [ssitr_fuse()] or [ssitr_tree()].
 #' @param parm The names or positions of the coefficients; by default, all.
@@ -41,6 +42,7 @@ nobs.ssitr_result <- function(object, ...) {
 #'
 #' @param object A result of [ssitr()] or [ssitr_tree()]; for `leaves()`, only the latter.
 #' @param level The coverage of the intervals.
+#' @param ... Not used.
 #' @return `value()` returns a data frame with the rows `rule`, `observed` and one `all <label>`
 #'   for each arm or group. Its columns are `value`, `se`, `lower` and `upper`, in the outcome's
 #'   units, and `gain`, `gain_se`, `gain_lower` and `gain_upper`, which pair the rule with that
@@ -52,9 +54,24 @@ nobs.ssitr_result <- function(object, ...) {
 #' trial$y <- with(trial, a * x + rnorm(300))
 #' value(ssitr(y ~ a | x, trial, n_resamples = 0))
 #' @export
-value <- function(object, level = 0.95) {
+value <- function(object, ...) {
+  UseMethod("value")
+}
+
+#' @rdname value
+#' @export
+value.ssitr_result <- function(object, level = 0.95, ...) {
+  refuse_dots(..., hint = "The coverage is given as `level`.")
   check_kind(object, c("ssitr", "ssitr_tree"))
   ask_and_keep(object, "value", alpha = check_level(level))
+}
+
+# future has a generic of this name too. Each package's works, whichever masks the other.
+#' @rawNamespace S3method(future::value, ssitr_result)
+#' @export
+value.default <- function(object, ...) {
+  if (!isNamespaceLoaded("future")) check_kind(object, c("ssitr", "ssitr_tree"))
+  future::value(object, ...)
 }
 
 #' @rdname value

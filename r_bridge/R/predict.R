@@ -5,8 +5,8 @@
 #' @param type `"treatment"`; `"index"`, which is positive where a linear rule treats; or
 #'   `"agreement"`, the share of resamples that make the same choice.
 #' @param ... Not used; an unknown argument is an error.
-#' @return One value for each row, `NA` where a covariate is. Treatments are a factor if the
-#'   treatment was one.
+#' @return One value for each row, `NA` where a covariate is missing that the fit always had.
+#'   Treatments are a factor if the treatment was one, or had value labels.
 #' @examplesIf ssitr_available()
 #' tree <- ssitr_policy_tree(cbind(age = c(30, 45, 60)), cbind(drug = 3:1, surgery = 1:3))
 #' predict(tree, cbind(age = c(20, 80)))
@@ -36,28 +36,45 @@ predict.ssitr_policy_tree <- function(object, newdata, ...) {
   request_on(object, "predict", member = "predict", new = as_table(newdata))
 }
 
+#' The columns of a linear rule
+#'
+#' @param object A result of [ssitr()].
+#' @param data A data frame; by default, the fit's `data`.
+#' @param ... Not used.
+#' @return A matrix with a row for each row of `data`, and a column for each coefficient.
+#' @importFrom stats model.matrix
+#' @export
+model.matrix.ssitr <- function(object, data = NULL, ...) {
+  new <- rule_frame(object, rows_or_fitted(object, data), "data")
+  `colnames<-`(request_on(object, "columns", new = new), names(object$coefficients))
+}
+
 # A misspelled `newdata` must not silently give predictions for the fitted rows.
-refuse_dots <- function(...) {
-  if (...length()) {
-    abort("Unused argument ", toString(...names()), ". New rows are given as `newdata`.")
-  }
+refuse_dots <- function(..., hint = "New rows are given as `newdata`.") {
+  if (...length()) abort("Unused argument ", toString(...names()), ". ", hint)
 }
 
 on_rows <- function(object, member, newdata) {
-  new <- with_terms_of(object, rows_or_fitted(object, newdata))
+  new <- rule_frame(object, rows_or_fitted(object, newdata), "newdata")
   request_on(object, "predict", member = member, new = new)
 }
 
-# Add the columns that R computes for the rule, though not those for its outcome or confounders.
-with_terms_of <- function(object, rows) {
-  used <- if (length(object$computed$terms)) ask(object, "spec.variables")
-  add_computed(rows, object$computed, intersect(names(object$computed$terms), used))
+# The columns that the rule reads. Python computes the terms of a fit that R did not make.
+rule_frame <- function(object, rows, argument) {
+  if (is.null(object[["variables"]])) {
+    return(with_labels(rows, label_categories(object)))
+  }
+  used <- Filter(function(variable) isTRUE(variable$in_rule), object$variables)
+  as_frame(model_columns(used, rows, argument), nrow(rows))
 }
 
 rows_or_fitted <- function(object, newdata) {
-  if (is.null(newdata)) newdata <- object$recipe$arguments$data
-  if (is.null(newdata)) abort("This fit holds no rows. Give `newdata`.")
-  check_frame(newdata, "newdata")
+  if (!is.null(newdata)) {
+    return(check_frame(newdata, "newdata"))
+  }
+  data <- object[["frames"]]$data %||% abort("This fit holds no rows. Give `newdata`.")
+  rows <- object$subset$data
+  if (identical(rows, seq_len(nrow(data)))) data else data[rows, , drop = FALSE]
 }
 
 like_treatment <- function(values, object) {

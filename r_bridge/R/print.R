@@ -5,13 +5,14 @@
 #'
 #' @param object,x A fit of this package, or its summary.
 #' @param level The coverage of the intervals.
-#' @param digits The number of significant digits.
+#' @param digits The number of significant digits, for `print()`. As for [lm()], `summary()`
+#'   ignores it.
 #' @param ... For the summary of a fusion or a tree, `stability = TRUE` adds [stability()].
 #' @return `summary()` returns a list of the report's `text`, `html` and `latex`, and its unrounded
 #'   `tables`. That of a linear rule also has `coefficients`.
 #' @inherit ssitr examples
 #' @export
-summary.ssitr_result <- function(object, level = 0.95, ...) {
+summary.ssitr_result <- function(object, level = 0.95, ..., digits = NULL) {
   report <- if (inherits(object, "ssitr_fusion")) {
     ask_and_keep(object, "summary", ...)
   } else {

@@ -7,9 +7,7 @@ new_result <- function(parts) {
   fit <- c(parts[setdiff(names(parts), c("class", "id", "snapshot"))], cache = cache)
   fit <- structure(fit, class = c(parts$class, "ssitr_result"))
   if (!is.null(fit$formula)) fit$formula <- parse_formula(fit$formula)
-  if (inherits(fit, "ssitr")) colnames(fit$resamples) <- names(fit$coefficients)
-  if (inherits(fit, "ssitr_fusion")) dimnames(fit$coefficients) <- list(fit$arms, fit$columns)
-  fit
+  with_names_of_lm(fit)
 }
 
 # Python also reads spellings that R does not, and such a formula stays text.
@@ -54,8 +52,8 @@ revive <- function(object) {
     )
   }
   again <- run(object$recipe)
-  checked <- c("coefficients", "groups", "nodes", "rows")
-  if (!isTRUE(all.equal(again[checked], object[checked], tolerance = 1e-6))) {
+  checked <- function(fit) lapply(fit[c("coefficients", "groups", "nodes", "rows")], unname)
+  if (!isTRUE(all.equal(checked(again), checked(object), tolerance = 1e-6))) {
     abort(
       "This part was not computed before the fit was saved, and the stored data and seed now ",
       "give another fit, because ssitr or the data have changed. Fit again."
@@ -74,7 +72,8 @@ is_lost_learner <- function(x) {
 #' Save a fit as JSON, or load one
 #'
 #' The file is the one that Python's `save` writes and `ssitr.load` reads. Unlike [saveRDS()],
-#' which keeps the data as it does for [lm()], it holds no patient rows.
+#' which keeps the data as it does for [lm()], it holds no patient rows. It holds no code either,
+#' so a rule's terms must be among the transforms of Python's formulas.
 #'
 #' @param object A fit of this package.
 #' @param path A file name.
@@ -84,13 +83,7 @@ is_lost_learner <- function(x) {
 #' ssitr_load(ssitr_save(tree, tempfile(fileext = ".json")))
 #' @export
 ssitr_save <- function(object, path) {
-  if (length(object$computed$terms)) {
-    abort(
-      "The term ", names(object$computed$terms)[1], " is computed by R, and a JSON file holds no ",
-      "code. Use saveRDS(), or compute the term as a column of the data and fit again."
-    )
-  }
-  request_on(revive(object), "save", path = path)
+  request_on(revive(object), "save", path = path, computed = definitions(object))
   invisible(path)
 }
 
@@ -109,5 +102,5 @@ ssitr_load <- function(path) {
 #' }
 #' @export
 ssitr_available <- function() {
-  tryCatch(length(python_functions()) > 0, ssitr_error = function(error) FALSE)
+  tryCatch(!request("is_live", list(identifier = "")), ssitr_error = function(error) FALSE)
 }

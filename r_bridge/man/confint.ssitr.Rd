@@ -28,7 +28,8 @@
 \code{confint()} and \code{vcov()} return matrices, as they do for \code{\link[=lm]{lm()}}.
 }
 \description{
-Both come from the fit's resamples. \code{nobs()} counts the labeled rows.
+Both come from the fit's resamples. \code{nobs()} counts the labeled rows, and \code{\link[=df.residual]{df.residual()}} gives
+the degrees of freedom that \code{mice::pool()} needs.
 }
 \examples{
 \dontshow{if (ssitr_available()) withAutoprint(\{ # examplesIf}

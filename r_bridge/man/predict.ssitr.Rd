@@ -28,8 +28,8 @@
 \item{...}{Not used; an unknown argument is an error.}
 }
 \value{
-One value for each row, \code{NA} where a covariate is. Treatments are a factor if the
-treatment was one.
+One value for each row, \code{NA} where a covariate is missing that the fit always had.
+Treatments are a factor if the treatment was one, or had value labels.
 }
 \description{
 Recommend a treatment for each row

@@ -19,16 +19,17 @@ ssitr_cross_validate(
 \arguments{
 \item{formula}{\code{outcome ~ treatment | covariates}. The rule uses the covariates.}
 
-\item{data}{A data frame. Rows whose outcome is \code{NA} are unlabeled.}
+\item{data}{A data frame. Rows whose outcome is \code{NA} are unlabeled. If it is not given, as
+under \code{\link[=with]{with()}}, the variables are looked up.}
 
 \item{unlabeled}{A data frame of more rows with no outcome. They need only the covariates.}
 
 \item{adjust}{Confounders, used by every nuisance model and never by the rule: a one-sided
 formula such as \code{~ race + site}, or column names.}
 
-\item{propensity}{The known chance of the treated level, or its column, or a vector of either
-named by arm, or a scikit-learn classifier made through reticulate. By default it is
-estimated by logistic regression.}
+\item{propensity}{The chance of the treated level, as a number, a column or a value for each row;
+one of those for each arm, by name; or a scikit-learn classifier made through reticulate. By
+default it is estimated. Predictions must be out of fold.}
 
 \item{treated}{The level that counts as treatment; by default, the second.}
 

@@ -19,37 +19,45 @@ ssitr_evaluate(
   cost = NULL,
   alpha = 0.05,
   seed = NULL,
-  n_jobs = NULL
+  n_jobs = NULL,
+  horizon = NULL,
+  estimand = "rmst",
+  missing = "keep",
+  surrogates = NULL,
+  subset = NULL,
+  na.action = NULL
 )
 }
 \arguments{
 \item{formula}{\code{outcome ~ treatment | covariates}. The rule uses the covariates.}
 
-\item{data}{A data frame. Rows whose outcome is \code{NA} are unlabeled.}
+\item{data}{A data frame. Rows whose outcome is \code{NA} are unlabeled. If it is not given, as
+under \code{\link[=with]{with()}}, the variables are looked up.}
 
 \item{rule}{The column that holds each row's recommended arm, a function from a data frame to
-those arms, or a fit to other rows.}
+those arms, one arm for all, or a fit to other rows.}
 
 \item{unlabeled}{A data frame of more rows with no outcome. They need only the covariates.}
 
 \item{adjust}{Confounders, used by every nuisance model and never by the rule: a one-sided
 formula such as \code{~ race + site}, or column names.}
 
-\item{propensity}{The known chance of the treated level, or its column, or a vector of either
-named by arm, or a scikit-learn classifier made through reticulate. By default it is
-estimated by logistic regression.}
+\item{propensity}{The chance of the treated level, as a number, a column or a value for each row;
+one of those for each arm, by name; or a scikit-learn classifier made through reticulate. By
+default it is estimated. Predictions must be out of fold.}
 
-\item{outcome_model}{\code{"linear"}, or a scikit-learn estimator made through reticulate. The
-default is flexible and needs no tuning.}
+\item{outcome_model}{\code{"linear"}; a scikit-learn estimator; or each arm's out-of-fold predicted
+means, as a list or matrix named by arm. The default is flexible and needs no tuning.}
 
 \item{treated}{The level that counts as treatment; by default, the second.}
 
 \item{maximize}{Whether a higher outcome is better; by default as in a fitted \code{rule}, or else
 \code{TRUE}.}
 
-\item{weights, cluster}{The columns of sampling weights and of clusters, quoted or not.}
+\item{weights, cluster}{Sampling weights and clusters, as columns or as values for each row.}
 
-\item{cost}{The price of treatment, or prices named by arm, in the outcome's units.}
+\item{cost}{The price of treatment, or prices named by arm, in the outcome's units. Each is a
+number or a column.}
 
 \item{alpha}{One less the coverage of the intervals.}
 
@@ -57,6 +65,18 @@ default is flexible and needs no tuning.}
 R's generator, so \code{\link[=set.seed]{set.seed()}} governs.}
 
 \item{n_jobs}{The number of cores; by default, all. It never changes a number.}
+
+\item{horizon, estimand}{For a \code{Surv()} outcome, the time up to which it is measured, and
+\code{"rmst"} (the restricted mean) or \code{"survival"} (the chance of passing that time).}
+
+\item{missing}{\code{"keep"} keeps a row that lacks a covariate, and \code{"drop"} drops it.}
+
+\item{surrogates}{Variables measured after treatment, given like \code{adjust}.}
+
+\item{subset}{The rows to use. A condition also applies to \code{unlabeled}, if that has its columns.}
+
+\item{na.action}{\code{na.omit} and \code{na.exclude} mean \code{missing = "drop"}, \code{na.pass} means \code{"keep"},
+and \code{na.fail} refuses any missing value.}
 }
 \value{
 A data frame, as from \code{\link[=value]{value()}}.

@@ -21,13 +21,23 @@ ssitr_fuse(
   cluster = NULL,
   n_resamples = 100,
   seed = NULL,
-  n_jobs = NULL
+  n_jobs = NULL,
+  propensity = NULL,
+  outcome_model = NULL,
+  treated = NULL,
+  horizon = NULL,
+  estimand = "rmst",
+  missing = "keep",
+  surrogates = NULL,
+  subset = NULL,
+  na.action = NULL
 )
 }
 \arguments{
 \item{formula}{\code{outcome ~ treatment | covariates}. The rule uses the covariates.}
 
-\item{data}{A data frame. Rows whose outcome is \code{NA} are unlabeled.}
+\item{data}{A data frame. Rows whose outcome is \code{NA} are unlabeled. If it is not given, as
+under \code{\link[=with]{with()}}, the variables are looked up.}
 
 \item{unlabeled}{A data frame of more rows with no outcome. They need only the covariates.}
 
@@ -48,9 +58,10 @@ data choose.}
 
 \item{maximize}{\code{FALSE} where a lower outcome is better.}
 
-\item{cost}{The price of treatment, or prices named by arm, in the outcome's units.}
+\item{cost}{The price of treatment, or prices named by arm, in the outcome's units. Each is a
+number or a column.}
 
-\item{weights, cluster}{The columns of sampling weights and of clusters, quoted or not.}
+\item{weights, cluster}{Sampling weights and clusters, as columns or as values for each row.}
 
 \item{n_resamples}{The number of resamples behind \code{\link[=stability]{stability()}}.}
 
@@ -58,6 +69,27 @@ data choose.}
 R's generator, so \code{\link[=set.seed]{set.seed()}} governs.}
 
 \item{n_jobs}{The number of cores; by default, all. It never changes a number.}
+
+\item{propensity}{The chance of the treated level, as a number, a column or a value for each row;
+one of those for each arm, by name; or a scikit-learn classifier made through reticulate. By
+default it is estimated. Predictions must be out of fold.}
+
+\item{outcome_model}{\code{"linear"}; a scikit-learn estimator; or each arm's out-of-fold predicted
+means, as a list or matrix named by arm. The default is flexible and needs no tuning.}
+
+\item{treated}{The level that counts as treatment; by default, the second.}
+
+\item{horizon, estimand}{For a \code{Surv()} outcome, the time up to which it is measured, and
+\code{"rmst"} (the restricted mean) or \code{"survival"} (the chance of passing that time).}
+
+\item{missing}{\code{"keep"} keeps a row that lacks a covariate, and \code{"drop"} drops it.}
+
+\item{surrogates}{Variables measured after treatment, given like \code{adjust}.}
+
+\item{subset}{The rows to use. A condition also applies to \code{unlabeled}, if that has its columns.}
+
+\item{na.action}{\code{na.omit} and \code{na.exclude} mean \code{missing = "drop"}, \code{na.pass} means \code{"keep"},
+and \code{na.fail} refuses any missing value.}
 }
 \value{
 A list of class \code{ssitr_fusion}, with \code{groups} (each arm's label), \code{n_groups},
@@ -70,12 +102,14 @@ by a fused lasso.
 }
 \section{Formulas}{
 
-Terms mean what they mean in \code{\link[=lm]{lm()}}. \code{scale()}, \code{poly()}, \code{ns()}, \code{bs()}, \code{cut()} and
-statistics such as \code{median()} learn their constants once, from labeled and unlabeled rows
-together. Any other function, your own included, must work row by row. An ordered factor is
-coded against its first level, like any other. A date needs \code{as.numeric()}.
+Terms, contrasts and names are those of \code{\link[=lm]{lm()}}, or the call is refused. Transforms such as
+\code{scale()} and \code{poly()}, and statistics such as \code{median()}, learn their constants once, from
+labeled and unlabeled rows together. Any other function must work row by row, and the variables
+that it reads are copied at the fit. \code{Surv(time, event)} is a censored outcome, and a
+\code{cluster(site)} term gives clusters.
 
-Levels keep a factor's order, and those of text are sorted by code point in every locale.
+Unlike in \code{lm()}, an ordered factor with no contrasts of its own is coded like any other, text
+is sorted by code point in every locale, and haven's labelled codes are categories.
 }
 
 \examples{

@@ -19,7 +19,8 @@ ssitr_load(path)
 }
 \description{
 The file is the one that Python's \code{save} writes and \code{ssitr.load} reads. Unlike \code{\link[=saveRDS]{saveRDS()}},
-which keeps the data as it does for \code{\link[=lm]{lm()}}, it holds no patient rows.
+which keeps the data as it does for \code{\link[=lm]{lm()}}, it holds no patient rows. It holds no code either,
+so a rule's terms must be among the transforms of Python's formulas.
 }
 \examples{
 \dontshow{if (ssitr_available()) withAutoprint(\{ # examplesIf}

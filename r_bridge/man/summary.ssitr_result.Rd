@@ -10,7 +10,7 @@
 \alias{print.ssitr_policy_tree}
 \title{Print and summarise a fit}
 \usage{
-\method{summary}{ssitr_result}(object, level = 0.95, ...)
+\method{summary}{ssitr_result}(object, level = 0.95, ..., digits = NULL)
 
 \method{summary}{ssitr_policy_tree}(object, ...)
 
@@ -31,7 +31,8 @@
 
 \item{...}{For the summary of a fusion or a tree, \code{stability = TRUE} adds \code{\link[=stability]{stability()}}.}
 
-\item{digits}{The number of significant digits.}
+\item{digits}{The number of significant digits, for \code{print()}. As for \code{\link[=lm]{lm()}}, \code{summary()}
+ignores it.}
 }
 \value{
 \code{summary()} returns a list of the report's \code{text}, \code{html} and \code{latex}, and its unrounded

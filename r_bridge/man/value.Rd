@@ -2,15 +2,20 @@
 % Please edit documentation in R/inference.R
 \name{value}
 \alias{value}
+\alias{value.ssitr_result}
 \alias{leaves}
 \title{What a rule is worth}
 \usage{
-value(object, level = 0.95)
+value(object, ...)
+
+\method{value}{ssitr_result}(object, level = 0.95, ...)
 
 leaves(object, level = 0.95)
 }
 \arguments{
 \item{object}{A result of \code{\link[=ssitr]{ssitr()}} or \code{\link[=ssitr_tree]{ssitr_tree()}}; for \code{leaves()}, only the latter.}
+
+\item{...}{Not used.}
 
 \item{level}{The coverage of the intervals.}
 }

@@ -15,11 +15,11 @@ from ssitr.api.fit import fit
 from ssitr.api.fit_tree import fit_tree
 from ssitr.api.fuse import fuse
 from ssitr.api.policy_tree import policy_tree
-from ssitr.design.formula.evaluation import DOCUMENTED, REFERENCES
-from ssitr.design.formula.functions import SYNONYMS
-from ssitr.design.formula.transforms import STATISTICS
+from ssitr.design.formula.roles import check_no_row_label
 from ssitr.design.frames.r_values import Node, decode
+from ssitr.design.frames.table import Table
 from ssitr.errors import SsitrError
+from ssitr.r.definitions import map_fields, with_definitions
 from ssitr.r.encode import encode
 from ssitr.r.results import LIVE, export, find_result, snapshot
 from ssitr.r.validation.table import cross_validate
@@ -56,9 +56,13 @@ def respond(operation: str, arguments: Node, released: Node) -> dict[str, Any]:
 
 
 def _run(operation: str, arguments: dict[str, Any]) -> Any:
-    if operation in ENTRY_POINTS:
-        return export(ENTRY_POINTS[operation](**arguments))
-    return _OPERATIONS[operation](**arguments)
+    written = arguments.pop("written", None)  # The formula as the user wrote it in R.
+    if operation not in ENTRY_POINTS:
+        return _OPERATIONS[operation](**arguments)
+    result = ENTRY_POINTS[operation](**arguments)
+    if written:
+        result = map_fields(result, lambda name, part: written if name == "formula" else part)
+    return export(result)
 
 
 def _get(result: Any, member: str, **arguments: Any) -> Any:
@@ -97,13 +101,14 @@ def _report(summary: Summary) -> dict[str, Any]:
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "by_row": _by_row,
     "calibrate": lambda **arguments: _unindexed(calibrate(**arguments)),
+    "check_dot": lambda data: check_no_row_label(Table(data, "data"), list(data)),
+    "columns": lambda result, new: result.spec.matrix(new)[0],
     "compare": lambda fits, alpha: _report(compare(*fits, alpha=alpha).summary()),
     "cross_validate": cross_validate,
     "evaluate": evaluate,
-    "functions": lambda: [*DOCUMENTED, *STATISTICS, *SYNONYMS, *REFERENCES],
     "get": _get,
     "is_live": lambda identifier: identifier in LIVE,
     "predict": _predict,
-    "save": save,
+    "save": lambda result, path, computed: save(with_definitions(result, computed or {}), path),
     "snapshot": snapshot,
 }

@@ -1,13 +1,16 @@
 """The results that R holds: their plain parts, and the live objects behind them."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import pandas as pd
 
+from ssitr.design.formula.evaluation import FILL
+from ssitr.design.formula.expressions import Call, Column
+from ssitr.design.matrix.factors import Factor
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.errors import SsitrError
 from ssitr.r.encode import Fit
@@ -27,17 +30,14 @@ def export(result: Any, *, complete: bool = False) -> Fit:
     """Keep a result for R, and return its R object's parts; only `complete` computes any."""
     if isinstance(result, PolicyTree):
         result, parts = _policy_tree(result)
-    elif isinstance(result, LinearRule):
-        parts = _analysis(result) | _linear(result)
-    elif isinstance(result, Fusion):
-        parts = _analysis(result) | _fusion(result)
-    elif isinstance(result, TreeRule):
-        parts = _analysis(result) | _tree_rule(result, complete)
+    elif type(result) in _PARTS:
+        parts = _analysis(result) | _PARTS[type(result)](result)
     else:
         raise SsitrError(
             f"A {type(result).__name__} has no R form. Give the result of fit, fuse, fit_tree or "
             "policy_tree."
         )
+    parts |= {k: export(v, complete=complete) for k, v in parts.items() if type(v) in _PARTS}
     identifier = uuid.uuid4().hex
     parts |= {"id": identifier, "snapshot": snapshot(result, complete=complete)}
     LIVE[identifier] = result
@@ -72,6 +72,7 @@ def _analysis(result: Any) -> dict[str, Any]:
         "treatment": result.treatment,
         "arms": result.arms,
         "maximize": result.maximize,
+        "parts": _column_parts(result.spec),
         "rows": pd.Series({k: getattr(account, k) for k in ("labeled", "unlabeled", "dropped")}),
     }
 
@@ -80,7 +81,8 @@ def _linear(rule: LinearRule) -> dict[str, Any]:
     return {
         "class": "ssitr",
         "method": rule.method,
-        "coefficients": rule.params.set_axis(_column_names(rule.spec)),
+        "coefficients": rule.params,
+        "df.residual": max(min(rule.freedom, rule.nobs - len(rule.params)), 1),
         "resamples": rule.draws,
         "recommended": rule.recommended,
     }
@@ -90,7 +92,6 @@ def _fusion(fusion: Fusion) -> dict[str, Any]:
     return {
         "class": "ssitr_fusion",
         "coefficients": fusion.params.to_numpy(),
-        "columns": _column_names(fusion.spec),
         "groups": fusion.groups,
         "n_groups": fusion.n_groups,
         "strength": fusion.strength,
@@ -99,13 +100,13 @@ def _fusion(fusion: Fusion) -> dict[str, Any]:
     }
 
 
-def _tree_rule(rule: TreeRule, complete: bool) -> dict[str, Any]:
+def _tree_rule(rule: TreeRule) -> dict[str, Any]:
     return {
         "class": "ssitr_tree",
         "groups": rule.groups,
         "labels": rule.labels,
         "depths": rule.depths,
-        "fusion": rule.fusion and export(rule.fusion, complete=complete),
+        "fusion": rule.fusion,
         **_tree(rule.tree),
     }
 
@@ -127,14 +128,33 @@ def _tree(tree: PolicyTree) -> Mapping[str, Any]:
     return {name: getattr(tree, name) for name in figures} | {"nodes": nodes, "text": repr(tree)}
 
 
-def _column_names(spec: RuleSpec) -> list[str]:
-    """Name the columns as `lm` does, unless two would then share a name."""
+def _column_parts(spec: RuleSpec) -> pd.DataFrame:
+    """List the variables of each column, from which R makes the names that `lm` gives."""
+    rows: list[tuple[Any, ...]] = []
+    for column, product in enumerate(spec.products, 1):
+        if not product.parts:
+            rows.append((column, "(Intercept)", False, None, 1, 1))
+        for at, component in product.parts:
+            each = spec.factors[at]
+            level = _as_text(each.levels[component]) if each.levels else None
+            rows.append((column, each.name, _is_bare(each), level, component + 1, each.width))
+    return pd.DataFrame(rows, columns=["column", "variable", "bare", "level", "component", "width"])
 
-    def name(at: int, component: int) -> str:
-        factor = spec.factors[at]
-        if factor.levels:
-            return f"{factor.name}{factor.levels[component]}"
-        return f"{factor.name}{component + 1}" if factor.width > 1 else factor.name
 
-    names = [":".join(name(*part) for part in parts) or "(Intercept)" for _, parts in spec.products]
-    return names if len(set(names)) == len(names) else list(spec.columns)
+def _as_text(level: object) -> str:
+    return str(level).upper() if isinstance(level, bool) else str(level)
+
+
+def _is_bare(factor: Factor) -> bool:
+    node = factor.expression
+    if isinstance(node, Call) and node.function == FILL:
+        node = node.arguments[0]
+    return node == Column(factor.name)
+
+
+_PARTS: dict[type, Callable[[Any], dict[str, Any]]] = {
+    LinearRule: _linear,
+    Fusion: _fusion,
+    TreeRule: _tree_rule,
+}
+"""For each kind of result, its R class and the parts that R holds without asking Python."""

@@ -28,7 +28,8 @@ def check_conversion(r, frame):
 
 def check_entry_points(r, frame):
     for entry in (fit, fuse, fit_tree):
-        ours, theirs = entry(FORMULA, frame, rng=1), entry(r(FORMULA), r("d"), rng=1)
+        ours = entry(FORMULA, frame, missing="drop", rng=1)
+        theirs = entry(r(FORMULA), r("d"), missing="drop", rng=1)
         assert theirs.formula == FORMULA
         assert theirs.account == ours.account
         assert theirs.predict(r("d")).equals(ours.predict(frame))
@@ -46,12 +47,13 @@ def check_entry_points(r, frame):
 
 
 def check_the_r_package(r, frame):
-    result = fit(FORMULA, frame, n_resamples=50, rng=1)
+    result = fit(FORMULA, frame, missing="drop", n_resamples=50, rng=1)
     r.assign("converted", ssitr.r.to_r(result))
     r.assign("tree", ssitr.r.to_r(fit_tree(FORMULA, frame, rng=1)))
     r("""
     library(ssitr)
-    own <- ssitr(y ~ a | x + k + flag + text, d, n_resamples = 50, seed = 1)
+    d$flag <- as.numeric(d$flag)
+    own <- ssitr(y ~ a | x + k + flag + text, d, missing = "drop", n_resamples = 50, seed = 1)
     stopifnot(
       identical(class(own), class(converted)), identical(summary(own), summary(converted)),
       identical(tidy(own, TRUE), tidy(converted, TRUE)),

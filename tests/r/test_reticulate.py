@@ -33,7 +33,7 @@ def send(frame, path):
 
 
 def test_the_r_packages_own_tests_pass_and_none_is_skipped(needs_r, rscript):
-    needs_r("testthat", "broom", "modelsummary", "data.table")
+    needs_r("testthat", "broom", "modelsummary", "data.table", "haven", "mice", "future")
     report = rscript(f"""
         results <- testthat::test_dir(
           {json.dumps(str(TESTTHAT))}, package = "ssitr", load_package = "installed",
@@ -55,9 +55,18 @@ def test_arguments_have_pythons_names_and_defaults(rscript):
         }}
     """).splitlines()
     for line, name in zip(lines, PYTHON_NAMES.values(), strict=True):
-        assert json.loads(line) == {
+        ours = json.loads(line)
+        theirs = {
             key.replace("rng", "seed"): "required" if each.default is each.empty else each.default
             for key, each in inspect.signature(getattr(ssitr, name)).parameters.items()
+        }
+        assert {key: ours.get(key, "absent") for key in theirs} == theirs
+        assert ours.keys() - theirs.keys() <= {
+            "subset",
+            "na.action",
+            "budget",
+            "max_terms",
+            "prune",
         }
 
 
@@ -68,7 +77,7 @@ def test_a_seed_gives_pythons_numbers_exactly_even_after_save_rds(rscript, tmp_p
         two <- read("two.csv"); many <- read("many.csv")
         bend <- function(v) pmax(v, 0)
         saveRDS(list(
-          fit = ssitr(y ~ a | scale(x1) + bend(x2) + factor(x5), two[1:200, ],
+          fit = ssitr(y ~ a | scale(x1, 1, 2) + bend(x2) + factor(x5), two[1:200, ],
                       unlabeled = two[-(1:200), ], n_resamples = 50, seed = 7),
           fusion = ssitr_fuse(y ~ arm | x1 + x2 + x3, many, seed = 7),
           tree = ssitr_tree(y ~ arm | x1 + x2, many, adjust = ~x3, depth = 1, seed = 7),
@@ -82,7 +91,7 @@ def test_a_seed_gives_pythons_numbers_exactly_even_after_save_rds(rscript, tmp_p
         write("tree", list(value(tree), scores(tree)))
         write("policy", list(policy$total_reward, predict(policy, two[3:4]) - 1))
     """)
-    formula = "y ~ a | scale(x1) + pmax(x2, 0) + factor(x5)"
+    formula = "y ~ a | scale(x1, 1, 2) + pmax(x2, 0) + factor(x5)"
     fit = ssitr.fit(formula, two[:200], unlabeled=two[200:], n_resamples=50, rng=7)
     fusion = ssitr.fuse("y ~ arm | x1 + x2 + x3", many, rng=7)
     tree = ssitr.fit_tree("y ~ arm | x1 + x2", many, adjust="x3", depth=1, rng=7)

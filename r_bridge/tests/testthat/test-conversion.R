@@ -1,21 +1,26 @@
 skip_without_python()
 trial <- make_trial()
 
-test_that("NA of every type drops its row at the fit and is NA at prediction", {
+test_that("NA of every type is missing, at the fit and at prediction", {
   holes <- c(x = 1, count = 2, flag = 3, text = 4, stage = 5)
   holed <- trial
   for (name in names(holes)) holed[holes[[name]], name] <- NA
   holed$a[6] <- NA
   holed$y[7] <- NA
   formula <- y ~ a | x + count + flag + text + stage
-  fit <- expect_silent(quick(formula, holed))
+  gapped <- trial
+  for (name in names(holes)) gapped[20 * holes[[name]] + 1:20, name] <- NA
+  kept <- quick(formula, gapped)
+  expect_equal(kept$rows, c(labeled = 240, unlabeled = 0, dropped = 0))
+  expect_false(anyNA(predict(kept)))
+  fit <- quick(formula, holed, missing = "drop")
   expect_equal(fit$rows, c(labeled = 233, unlabeled = 1, dropped = 6))
   expect_equal(coef(fit), coef(quick(formula, holed[-(1:6), ])))
+  expect_equal(which(is.na(predict(fit, holed, "index"))), 1:5)
+  expect_true(is.na(predict(fit, transform(trial[1, ], text = NA, stage = NA))))
   for (other in list(fit, ssitr_fuse(formula, holed), ssitr_tree(formula, holed, depth = 1))) {
-    expect_equal(which(is.na(predict(other, holed))), 1:5)
     expect_identical(predict(other, holed[8, ]), predict(other, holed)[8])
-    for (row in holes) expect_true(is.na(predict(other, holed[row, ])))
-    expect_true(is.na(predict(other, transform(trial[1, ], text = NA, stage = NA))))
+    for (row in holes) expect_identical(predict(other, holed[row, ]), predict(other, holed)[row])
     expect_length(predict(other, trial[0, ]), 0)
   }
 })
@@ -61,8 +66,8 @@ test_that("a date needs as.numeric, and columns that are not used do no harm", {
   for (term in c("day", "moment", "span")) {
     expect_error(quick(paste("y ~ a |", term), trial), "dates or times")
   }
-  expect_error(quick(y ~ a | block, trial), "lists")
-  days <- quick(y ~ a | x + as.numeric(day), trial)
+  expect_error(quick(y ~ a | block, trial), "2 columns")
+  days <- quick(y ~ a | x + as.numeric(day), trial, missing = "drop")
   expect_equal(days$rows[["dropped"]], 1)
   expect_equal(predict(days)[-1], predict(quick(y ~ a | x + count, trial[-1, ])))
 })
@@ -75,9 +80,9 @@ test_that("tibbles, data tables and labelled columns give the same fit", {
   trial$count[1] <- 99L
   class(trial$count) <- c("haven_labelled_spss", "haven_labelled", "integer")
   attr(trial$count, "na_values") <- 99L
-  expect_equal(coef(quick(formula, data.table::setDT(as.list(trial)))), expected)
+  expect_equal(coef(quick(formula, data.table::setDT(as.list(trial)), missing = "drop")), expected)
   trial$x <- scale(trial$x, FALSE, FALSE)
-  expect_equal(coef(quick(formula, tibble::new_tibble(trial))), expected)
+  expect_equal(coef(quick(formula, tibble::new_tibble(trial), missing = "drop")), expected)
 })
 
 test_that("64-bit integers are numbers", {

@@ -58,7 +58,7 @@ test_that("a term that R computes serves unlabeled rows, confounders and the out
   )
   expect_identical(unname(coef(fit)), unname(coef(by_hand)))
   expect_identical(predict(fit, pool), predict(by_hand, transform(pool, x = atan(x))))
-  expect_error(predict(fit, pool["z"]), "atan(x)", fixed = TRUE)
+  expect_error(predict(fit, pool["z"]), "no column 'x'")
 })
 
 test_that("a dot takes in no outcome or confounder by way of a computed term", {
@@ -87,14 +87,4 @@ test_that("long formulas and odd names pass through every entry point", {
   }
   adjusted <- function(by) coef(quick(y ~ a | x, trial, adjust = by))
   expect_equal(adjusted(names[2]), adjusted(~z))
-})
-
-test_that("a matrix is refused as an outcome or a covariate", {
-  skip_without_python()
-  skip_if_not_installed("survival")
-  trial <- make_trial()
-  expect_error(quick(survival::Surv(z, flag) ~ a | x, trial), "2 columns", class = "ssitr_error")
-  trial$s <- survival::Surv(trial$z, trial$flag)
-  expect_error(quick(s ~ a | x, trial), class = "ssitr_error")
-  expect_error(quick(y ~ a | s, trial), class = "ssitr_error")
 })

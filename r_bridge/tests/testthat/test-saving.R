@@ -31,7 +31,7 @@ test_that("a term keeps the values that it was fitted with", {
   expected <- predict(fit, trial, "index")
   cutoff <- 0
   expect_identical(predict(as_restored(fit), trial, "index"), expected)
-  expect_error(ssitr_save(fit, tempfile()), "computed by R")
+  expect_identical(predict(ssitr_load(ssitr_save(fit, tempfile())), trial, "index"), expected)
 })
 
 test_that("fusions and trees are restored", {

@@ -10,7 +10,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ssitr.design.formula.expressions import NAME, QUOTED, Column, Node, parse_expression, variables
+from ssitr.design.formula.expressions import (
+    NAME,
+    QUOTED,
+    Call,
+    Column,
+    Node,
+    parse_expression,
+    variables,
+)
 from ssitr.design.limits import MAX_COLUMNS, MAX_INTERACTION, check_columns
 from ssitr.errors import SsitrError
 
@@ -95,6 +103,9 @@ def parse_terms(parts: Sequence[str], dot: Sequence[str] = ()) -> Terms:
 def parse_variable(text: str) -> tuple[str, Node]:
     """Return a variable's name, which for a bare column has no quotes, and its expression."""
     node = parse_expression(text)
+    match node:
+        case Call("named", (Column(name), computed)):  # As R writes a variable that it computed.
+            return name, computed
     return (node.name if isinstance(node, Column) else " ".join(text.splitlines())), node
 
 

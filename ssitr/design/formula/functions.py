@@ -114,6 +114,7 @@ OF_NUMBERS: dict[str, Callable[..., Any]] = {
     "|": _logical(decisive=True),
     "!": _test(_unary(np.logical_not)),
     "I": lambda x: x,
+    "cbind": lambda *columns, of=None: np.vstack(columns),  # `of` names the source of its gaps.
     "ceiling": _unary(np.ceil),
     "clip": lambda x, lower, upper: np.clip(x, lower, upper),
     "ifelse": _choose,

@@ -59,7 +59,7 @@ def parse_roles(
         terms = parse_terms(parts, dot) if parts else Terms()
         if "." in parts:
             written = {name for part in parts for name in re.findall(r"[^`()]+", part)}
-            _check_no_row_label(data, [name for name in terms.variables if name not in written])
+            check_no_row_label(data, [name for name in terms.variables if name not in written])
         _check_covariates(terms, taken)
         return terms
 
@@ -166,7 +166,7 @@ def _check_removed_names(data: Table, parts: list[str]) -> None:
                 data.series(name)
 
 
-def _check_no_row_label(data: Table, names: list[str]) -> None:
+def check_no_row_label(data: Table, names: list[str]) -> None:
     """Refuse a numeric ID or a saved index that ``.`` would take in unnoticed."""
     for name in names if len(data) >= FEWEST_ROWS_TO_TELL else []:
         series = data.series(name)

@@ -68,7 +68,7 @@ def split_coding(terms: Terms, factors: tuple[Factor, ...]) -> RuleSpec:
 def _add_gap_indicators(term: list[int], factors: list[Factor], products: list[Product]) -> None:
     """Add the indicator of each filled variable of a term, unless there is one already."""
     for indicator in filter(None, (gap_indicator(factors[at]) for at in term)):
-        if all(indicator.expression != factor.expression for factor in factors):
+        if all(indicator.expression != f.expression and indicator.name != f.name for f in factors):
             _extend(products, [_components(len(factors), indicator, full=True, prefix="")])
             factors.append(indicator)
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ssitr.design.formula.evaluation import is_conditional
-from ssitr.design.formula.expressions import Call, Column, variables
+from ssitr.design.formula.expressions import Call, Column, Constant, variables
 from ssitr.design.matrix.factors import Factor, filled
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import MOST_LISTED
@@ -17,7 +17,9 @@ def gap_indicator(factor: Factor) -> Factor | None:
     if factor.filling is None:
         return None
     name, node = factor.name, factor.filling[0]
-    if len(columns := variables(node)) == 1 and not is_conditional(node):
+    if isinstance(node, Call) and isinstance(source := node.keywords.get("of"), Constant):
+        name = source.value
+    elif len(columns := variables(node)) == 1 and not is_conditional(node):
         name, node = columns[0], Column(columns[0])
     return Factor(f"is.na({name})", Call("is.na", (node,)))
 

@@ -1,0 +1,100 @@
+"""Put the formula interpreter's expressions in place of the columns that R computed.
+
+A saved file holds no R code. So each computed variable is learned again from its text, and is
+accepted if it gives R's values in all the fitted rows.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ssitr.design.formula.evaluation import computing, evaluate, learn
+from ssitr.design.formula.expressions import Call, Node, parse_expression, variables
+from ssitr.design.formula.functions import is_missing
+from ssitr.design.frames.levels import Coded, Level, Values, categorize
+from ssitr.design.frames.table import Table, as_numbers
+from ssitr.design.matrix.factors import Factor
+from ssitr.design.matrix.spec import RuleSpec
+from ssitr.errors import SsitrError
+
+_TOLERANCE = 1e-8
+
+
+@dataclass(frozen=True)
+class _Definition:
+    """A learned expression, and its level for each of R's."""
+
+    expression: Node
+    levels: Mapping[Level, Level]
+
+
+def with_definitions(result: Any, computed: Mapping[str, Mapping[str, Any]]) -> Any:
+    """Return a result that reads the data's own columns.
+
+    `computed` gives, by the name of its first column, each variable's `label`, its `text`, the
+    `source` frame that it was computed from, and the frame of its `values`.
+    """
+    definitions = {key: _define(**variable) for key, variable in computed.items()}
+
+    def define(name: str, part: Any) -> Any:
+        if not isinstance(part, RuleSpec):
+            return part
+        return replace(part, factors=tuple(_factor(each, definitions) for each in part.factors))
+
+    return map_fields(result, define)
+
+
+def map_fields(result: Any, change: Callable[[str, Any], Any]) -> Any:
+    """Return a result with `change(name, value)` in each field, and in any result within it."""
+    parts = {each.name: getattr(result, each.name) for each in fields(result) if each.init}
+    for name, part in parts.items():
+        nested = is_dataclass(part) and hasattr(part, "formula")
+        parts[name] = map_fields(part, change) if nested else change(name, part)
+    return replace(result, **parts)
+
+
+def _define(label: str, text: str, source: Any, values: Any) -> _Definition:
+    rows, table = Table(source, "data").rows, Table(values, "data")
+    theirs = [table.rows.values(name) for name in table.names]
+    try:
+        with computing(label):
+            expression = learn(parse_expression(text), [rows])
+            return _Definition(expression, _match(evaluate(expression, rows), theirs))
+    except SsitrError:
+        raise SsitrError(
+            f"The term {label} is computed by R, and a JSON file holds no code. Use saveRDS(), "
+            "or compute the term as a column of the data and fit again."
+        ) from None
+
+
+def _match(ours: Values, theirs: list[Values]) -> dict[Level, Level]:
+    """Return our level for each of R's, or raise an error if the values are not the same."""
+    if not isinstance(category := theirs[0], Coded):
+        numbers, expected = np.atleast_2d(as_numbers(ours)), np.array(theirs)
+        slack = _TOLERANCE * np.nanmax(np.abs(expected))
+        same = numbers.shape == expected.shape
+        if not (same and np.allclose(numbers, expected, 0, slack, equal_nan=True)):
+            raise ValueError("the numbers differ")
+        return {}
+    coded, present = categorize(ours, category.name), ~is_missing(category)
+    pairs = np.unique([category.codes[present], coded.codes[present]], axis=1)
+    if (is_missing(coded) == present).any() or any(len(set(row)) < len(row) for row in pairs):
+        raise ValueError("the levels differ")
+    levels = {category.levels[old]: coded.levels[new] for old, new in pairs.T}
+    return {"FALSE": False, "TRUE": True} if levels == {"FALSE": 0, "TRUE": 1} else levels
+
+
+def _factor(factor: Factor, definitions: Mapping[str, _Definition]) -> Factor:
+    found = definitions.get(variables(factor.expression)[0])
+    if found is None:
+        return factor
+
+    def substitute(node: Node) -> Node:
+        if isinstance(node, Call) and node.function not in ("cbind", "C"):
+            return replace(node, arguments=tuple(map(substitute, node.arguments)))
+        return found.expression
+
+    levels = factor.levels and tuple(found.levels.get(level, level) for level in factor.levels)
+    return replace(factor, expression=substitute(factor.expression), levels=levels)
