@@ -26,6 +26,7 @@ class Evidence:
     verdict : str
         "rule" where it clearly beats each arm for all; "treated" or "control" where it clearly
         beats only the other arm; "none" where it beats neither; "constant" where the outcome is.
+        Under a budget, random allocation takes the place of treating all.
     heterogeneity_p_value : float
         Tests that the effect has no slope in any of the rule's columns.
     index, effect, effect_se : ndarray
@@ -50,7 +51,7 @@ def weigh_evidence(
     """Judge the `final` rule by its values, and by the rules `refitted` without each fold."""
     n = scores.n_labeled
     scores, x, folds = scores.take(np.arange(n)), x[:n], folds[:n]
-    over_control, over_treated = values.gain_limits(VERDICT_LEVEL)[0][2:] > 0
+    over_control, over_treated = values.gain_limits(VERDICT_LEVEL)[0][[2, -1]] > 0
     verdict = [["none", "control"], ["treated", "rule"]][int(over_control)][int(over_treated)]
     band, count = np.empty(n, np.intp), int(np.clip(n // _LEAST_BAND_ROWS, 1, _MOST_BANDS))
     for fold, rule in enumerate(refitted):

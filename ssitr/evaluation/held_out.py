@@ -26,11 +26,14 @@ class HeldOut:
         The one column of the rule.
     refit_spread : ndarray of shape (labeled,)
         The range of each row's correction, over the choices of the final and the refitted rules.
+    at_random : ndarray of shape (arms,), or None
+        Under a budget, the share of rows that the rule gives each column of `scores`.
     """
 
     scores: Scores
     rule: Scores
     refit_spread: Floats
+    at_random: Floats | None = None
 
     @classmethod
     def fixed(cls, scores: Scores, choice: Ints | int) -> "HeldOut":

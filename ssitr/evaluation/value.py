@@ -9,6 +9,7 @@ from ssitr.evaluation.estimate import Estimate
 from ssitr.evaluation.held_out import HeldOut
 from ssitr.evaluation.intervals import mean_interval
 from ssitr.evaluation.pairing import Influence
+from ssitr.evaluation.random_allocation import mixture
 from ssitr.scores.scores import Scores
 from ssitr.scores.targeting import targeted
 
@@ -20,7 +21,7 @@ _NOISE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Values:
-    """The rule, observed care, then each arm for all.
+    """The rule, observed care, each arm for all, and last any `random` allocation.
 
     Attributes
     ----------
@@ -34,6 +35,8 @@ class Values:
         What the first of `se` would have been from the same scores on labeled rows alone.
     limits : tuple of float
         The range of a value.
+    random : bool
+        Whether the rule has a budget, and the last entry gives the arms its shares at random.
     influence : Influence or None
         It describes single patients, and is therefore never saved.
     """
@@ -48,6 +51,7 @@ class Values:
     gain_freedom: Floats
     se_without_unlabeled: float
     limits: tuple[float, float] = (-np.inf, np.inf)
+    random: bool = False
     influence: Influence | None = field(default=None, metadata=PER_PATIENT)
 
     def value_limits(self, alpha: float) -> tuple[Floats, Floats]:
@@ -80,8 +84,10 @@ def estimate_values(held_out: HeldOut) -> Values:
     scores, refit, rule = held_out.scores, refit_variance(held_out), value_of(held_out.rule)
     own = rule.moments(scores, refit)
     values, gains = [own], [own._replace(mean=0.0, se=0.0, skew=0.0)]
-    for column in (scores.as_observed(), *map(scores.following, range(scores.n_arms))):
-        other = value_of(column)
+    others = [value_of(scores.following(arm)) for arm in range(scores.n_arms)]
+    if held_out.at_random is not None:
+        others.append(mixture(others, held_out.at_random))
+    for other in (value_of(scores.as_observed()), *others):
         values.append(other.moments(scores))
         gains.append((rule - other).moments(scores, refit))
     value, se, skew, freedom = np.transpose(values)
@@ -99,6 +105,7 @@ def estimate_values(held_out: HeldOut) -> Values:
         gain_freedom=gain_freedom,
         se_without_unlabeled=_se_without_unlabeled(held_out, refit),
         limits=(low, high) if scores.sign > 0 else (-high, -low),
+        random=held_out.at_random is not None,
         influence=Influence(
             rule.totals * scores.unit,
             float(scores.unit * np.sqrt(refit)),

@@ -8,6 +8,8 @@ from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha
 from ssitr.results.summary import Section
 
+RANDOM = "random"
+
 
 def value_frame(values: Values, labels: Sequence[object], alpha: float = 0.05) -> pd.DataFrame:
     """Return the frame of `value()`, whose last rows give each of `labels` to all."""
@@ -15,21 +17,30 @@ def value_frame(values: Values, labels: Sequence[object], alpha: float = 0.05) -
     numbers = (values.value, values.se, *value, values.gain, values.gain_se, *gain)
     names = ("value", "se", "lower", "upper", "gain", "gain_se", "gain_lower", "gain_upper")
     columns = dict(zip(names, numbers, strict=True))
-    return pd.DataFrame(columns, ["rule", "observed", *(f"all {label}" for label in labels)])
+    rows = ["rule", "observed", *(f"all {label}" for label in labels)]
+    return pd.DataFrame(columns, rows + [RANDOM] * values.random)
+
+
+def rivals(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that a rule must beat: each arm, or under a budget the first and random."""
+    return frame.iloc[[2, -1]] if RANDOM in frame.index else frame.iloc[2:]
 
 
 def beats_every_arm(frame: pd.DataFrame) -> bool:
-    """Say whether a `value_frame` shows a gain over giving any one arm to all."""
-    return bool((frame["gain_lower"].iloc[2:] > 0).all())
+    """Say whether a `value_frame` shows a gain over each of its `rivals`."""
+    return bool((rivals(frame)["gain_lower"] > 0).all())
 
 
 def value_section(frame: pd.DataFrame, alpha: float = 0.05) -> Section:
     """Return a summary's part on a `value_frame`; it claims only gains over every single arm."""
-    arms, level = frame.iloc[2:], f"{100 * (1 - alpha):g}%"
-    if beats_every_arm(frame):
+    arms, level = rivals(frame), f"{100 * (1 - alpha):g}%"
+    feasible = arms if RANDOM in frame.index else frame
+    if beats_every_arm(frame) and RANDOM in frame.index:
+        verdict = "The rule does better than treating nobody, or the same share at random."
+    elif beats_every_arm(frame):
         verdict = "The rule does better than giving any one treatment to all."
-    elif (frame["gain_upper"] < 0).any():
-        verdict = f'The rule does worse than "{frame["gain_upper"].idxmin()}".'
+    elif (feasible["gain_upper"] < 0).any():
+        verdict = f'The rule does worse than "{feasible["gain_upper"].idxmin()}".'
     elif len(same := arms.index[(arms["gain"] == 0) & (arms["gain_se"] == 0)]):
         verdict = f'The rule is the same as "{same[0]}".'
     else:

@@ -80,6 +80,7 @@ def value(
     require(result, LinearRule, TreeRule)
     frame, choices = result.value(alpha), choice_names(result)
     names = ["The rule", "Observed care", *(f"All: {choice}" for choice in choices)]
+    names += ["The same share at random"] * (len(frame) - len(names))
     if paired:
         ax = _forest(ax, names[1:], frame[["gain", "gain_lower", "gain_upper"]].iloc[1:], BLUE)
         ax.axvline(0, color=GREY, linewidth=0.8)
