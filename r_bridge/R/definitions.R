@@ -4,7 +4,7 @@ definitions <- function(object) {
   computed <- Filter(function(variable) {
     recoded <- !identical(variable$keys, as.character(variable$code)) || is.logical(variable$labels)
     isTRUE(variable$in_rule) && (is.call(variable$code) || recoded)
-  }, object[["variables"]])
+  }, as.list(object[["variables"]]))
   names(computed) <- vapply(computed, function(variable) variable$keys[1], "")
   lapply(computed, function(variable) {
     columns <- stack_columns(object$frames, names(variable$fitted))

@@ -60,12 +60,13 @@ with_transforms <- function(env, code) {
   added
 }
 
+#' @importFrom splines bs ns
 transforms <- list(
-  bs = function() splines::bs,
+  bs = function() bs,
   C = function() as_category,
   center = function() center_values,
   clip = function() clip_values,
-  ns = function() splines::ns,
+  ns = function() ns,
   relevel = function() with_reference,
   Surv = function() survival::Surv
 )

@@ -23,8 +23,8 @@ learn_variable <- function(code, label, frames, env, row_wise = TRUE) {
 }
 
 compute_call <- function(variable, columns) {
-  on_rows <- function(rows) eval(variable$call, rows, variable$scope)
-  value <- tryCatch(on_rows(columns), error = function(error) {
+  force(columns)
+  value <- tryCatch(eval(variable$call, columns, variable$scope), error = function(error) {
     # Splines fail where no row has a value.
     if (!is.null(variable$value) && !any(complete <- complete_rows(columns))) {
       return(take(variable$value, rep(NA_integer_, length(complete))))

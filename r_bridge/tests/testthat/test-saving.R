@@ -49,6 +49,7 @@ test_that("a JSON file gives the same rule, without the rows", {
   expect_identical(predict(loaded, trial), predict(fit))
   expect_identical(value(loaded), value(fit))
   expect_error(predict(loaded), "newdata")
+  expect_identical(coef(ssitr_load(ssitr_save(loaded, tempfile()))), coef(fit))
 })
 
 test_that("Python lets go of a fit when R does", {
