@@ -5,6 +5,7 @@ from importlib.metadata import version
 from ssitr import datasets, plot
 from ssitr.api.calibrate import calibrate
 from ssitr.api.compare import compare
+from ssitr.api.effects import effects
 from ssitr.api.evaluate import evaluate
 from ssitr.api.fit import fit
 from ssitr.api.fit_tree import fit_tree
@@ -20,6 +21,7 @@ __all__ = [
     "calibrate",
     "compare",
     "datasets",
+    "effects",
     "evaluate",
     "fit",
     "fit_tree",

@@ -22,7 +22,13 @@ from ssitr.design.matrix.matrices import confounder_columns, model_columns, rule
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
 from ssitr.design.rows.arms import lost_arms, read_arms
-from ssitr.design.rows.options import named_columns, read_cost, read_means, read_propensity
+from ssitr.design.rows.options import (
+    cost_columns,
+    named_columns,
+    read_cost,
+    read_means,
+    read_propensity,
+)
 from ssitr.design.rows.outcomes import check_follow_up, read_censoring, read_outcome
 from ssitr.design.rows.sampling import read_clusters, read_weights
 from ssitr.design.rows.selection import select_rows
@@ -49,8 +55,10 @@ class Design:
         The treatment's levels, by code. Of two, the second is the treated one.
     formula, outcome, treatment : str
         As the user wrote them.
-    adjust_columns : tuple of str
+    adjust_spec : RuleSpec
         The columns of ``sample.adjust``.
+    cost_columns : dict
+        The column that holds an arm's price, by the arm's code.
     account : RowAccount
         What became of each row.
     blocks : tuple of Rows
@@ -79,7 +87,8 @@ class Design:
     formula: str
     outcome: str
     treatment: str
-    adjust_columns: tuple[str, ...]
+    adjust_spec: RuleSpec
+    cost_columns: dict[int, str]
     account: RowAccount
     blocks: tuple[Rows, ...]
     labeled_index: pd.Index
@@ -88,6 +97,11 @@ class Design:
     splits: Floats | None = None
     balance: Floats | None = None
     balance_columns: tuple[str, ...] = ()
+
+    @property
+    def adjust_columns(self) -> tuple[str, ...]:
+        """The names of the confounders' columns."""
+        return self.adjust_spec.columns
 
 
 def build_design(
@@ -190,7 +204,8 @@ def build_design(
         formula=formula,
         outcome=roles.response,
         treatment=roles.treatment.name,
-        adjust_columns=confounders.columns,
+        adjust_spec=confounders,
+        cost_columns=cost_columns(cost, arms),
         account=replace(selection.account, notes=tuple(notes)),
         blocks=blocks,
         labeled_index=table.frame.index[blocks[0].positions],

@@ -35,7 +35,7 @@ def fit_outcome(
     x, y, weights = covariates(sample, slice(n)), sample.outcome, sample.weights[:n]
     received = sample.arm[:n] == np.arange(sample.n_arms)[:, None]
     if model is None:
-        return _BuiltIn.fit(features, x, y, received, weights, propensity, sample.bounds)
+        return BuiltIn.fit(features, x, y, received, weights, propensity, sample.bounds)
     if isinstance(model, str) or not x.shape[1]:
         return _Linear.fit(features, x, y, received * weights)
     fits = (fit_learner(model, x[r], y[r], weights[r], rng, models.names) for r in received)
@@ -54,7 +54,9 @@ def overlap_weights(received: Bools, propensity: Floats, weights: Floats) -> Flo
 
 
 @dataclass(frozen=True, eq=False)
-class _BuiltIn:
+class BuiltIn:
+    """The built-in regression, and the `codes` of each arm in its contrasts."""
+
     features: Features
     regression: Regression
     codes: Floats
@@ -71,7 +73,8 @@ class _BuiltIn:
         weights: Floats,
         propensity: Floats,
         bounds: tuple[float, float] | None,
-    ) -> "_BuiltIn":
+    ) -> "BuiltIn":
+        """Fit all arms at once."""
         weights, n_arms = overlap_weights(received, propensity, weights), len(received)
         codes = np.eye(n_arms) - (received @ weights / weights.sum())[:, None]
         codes = codes[int(n_arms <= 2) :]
@@ -81,10 +84,11 @@ class _BuiltIn:
 
     @property
     def leverage(self) -> Floats:
+        """The weight of each fitted row's outcome in its own prediction."""
         return self.regression.leverage
 
     def __call__(self, x: Floats) -> Floats:
-        """An identity link may pass the outcome's range, since clipping would erase the effect."""
+        """Return the means; they may pass the outcome's range, as clipping would erase effects."""
         parts = self.regression.parts(self.features.standardise(x))
         means = self.regression.link.mean(parts[:1].T + parts[1:].T @ self.codes)
         low, high = self.limits

@@ -44,6 +44,8 @@ class Regression:
         Those of the main part, and then of the effect of each contrast.
     leverage : ndarray of shape (rows,)
         The weight of each fitted row's outcome in its own fitted value.
+    root : ndarray
+        ``root.T @ root`` is the covariance of the main part's coefficients, then the effects'.
     """
 
     link: Link
@@ -52,6 +54,7 @@ class Regression:
     terms: Terms
     coefficients: Floats
     leverage: Floats
+    root: Floats
 
     def parts(self, z: Floats) -> Floats:
         """Return the main part and each contrast's effect, on the scale of the link."""
@@ -185,7 +188,8 @@ class _Fit:
         terms = terms._replace(first=first, second=second)
         basis, directions = self.dictionary.basis[used], self.dictionary.directions
         directions = directions[:, :n_covariates]
-        return Regression(self.link, directions, basis, terms, coefficients, self._leverage())
+        root = self.posterior.root / np.where(np.arange(len(mean)) < n_main, 1, self.spread)
+        return Regression(self.link, directions, basis, terms, coefficients, self._leverage(), root)
 
     @property
     def _parts(self) -> range:

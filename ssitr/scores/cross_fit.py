@@ -51,6 +51,12 @@ class CrossFit:
         return make_folds(self.sample, self.stream(0))
 
     @cached_property
+    def nuisance(self) -> Nuisance:
+        """The models from all rows."""
+        with on_cores(self.n_jobs):
+            return self.fit(self._thinned[1])
+
+    @cached_property
     def training(self) -> Training:
         """The scores for the final rule.
 
@@ -61,7 +67,7 @@ class CrossFit:
         if self.models.has_learner:
             return Training(rows, replace(self.held_out.take(rows), weights=sample.weights))
         with on_cores(self.n_jobs):
-            return Training(rows, self.fit(sample).score(sample, fitted=True))
+            return Training(rows, self.nuisance.score(sample, fitted=True))
 
     @cached_property
     def held_out(self) -> Scores:

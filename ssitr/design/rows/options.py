@@ -64,6 +64,12 @@ def read_cost(option: Any, arms: Sequence[Level], blocks: Sequence[Rows]) -> Flo
     return prices
 
 
+def cost_columns(option: Any, arms: Sequence[Level]) -> dict[int, str]:
+    """Return the names of the columns that hold prices, by the arm's code."""
+    given = {} if option is None else _by_arm(option, arms, "cost")
+    return {at: value for at, value in given.items() if isinstance(value, str)}
+
+
 def read_means(option: Any, arms: Sequence[Level], blocks: Sequence[Rows]) -> Floats | None:
     """Return the predicted mean outcome of each row under each arm."""
     if option is None:

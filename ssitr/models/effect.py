@@ -1,0 +1,130 @@
+"""Each patient's effect and its posterior variance, from arrays that describe no patient."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+from ssitr.models.basis import Basis
+from ssitr.models.features import Features
+from ssitr.models.links import Link, Log, Logit
+from ssitr.models.regression import Regression
+from ssitr.models.terms import MAIN
+from ssitr.runtime.blocks import by_block
+
+_LINKS = {link.name: link for link in (Link, Logit, Log)}
+_N_NODES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Linear combinations of a regression's means, with their first-order variance.
+
+    Attributes
+    ----------
+    link, origin, unit
+        The link's name, and the outcome's location and scale.
+    directions, basis
+        As in the `Regression`.
+    first, second, coefficients : ndarray of shape (coefficients,)
+        Each coefficient multiplies two functions of the basis.
+    loadings : ndarray of shape (means, coefficients)
+        The multiple of each coefficient in each mean's linear predictor.
+    root : ndarray
+        ``root.T @ root`` is the coefficients' covariance.
+    contrasts : ndarray of shape (effects, means)
+    """
+
+    link: str
+    origin: float
+    unit: float
+    directions: Floats
+    basis: Basis
+    first: Ints
+    second: Ints
+    coefficients: Floats
+    loadings: Floats
+    root: Floats
+    contrasts: Floats
+
+    @classmethod
+    def of(cls, regression: Regression, codes: Floats, contrasts: Floats) -> "Surface":
+        """Combine the means that have these `codes`, of shape (the regression's, means)."""
+        terms, link = regression.terms, regression.link
+        in_use = (terms.part[:, None] == MAIN) == (np.arange(1 + len(codes)) == 0)
+        term, part = np.nonzero(in_use)
+        return cls(
+            link=link.name,
+            origin=link.origin,
+            unit=link.unit,
+            directions=regression.directions,
+            basis=regression.basis,
+            first=terms.first[term],
+            second=terms.second[term],
+            coefficients=regression.coefficients[in_use],
+            loadings=np.vstack([np.ones(codes.shape[1]), codes])[part].T,
+            root=regression.root,
+            contrasts=contrasts,
+        )
+
+    def __call__(self, z: Floats) -> Floats:
+        """Return the effects and their variances, with shape (2, effects, rows)."""
+        link = _LINKS[self.link](self.origin, self.unit)
+        values = self.basis(np.vstack([z, self.directions @ z]))
+        columns = values[self.first] * values[self.second]
+        response = link.response((self.loadings * self.coefficients) @ columns)
+        slopes = link.unit * link.slope(response)
+        gradients = ((self.loadings.T * each) @ slopes * columns for each in self.contrasts)
+        variances = [((self.root @ gradient) ** 2).sum(axis=0) for gradient in gradients]
+        return np.array([self.contrasts @ (link.origin + link.unit * response), variances])
+
+
+@dataclass(frozen=True, eq=False)
+class EffectModel:
+    """The sum of some surfaces over the covariates and the confounders.
+
+    Attributes
+    ----------
+    features : Features
+        Its regression predicts the confounders.
+    nodes : ndarray of shape (nodes, confounders)
+        Normal deviations from that prediction, with the covariance of its residuals.
+    surfaces : tuple of Surface
+    inflation : float
+        The design effect of clusters on a variance.
+    """
+
+    features: Features
+    nodes: Floats
+    surfaces: tuple[Surface, ...]
+    inflation: float
+
+    def __call__(self, x: Floats, adjust: Floats) -> Floats:
+        """Return effects and standard errors, averaged over confounders in rows that lack any."""
+        x = np.hstack([x, adjust])
+        effect, variance = by_block(lambda rows: self._moments(x[rows]), len(x))
+        return np.array([effect, np.sqrt(self.inflation * variance)])
+
+    def _moments(self, x: Floats) -> Floats:
+        z, slopes = self.features.standardise(x), self.features.regression
+        moments = self._at(z)
+        if slopes is not None and (lacking := np.isnan(z[slopes.shape[1] :]).any(axis=0)).any():
+            rule = z[: slopes.shape[1], lacking]
+            guesses = (np.vstack([rule, slopes @ rule + node[:, None]]) for node in self.nodes)
+            moments[..., lacking] = sum(map(self._at, guesses)) / len(self.nodes)
+        return moments
+
+    def _at(self, z: Floats) -> Floats:
+        return np.asarray(sum(surface(z) for surface in self.surfaces))
+
+
+def confounder_nodes(features: Features, x: Floats) -> Floats:
+    """Return fixed normal points with the confounders' covariance given the rule's columns."""
+    if features.regression is None:
+        return np.empty((0, 0))
+    rule, adjust = np.split(features.standardise(x), [features.regression.shape[1]])
+    residuals = adjust - features.regression @ rule
+    variances, axes = np.linalg.eigh(residuals @ residuals.T / len(x))
+    half = np.random.default_rng(0).normal(size=(len(axes), _N_NODES // 2))
+    nodes = axes @ (half * np.sqrt(variances.clip(0) / (half**2).mean(axis=1))[:, None])
+    return np.hstack([nodes, -nodes]).T
