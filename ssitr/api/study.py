@@ -116,7 +116,6 @@ class Study:
                 kind=kind,
                 balance=native(balance),
             )
-        _refuse_unscored(design.sample)
         outcome_model = None if predicted else self.outcome_model
         models = nuisance_models(self.propensity, outcome_model, design.sample)
         names = (*design.model_spec.columns[design.sample.intercept :], *design.adjust_columns)
@@ -140,17 +139,6 @@ def _check_clusters(sample: Sample, arms: Sequence[Level], groups: Ints | None) 
             f"All labeled rows of the arm {listing(lonely)} lie in one cluster, so its effect "
             "cannot be told from that cluster's. Drop the arm, or use a finer `cluster`."
         )
-
-
-def _refuse_unscored(sample: Sample) -> None:
-    """Refuse what a sample can hold but the scores would ignore."""
-    unscored = {
-        "A censored outcome": sample.censoring,
-        "`surrogates`": sample.surrogates,
-    }
-    for name, given in unscored.items():
-        if given is not None:
-            raise SsitrError(f"{name} cannot be analysed by this version of ssitr.")
 
 
 def read_study(entry: Callable[..., Any], formula: Any, data: Any, **options: Any) -> Study:

@@ -62,7 +62,7 @@ class Sample:
         Cluster codes from 0.
     propensity : ndarray of shape (leading, arms), or None
         Each arm's probability, where the user gave it.
-    surcharge : ndarray of shape (labeled,), or None
+    surcharge : ndarray of shape (leading,), or None
         What each row paid beyond its arm's price, where an arm is a group of several.
     row_prices : ndarray of shape (rows, arms), or None
         The prices, where they differ between rows. Read them through `prices`.
@@ -104,6 +104,11 @@ class Sample:
         return len(self.outcome)
 
     @property
+    def n_leading(self) -> int:
+        """The number of rows that have an outcome or the surrogates."""
+        return len(self.outcome if self.surrogates is None else self.surrogates)
+
+    @property
     def n_arms(self) -> int:
         """The number of arms."""
         return len(self.cost)
@@ -128,8 +133,11 @@ class Sample:
     @property
     def paid(self) -> Floats:
         """What the treatment of each labeled row cost."""
-        paid = self.prices[np.arange(self.n_labeled), self.arm[: self.n_labeled]]
-        return paid if self.surcharge is None else paid + self.surcharge
+        return self._paid(self.n_labeled)
+
+    def _paid(self, n: int) -> Floats:
+        paid = self.prices[np.arange(n), self.arm[:n]]
+        return paid if self.surcharge is None else paid + self.surcharge[:n]
 
     def grouped(self, groups: Ints) -> "Sample":
         """Return the sample in which each group is one arm, and each row keeps its reward."""
@@ -140,8 +148,7 @@ class Sample:
         if self.propensity is not None:
             propensity = self.propensity @ members
         if members.shape[1] == 1:
-            leading = self.outcome if self.surrogates is None else self.surrogates
-            propensity = np.ones((len(leading), 1))
+            propensity = np.ones((self.n_leading, 1))
         grouped = replace(
             self,
             arm=np.where(self.arm < 0, -1, groups[self.arm]),
@@ -151,7 +158,9 @@ class Sample:
             row_prices=None if self.row_prices is None else self.row_prices @ shares,
             means=None if self.means is None else self.means @ shares,
         )
-        return replace(grouped, surcharge=self.paid - grouped.paid)
+        return replace(
+            grouped, surcharge=self._paid(self.n_leading) - grouped._paid(self.n_leading)
+        )
 
     def labeled_only(self) -> "Sample":
         """Return the sample without its unlabeled rows."""

@@ -43,9 +43,9 @@ class EffectsAnalysis:
         cross_fit, sample = self.cross_fit, self.cross_fit.sample
         features = Features.of(sample, lacking=bool(sample.adjust.shape[1]))
         contrasts = group_contrasts(sample, self.groups, self.reference)
-        if cross_fit.models.outcome is None and sample.means is None:
-            outcome = cross_fit.nuisance.outcome
-            assert isinstance(outcome, BuiltIn)
+        # A regression of the surrogates' imputations does not know how uncertain they are.
+        direct = cross_fit.models.outcome is None and sample.surrogates is None
+        if direct and isinstance(outcome := cross_fit.nuisance.outcome, BuiltIn):
             features = replace(outcome.features, regression=features.regression)
             surfaces = [Surface.of(outcome.regression, outcome.codes, contrasts)]
             scores = cross_fit.training.scores

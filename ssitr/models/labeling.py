@@ -78,13 +78,17 @@ class Labeling:
 
 
 def label_weights(chance: Floats, weights: Floats) -> Floats:
-    """Return ``weights / chance`` scaled to sum to 1.
-
-    An inverse chance is capped at the square root of n times their harmonic mean, which bounds
-    the variance and leaves no bias in the limit.
-    """
-    inverse = weights / np.maximum(chance, chance.mean() / np.sqrt(len(chance)))
+    """Return ``weights / chance`` scaled to sum to 1."""
+    inverse = weights / floored(chance)
     return np.asarray(inverse / inverse.sum())
+
+
+def floored(chance: Floats) -> Floats:
+    """Raise chances to their mean over the root of their number.
+
+    This bounds the variance of their inverses, and leaves no bias in the limit.
+    """
+    return np.asarray(np.maximum(chance, chance.mean() / np.sqrt(len(chance))))
 
 
 def _with_arms(features: Features, sample: Sample, n_rows: int | None = None) -> Floats:

@@ -32,10 +32,10 @@ def fit_outcome(
 ) -> Outcome:
     """Fit the built-in model (None), a linear model for each arm ("linear"), or a learner."""
     n, model = sample.n_labeled, models.outcome
+    if model is None:
+        return BuiltIn.fit(sample, features, propensity)
     x, y, weights = covariates(sample, slice(n)), sample.outcome, sample.weights[:n]
     received = sample.arm[:n] == np.arange(sample.n_arms)[:, None]
-    if model is None:
-        return BuiltIn.fit(features, x, y, received, weights, propensity, sample.bounds)
     if isinstance(model, str) or not x.shape[1]:
         return _Linear.fit(features, x, y, received * weights)
     fits = (fit_learner(model, x[r], y[r], weights[r], rng, models.names) for r in received)
@@ -53,6 +53,12 @@ def overlap_weights(received: Bools, propensity: Floats, weights: Floats) -> Flo
     return np.asarray((ratios * received.T).sum(axis=1) / (ratios @ shares) * weights)
 
 
+def arm_codes(received: Bools, weights: Floats) -> Floats:
+    """Return each arm's centred contrasts as a column: one for two arms, or else one for each."""
+    codes = np.eye(len(received)) - (received @ weights / weights.sum())[:, None]
+    return np.asarray(codes[int(len(received) <= 2) :])
+
+
 @dataclass(frozen=True, eq=False)
 class BuiltIn:
     """The built-in regression, and the `codes` of each arm in its contrasts."""
@@ -64,23 +70,15 @@ class BuiltIn:
     shrunk: ClassVar[bool] = True
 
     @classmethod
-    def fit(
-        cls,
-        features: Features,
-        x: Floats,
-        y: Floats,
-        received: Bools,
-        weights: Floats,
-        propensity: Floats,
-        bounds: tuple[float, float] | None,
-    ) -> "BuiltIn":
-        """Fit all arms at once."""
-        weights, n_arms = overlap_weights(received, propensity, weights), len(received)
-        codes = np.eye(n_arms) - (received @ weights / weights.sum())[:, None]
-        codes = codes[int(n_arms <= 2) :]
-        links = candidate_links(y, bounds)
-        regression = regress(features.standardise(x), y, weights, links, codes @ received)
-        return cls(features, regression, codes, bounds or (y.min(), y.max()))
+    def fit(cls, sample: Sample, features: Features, propensity: Floats | None) -> "BuiltIn":
+        """Fit on the labeled rows, which are balanced by their `propensity` if it is given."""
+        n, y = sample.n_labeled, sample.outcome
+        received, weights = sample.arm[:n] == np.arange(sample.n_arms)[:, None], sample.weights[:n]
+        if propensity is not None:
+            weights = overlap_weights(received, propensity, weights)
+        z, codes = features.standardise(covariates(sample, slice(n))), arm_codes(received, weights)
+        regression = regress(z, y, weights, candidate_links(y, sample.bounds), codes @ received)
+        return cls(features, regression, codes, sample.bounds or (y.min(), y.max()))
 
     @property
     def leverage(self) -> Floats:

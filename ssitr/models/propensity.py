@@ -13,9 +13,10 @@ from ssitr.models.features import Features, covariates, is_complete
 from ssitr.models.learners import FittedLearner, Models, class_probabilities, fit_learner
 from ssitr.models.links import Logit
 from ssitr.models.regression import Regression, regress
+from ssitr.runtime.blocks import by_block
 
 Propensity: TypeAlias = Callable[[Sample], Floats]
-"""Gives each arm's probability on a sample's labeled rows, with shape (labeled, arms)."""
+"""Gives each arm's probability on a sample's leading rows, with shape (leading, arms)."""
 
 FLOOR_SHARE = 0.02
 """An estimated propensity is at least this part of its arm's share of the labeled rows."""
@@ -57,11 +58,11 @@ def clip_propensity(propensity: Floats, floor: Floats) -> Floats:
 
 
 def _known(sample: Sample) -> Floats:
-    return np.asarray(sample.propensity)[: sample.n_labeled]
+    return np.asarray(sample.propensity)[: sample.n_leading]
 
 
 def _learned(model: FittedLearner, sample: Sample) -> Floats:
-    return class_probabilities(model, covariates(sample, slice(sample.n_labeled)), sample.n_arms)
+    return class_probabilities(model, covariates(sample, slice(sample.n_leading)), sample.n_arms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +73,11 @@ class _BuiltIn:
     regressions: list[Regression]
 
     def __call__(self, sample: Sample) -> Floats:
-        z = self.features.standardise(covariates(sample, slice(sample.n_labeled)))
-        chances = np.column_stack([regression(z) for regression in self.regressions])
+        def predict(rows: slice) -> Floats:
+            z = self.features.standardise(covariates(sample, rows))
+            return np.array([regression(z) for regression in self.regressions])
+
+        chances = by_block(predict, sample.n_leading).T
         if sample.n_arms == 2:
             return np.column_stack([1 - chances, chances])
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ssitr.arrays import Ints
 from ssitr.design.sample import Sample
+from ssitr.models.features import covariates
 from ssitr.models.learners import Models
 from ssitr.runtime.blocks import on_cores
 from ssitr.runtime.lazy import cached_property
@@ -43,6 +44,8 @@ class CrossFit:
     @classmethod
     def of(cls, sample: Sample, models: Models, seed: int, n_jobs: int | None) -> "CrossFit":
         """Start an analysis, noting whether any of its rows lack the confounders."""
+        if sample.n_leading == sample.n_labeled:
+            sample = replace(sample, surrogates=None)
         return cls(sample, models, seed, n_jobs, bool(np.isnan(sample.adjust[:, :1]).any()))
 
     @cached_property
@@ -71,7 +74,13 @@ class CrossFit:
 
     @cached_property
     def held_out(self) -> Scores:
-        """The scores of every row, from models that were fitted on the other folds."""
+        """The scores of every row, from models that were fitted on the other folds.
+
+        With no covariates there is nothing to overfit, and each arm's mean is that of all its rows.
+        """
+        sample = self.sample
+        if not covariates(sample, slice(1)).size and sample.surrogates is None:
+            return self.fit(self._thinned[1]).score(sample, fitted=True)
         rows = [np.flatnonzero(self.folds == fold) for fold in range(len(self._fits))]
         with on_cores(self.n_jobs):
             parts = [self._fits[k].score(self.sample.take(at)) for k, at in enumerate(rows)]

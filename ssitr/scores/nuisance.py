@@ -32,18 +32,21 @@ class Nuisance:
         cls, sample: Sample, models: Models, lacking: bool, rng: np.random.Generator
     ) -> "Nuisance":
         """Fit all of them; `lacking` says that some rows to be scored lack the confounders."""
-        endpoint = fit_endpoint(sample)
-        sample = endpoint(sample)
         features, floor = Features.of(sample, lacking), propensity_floor(sample)
         propensity, outcome = fit_propensity(sample, features, models, rng), None
+        chances = clip_propensity(propensity(sample), floor)
+        endpoint = fit_endpoint(sample, chances[: sample.n_labeled])
+        numeric = endpoint(sample, fitted=True)
         if sample.means is None:
-            chances = clip_propensity(propensity(sample), floor)
-            outcome = fit_outcome(sample, features, models, chances, rng)
-        return cls(endpoint, features, propensity, floor, outcome, Labeling.fit(sample, features))
+            own = None if models.outcome is not None else endpoint.outcome_model(sample, chances)
+            outcome = own or fit_outcome(numeric, features, models, chances, rng)
+        return cls(endpoint, features, propensity, floor, outcome, Labeling.fit(numeric, features))
 
     def score(self, sample: Sample, *, fitted: bool = False) -> Scores:
         """Score a sample, which is the one that the models were `fitted` on or is held out."""
-        sample = self.endpoint(sample)
+        known, chance = self.endpoint.measured(sample)
+        measured = None if known is None else sample.sign * known - sample.paid
+        sample = self.endpoint(sample, fitted=fitted)
         n, sign, (imputed, means) = sample.n_labeled, sample.sign, self._predict(sample)
         seen = np.array(sample.bounds or sample.outcome) * sign
         return Scores(
@@ -61,6 +64,8 @@ class Nuisance:
             sign=sign,
             limits=(seen.min(initial=np.inf), seen.max(initial=-np.inf)),
             shrunk=self.outcome is not None and self.outcome.shrunk,
+            measured=measured,
+            measured_chance=chance,
         )
 
     def _predict(self, sample: Sample) -> tuple[Floats, Floats]:

@@ -12,8 +12,9 @@ from ssitr.runtime.lazy import cached_property
 from ssitr.scores.resampling import independent_units
 
 _BY_ARM = ("imputed", "prices", "means", "propensity", "received")
-_BY_ROW = (*_BY_ARM, "reward", "leverage", "chance", "arm", "weights", "cluster")
-_GREATEST_LEVERAGE = 0.75
+_MEASURED = ("measured", "measured_chance")
+_BY_ROW = (*_BY_ARM, "reward", "leverage", "chance", "arm", "weights", "cluster", *_MEASURED)
+GREATEST_LEVERAGE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,9 @@ class Scores:
         The range of a mean reward, before cost.
     shrunk : bool
         Whether the predictions are posterior means, whose differences can be taken as they are.
+    measured, measured_chance : ndarray of shape (measured,), or None
+        With surrogates, every row that has them counts as labeled. These are the rewards of the
+        first rows, whose outcomes are known, and their chances among the labeled rows.
     """
 
     imputed: Floats
@@ -57,11 +61,18 @@ class Scores:
     sign: float
     limits: tuple[float, float]
     shrunk: bool
+    measured: Floats | None = None
+    measured_chance: Floats | None = None
 
     @property
     def n_labeled(self) -> int:
         """The number of rows that have a reward."""
         return len(self.reward)
+
+    @property
+    def n_measured(self) -> int:
+        """The number of rows whose outcome is known, and not imputed from surrogates."""
+        return len(self.reward if self.measured is None else self.measured)
 
     @property
     def n_rows(self) -> int:
@@ -80,8 +91,8 @@ class Scores:
 
     @cached_property
     def freedom(self) -> float:
-        """One less than the number of independent units that have a reward."""
-        n = self.n_labeled
+        """One less than the number of independent units whose outcome is known."""
+        n = self.n_measured
         return (n if self.cluster is None else len(np.unique(self.cluster[:n]))) - 1.0
 
     @cached_property
@@ -107,7 +118,7 @@ class Scores:
     @cached_property
     def residuals(self) -> Floats:
         """The reward less each arm's mean, as if the row had been left out of the fit."""
-        kept = 1 - np.minimum(self.leverage, _GREATEST_LEVERAGE)
+        kept = 1 - np.minimum(self.leverage, GREATEST_LEVERAGE)
         return np.asarray((self.reward[:, None] - self.means) / kept[:, None])
 
     @cached_property
@@ -140,6 +151,23 @@ class Scores:
             return None if values is None else values[rows[: np.searchsorted(rows, len(values))]]
 
         return replace(self, **{name: taken(getattr(self, name)) for name in _BY_ROW})
+
+    def without_surrogates(self) -> "Scores":
+        """Return the scores in which only rows whose outcome is known are labeled."""
+        if self.measured is None or self.measured_chance is None:
+            return self
+        n = self.n_measured
+        return replace(
+            self,
+            means=self.means[:n],
+            propensity=self.propensity[:n],
+            received=self.received[:n],
+            reward=self.measured,
+            leverage=self.leverage[:n],
+            chance=self.chance[:n] * self.measured_chance,
+            measured=None,
+            measured_chance=None,
+        )
 
     def grouped(self, groups: Ints) -> "Scores":
         """Return the scores of groups, each of which leaves the choice among its arms as it is."""

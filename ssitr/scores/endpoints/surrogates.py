@@ -1,0 +1,95 @@
+"""An outcome for every row that has the surrogates (Kallus and Mao, 2020).
+
+It is the outcome's regression on the covariates, the arm and the surrogates, plus the weighted
+residual where the outcome is known. Labeling may depend on all three.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ssitr.arrays import Floats
+from ssitr.design.sample import Sample
+from ssitr.models.features import Features, covariates
+from ssitr.models.labeling import Labeling, floored
+from ssitr.models.outcome import BuiltIn, Outcome
+from ssitr.runtime.blocks import by_block
+from ssitr.scores.endpoints.numeric import Endpoint
+from ssitr.scores.scores import GREATEST_LEVERAGE
+
+
+@dataclass(frozen=True, eq=False)
+class WithSurrogates(Endpoint):
+    """Extends the outcome to the leading rows.
+
+    Attributes
+    ----------
+    inner : Endpoint
+        Makes the labeled rows' outcomes numbers, without the surrogates.
+    labeling : Labeling
+    floor : float
+        The least chance of being labeled.
+    imputation : BuiltIn
+    bounds : tuple of float
+        The range of the mean outcome.
+    """
+
+    inner: Endpoint
+    labeling: Labeling
+    floor: float
+    imputation: BuiltIn
+    bounds: tuple[float, float]
+
+    @classmethod
+    def fit(
+        cls,
+        sample: Sample,
+        propensity: Floats | None,
+        fit_inner: Callable[[Sample, Floats | None], Endpoint],
+    ) -> "WithSurrogates":
+        """Fit the labeling on the leading rows, and then the outcome on the labeled ones."""
+        n, leading = sample.n_labeled, _given_surrogates(sample, sample.n_leading)
+        features, labeled = Features.of(leading), sample.labeled_only()
+        labeling = Labeling.fit(leading, features)
+        chance = floored(labeling(leading))
+        weights = labeled.weights / chance
+        weighted = replace(labeled, weights=weights / weights.mean(), surrogates=None)
+        inner = fit_inner(weighted, propensity)
+        known = inner(labeled, fitted=True)
+        numbers = replace(leading.take(np.arange(n)), outcome=known.outcome, bounds=known.bounds)
+        imputation = BuiltIn.fit(numbers, features, propensity)
+        return cls(inner, labeling, chance.min(), imputation, imputation.limits)
+
+    def __call__(self, sample: Sample, *, fitted: bool = False) -> Sample:
+        """Add the labeled rows' weighted residuals to the imputations."""
+        (known, chance), outcome = self.measured(sample), self._impute(sample)
+        kept = 1 - np.minimum(self.imputation.leverage, GREATEST_LEVERAGE) if fitted else 1
+        outcome[: len(known)] += (known - outcome[: len(known)]) / (chance * kept)
+        return replace(sample, outcome=outcome, censoring=None, surrogates=None, bounds=self.bounds)
+
+    def outcome_model(self, sample: Sample, propensity: Floats) -> Outcome:
+        """Regress the imputations alone, since a few weighted residuals would swamp them."""
+        bounded = self.imputation.regression.link.name == "logit"
+        imputed = replace(
+            sample, outcome=self._impute(sample), bounds=self.bounds if bounded else None
+        )
+        return BuiltIn.fit(imputed, Features.of(sample, lacking=False), propensity)
+
+    def measured(self, sample: Sample) -> tuple[Floats, Floats]:
+        """Return the labeled rows' outcomes, and their chances among the leading rows."""
+        chance = self.labeling(_given_surrogates(sample, sample.n_labeled))
+        return self.inner(sample.labeled_only()).outcome, np.maximum(chance, self.floor)
+
+    def _impute(self, sample: Sample) -> Floats:
+        def impute(rows: slice) -> Floats:
+            x = np.hstack([covariates(sample, rows), np.asarray(sample.surrogates)[rows]])
+            return np.take_along_axis(self.imputation(x), sample.arm[rows, None], axis=1)[:, 0]
+
+        return by_block(impute, sample.n_leading)
+
+
+def _given_surrogates(sample: Sample, n_rows: int) -> Sample:
+    """Return the first rows, with the surrogates as further confounders."""
+    first = sample.take(np.arange(n_rows))
+    return replace(first, adjust=np.hstack([first.adjust, np.asarray(first.surrogates)]))
