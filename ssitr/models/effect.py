@@ -14,6 +14,7 @@ from ssitr.runtime.blocks import by_block
 
 _LINKS = {link.name: link for link in (Link, Logit, Log)}
 _N_NODES = 32
+_GREATEST_RANK = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +31,8 @@ class Surface:
         Each coefficient multiplies two functions of the basis.
     loadings : ndarray of shape (means, coefficients)
         The multiple of each coefficient in each mean's linear predictor.
-    root : ndarray
-        ``root.T @ root`` is the coefficients' covariance.
+    root, diagonal : ndarray
+        The coefficients' covariance is ``root.T @ root + diag(diagonal)``.
     contrasts : ndarray of shape (effects, means)
     """
 
@@ -45,6 +46,7 @@ class Surface:
     coefficients: Floats
     loadings: Floats
     root: Floats
+    diagonal: Floats
     contrasts: Floats
 
     @classmethod
@@ -53,6 +55,7 @@ class Surface:
         terms, link = regression.terms, regression.link
         in_use = (terms.part[:, None] == MAIN) == (np.arange(1 + len(codes)) == 0)
         term, part = np.nonzero(in_use)
+        root, remainder = _low_rank(regression.root)
         return cls(
             link=link.name,
             origin=link.origin,
@@ -63,7 +66,8 @@ class Surface:
             second=terms.second[term],
             coefficients=regression.coefficients[in_use],
             loadings=np.vstack([np.ones(codes.shape[1]), codes])[part].T,
-            root=regression.root,
+            root=root,
+            diagonal=regression.unshown + remainder,
             contrasts=contrasts,
         )
 
@@ -75,7 +79,7 @@ class Surface:
         response = link.response((self.loadings * self.coefficients) @ columns)
         slopes = link.unit * link.slope(response)
         gradients = ((self.loadings.T * each) @ slopes * columns for each in self.contrasts)
-        variances = [((self.root @ gradient) ** 2).sum(axis=0) for gradient in gradients]
+        variances = [((self.root @ g) ** 2).sum(axis=0) + self.diagonal @ g**2 for g in gradients]
         return np.array([self.contrasts @ (link.origin + link.unit * response), variances])
 
 
@@ -128,3 +132,12 @@ def confounder_nodes(features: Features, x: Floats) -> Floats:
     half = np.random.default_rng(0).normal(size=(len(axes), _N_NODES // 2))
     nodes = axes @ (half * np.sqrt(variances.clip(0) / (half**2).mean(axis=1))[:, None])
     return np.hstack([nodes, -nodes]).T
+
+
+def _low_rank(root: Floats) -> tuple[Floats, Floats]:
+    """Keep a large covariance's leading components, and only the diagonal of the rest."""
+    if len(root) <= _GREATEST_RANK:
+        return root, np.zeros(root.shape[1])
+    variances, axes = np.linalg.eigh(root.T @ root)
+    rest, leading = np.split((axes * np.sqrt(variances.clip(0))).T, [-_GREATEST_RANK])
+    return leading, (rest**2).sum(axis=0)

@@ -13,7 +13,7 @@ from ssitr.arrays import Floats, Ints
 from ssitr.models.basis import Basis
 from ssitr.models.candidates import Candidates, Dictionary, Residuals
 from ssitr.models.links import Link
-from ssitr.models.shrinkage import UNPENALISED, Prior, adapted_variances, ridge
+from ssitr.models.shrinkage import UNPENALISED, Prior, adapted_variances, ridge, unshown_variances
 from ssitr.models.terms import EFFECT, MAIN, Kind, Terms
 from ssitr.runtime.jit import vector_kernel
 
@@ -44,8 +44,9 @@ class Regression:
         Those of the main part, and then of the effect of each contrast.
     leverage : ndarray of shape (rows,)
         The weight of each fitted row's outcome in its own fitted value.
-    root : ndarray
-        ``root.T @ root`` is the covariance of the main part's coefficients, then the effects'.
+    root, unshown : ndarray
+        The covariance of the main part's coefficients, and then of the effects', is
+        ``root.T @ root + diag(unshown)``. The constants' includes the terms that were left out.
     """
 
     link: Link
@@ -55,6 +56,7 @@ class Regression:
     coefficients: Floats
     leverage: Floats
     root: Floats
+    unshown: Floats
 
     def parts(self, z: Floats) -> Floats:
         """Return the main part and each contrast's effect, on the scale of the link."""
@@ -188,8 +190,18 @@ class _Fit:
         terms = terms._replace(first=first, second=second)
         basis, directions = self.dictionary.basis[used], self.dictionary.directions
         directions = directions[:, :n_covariates]
-        root = self.posterior.root / np.where(np.arange(len(mean)) < n_main, 1, self.spread)
-        return Regression(self.link, directions, basis, terms, coefficients, self._leverage(), root)
+        covariance = self._covariance()
+        return Regression(
+            self.link, directions, basis, terms, coefficients, self._leverage(), *covariance
+        )
+
+    def _covariance(self) -> tuple[Floats, Floats]:
+        terms, error = self.terms.take(self.prior.term), np.sqrt(self.noise / self.precision.sum())
+        own, omitted = unshown_variances(self.posterior, self.prior, error)
+        by_part = omitted.reshape(-1, len(Kind)).sum(axis=1)
+        unshown = own + (terms.kind == Kind.CONSTANT) * by_part[terms.part]
+        scale = np.where(terms.part == MAIN, 1, self.spread)
+        return self.posterior.root / scale, unshown / scale**2
 
     @property
     def _parts(self) -> range:

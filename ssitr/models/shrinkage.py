@@ -90,16 +90,43 @@ def adapted_variances(posterior: Posterior, prior: Prior, error: float) -> Float
     log scale, since correlated columns are all updated at once.
     """
     kept, old = posterior.retained, posterior.variances
-    estimates, noise = posterior.mean / kept, old * (1 - kept) / kept
+    least, noise = SMALLEST_SCALE * error, old * (1 - kept) / kept
+    scales, chances, _ = _mixture(posterior.mean / kept, noise, prior, error)
+    shares = (chances[prior.term, 1:] * scales**2 / (scales**2 + noise[:, None])).sum(axis=1)
+    new = (noise * shares / (1 - shares + 1e-12)).clip(1e-4 * least**2, 4 * prior.largest**2)
+    return np.where(prior.block[prior.term] == UNPENALISED, old, np.sqrt(new * old))
+
+
+def unshown_variances(posterior: Posterior, prior: Prior, error: float) -> tuple[Floats, Floats]:
+    """Return what the mixture's posterior variance has beyond the ridge's.
+
+    For each coefficient, that is the doubt about how far to shrink it. For each block, it is the
+    expected sum of squares of the coefficients that were screened out.
+    """
+    kept = posterior.retained
+    estimates, noise = posterior.mean / kept, posterior.variances * (1 - kept) / kept
+    scales, chances, of_omitted = _mixture(estimates, noise, prior, error)
+    shares, chances = scales**2 / (scales**2 + noise[:, None]), chances[prior.term, 1:]
+    spread = (chances * shares**2).sum(axis=1) - (chances * shares).sum(axis=1) ** 2
+    shares, (count, _, chi_square) = scales**2 / (scales**2 + error**2), prior.omitted.T
+    squares = (of_omitted[:, 1:] * (shares + shares**2 * chi_square[:, None])).sum(axis=1)
+    penalised = prior.block[prior.term] != UNPENALISED
+    return penalised * spread.clip(0) * estimates**2, count * squares * error**2
+
+
+def _mixture(
+    estimates: Floats, noise: Floats, prior: Prior, error: float
+) -> tuple[Floats, Floats, Floats]:
+    """Return the scales, and the chances of 0 and of each: by term, and for omitted ones."""
     least = SMALLEST_SCALE * error
     scales = least * max(prior.largest / least, 2.0) ** (np.arange(_N_SCALES) / (_N_SCALES - 1))
     likelihood = _likelihoods(
         estimates, noise, prior.term, prior.omitted, error**2, np.append(0, scales**2)
     )
-    chances = _chances(likelihood, prior.block, prior.omitted, _hyperprior(prior), _MIXTURES)
-    shares = (chances[prior.term, 1:] * scales**2 / (scales**2 + noise[:, None])).sum(axis=1)
-    new = (noise * shares / (1 - shares + 1e-12)).clip(1e-4 * least**2, 4 * prior.largest**2)
-    return np.where(prior.block[prior.term] == UNPENALISED, old, np.sqrt(new * old))
+    support = _hyperprior(prior)
+    chances = _chances(likelihood, prior.block, prior.omitted, support, _MIXTURES)
+    omitted = support @ _MIXTURES * likelihood[len(prior.block) :]
+    return scales, chances, omitted / omitted.sum(axis=1, keepdims=True)
 
 
 def _hyperprior(prior: Prior) -> Floats:
