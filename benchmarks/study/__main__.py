@@ -9,7 +9,17 @@ from pathlib import Path
 
 from benchmarks.study.runner import REPORTING_SEED, Study
 
-PARTS = ("outside", "coverage", "faults", "own", "censored", "paper", "paired", "many_arms")
+PARTS = (
+    "outside",
+    "coverage",
+    "faults",
+    "own",
+    "censored",
+    "paper",
+    "paired",
+    "many_arms",
+    "bedside",
+)
 
 parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
 add = parser.add_argument

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ssitr.api.constraints import describe_budget, read_budget, read_max_terms, selection_of
 from ssitr.api.models import describe_models
 from ssitr.api.study import read_study, takes_study
 from ssitr.design.build import Design
@@ -15,7 +16,9 @@ from ssitr.evaluation.linear import LinearAnalysis
 from ssitr.options import is_number, one_of, positive_number, whole_number
 from ssitr.results.base import Deferred
 from ssitr.results.linear import LinearRule
-from ssitr.rules.linear.learn import METHODS, LinearLearner
+from ssitr.rules.budget import Budget
+from ssitr.rules.linear.constrained import ConstrainedLearner
+from ssitr.rules.linear.learn import METHODS
 from ssitr.rules.linear.paper import Method, optimal_labeled_share
 from ssitr.scores.resampling import PERTURBATIONS
 
@@ -29,6 +32,8 @@ def fit(
     data: Any,
     *,
     method: str = "corrected",
+    budget: float | None = None,
+    max_terms: int | None = None,
     labeled_share: float | None = None,
     bandwidth: float | None = None,
     n_resamples: int = 500,
@@ -45,6 +50,10 @@ def fit(
         Any pandas, polars or Arrow frame. Rows whose outcome is missing are unlabeled.
     method : {"corrected", "supervised", "weighted", "pooled"}
         The default is the most accurate; the others are those of Li, Peng and Zhou.
+    budget : float, optional
+        The greatest share of all rows that may be treated.
+    max_terms : int, optional
+        The most terms of the formula that the rule may use; the other `params` are 0.
     labeled_share : float, optional
         The weighted method's lambda, from 0 to 1; by default the paper's optimum.
     bandwidth : float, optional
@@ -75,9 +84,10 @@ def fit(
     _check_design(sample)
     share, bandwidth = _labeled_share(labeled_share, method, sample), _bandwidth(bandwidth, method)
     estimator = Method(method, share, bandwidth, control_baseline=models.outcome == "linear")
-    learner = LinearLearner(sample.intercept, estimator)
-    analysis = LinearAnalysis(study.cross_fit(design, models), learner, perturbation)
-    return _wrap(design, analysis, int(n_resamples))
+    limit, terms = read_budget(budget, design), read_max_terms(max_terms, design)
+    learner = ConstrainedLearner(sample.intercept, estimator, limit, terms)
+    analysis = LinearAnalysis(study.cross_fit(design, models), learner, perturbation, bool(limit))
+    return _wrap(design, analysis, int(n_resamples), limit)
 
 
 def _check_design(sample: Sample) -> None:
@@ -113,7 +123,9 @@ def _bandwidth(bandwidth: Any, method: str) -> float | None:
     return float(bandwidth)
 
 
-def _wrap(design: Design, analysis: LinearAnalysis, n_resamples: int) -> LinearRule:
+def _wrap(
+    design: Design, analysis: LinearAnalysis, n_resamples: int, budget: Budget | None
+) -> LinearRule:
     sample, final = design.sample, analysis.final
     draws, adjusted = analysis.resamples(n_resamples)
     n_treated = int(np.count_nonzero(final.predict(sample.rule)))
@@ -125,7 +137,7 @@ def _wrap(design: Design, analysis: LinearAnalysis, n_resamples: int) -> LinearR
         arms=design.arms,
         maximize=sample.sign > 0,
         account=design.account,
-        description=_describe(analysis, n_resamples),
+        description=_describe(analysis, n_resamples) | describe_budget(budget, design),
         recommended=(sample.n_rows - n_treated, n_treated),
         spec=design.spec,
         adjust_columns=design.adjust_columns,
@@ -137,6 +149,8 @@ def _wrap(design: Design, analysis: LinearAnalysis, n_resamples: int) -> LinearR
         values=Deferred(analysis.values),
         checks=Deferred(partial(run_checks, analysis.cross_fit, final.groups)),
         errors_without_unlabeled=Deferred(partial(analysis.errors_without_unlabeled, draws)),
+        budget=budget.share if budget else None,
+        selection=selection_of(final, design),
         evaluate=final.objective,
         fitted_outcomes=sample.outcome,
     )

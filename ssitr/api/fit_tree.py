@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ssitr.api.constraints import budget_groups, describe_budget, read_budget
 from ssitr.api.grouping import Groups, read_groups
 from ssitr.api.models import describe_models
 from ssitr.api.study import read_study, takes_study
@@ -19,6 +20,7 @@ from ssitr.options import flag, one_of, whole_number
 from ssitr.results.base import Deferred
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.tree_rule import TreeRule
+from ssitr.rules.tree.budgeted import BudgetedTreeLearner
 from ssitr.rules.tree.learn import TreeLearner, default_min_leaf
 from ssitr.rules.tree.search import MAX_DEPTH
 
@@ -33,6 +35,7 @@ def fit_tree(
     search: Literal["exact", "lookahead"] = "exact",
     fuse: Any = None,
     prune: bool = True,
+    budget: float | None = None,
     **options: Any,
 ) -> TreeRule:
     """Fit the decision tree that best chooses among two or more treatments.
@@ -50,7 +53,7 @@ def fit_tree(
         The most splits on a path; "cv" chooses from 0 to 3 by cross-validation.
     min_leaf : int, optional
         The fewest labeled rows in a leaf. By default the largest of 20, 5 for each group, and
-        twice the square root of the number of labeled rows.
+        twice the square root of the number of labeled rows, but no more than half a `budget`.
     search : {"exact", "lookahead"}
         The look-ahead search is quick at any depth, but not proven optimal beyond depth 2.
     fuse : bool, Fusion or mapping, optional
@@ -58,6 +61,9 @@ def fit_tree(
         its groups, and a mapping from arms to labels gives groups that were fixed in advance.
     prune : bool
         By default a split must be earned. False gives the best tree on the raw AIPW scores.
+    budget : float, optional
+        The greatest share of all rows that may get any arm but the first, which is never fused.
+        Write ``C(arm, ref="none")`` to put the untreated arm first.
     **options
 
     Returns
@@ -82,6 +88,8 @@ def fit_tree(
     study = read_study(fit_tree, formula, data, **options)
     design, models = study.prepare("tree")
     groups = read_groups(fuse, design, study.generator, study.n_jobs)
+    limit = read_budget(budget, design)
+    groups = groups if limit is None else budget_groups(groups, design)
     given = groups.problem is None
     cross_fit = study.cross_fit(design, models, groups.codes if given else None)
     learner = TreeLearner(
@@ -93,7 +101,9 @@ def fit_tree(
         fusion=groups.problem,
         n_jobs=study.n_jobs,
     )
-    analysis = TreeAnalysis(cross_fit, np.asarray(design.splits), learner)
+    if limit is not None:
+        learner = BudgetedTreeLearner.of(learner, limit, design.sample.n_labeled, bool(least))
+    analysis = TreeAnalysis(cross_fit, np.asarray(design.splits), learner, limit is not None)
     return _wrap(design, groups, *(choose_depth(analysis) if levels is None else (analysis, None)))
 
 
@@ -101,6 +111,7 @@ def _wrap(
     design: Design, groups: Groups, analysis: TreeAnalysis, by_depth: Floats | None
 ) -> TreeRule:
     sample, tree, n = design.sample, analysis.final.tree, design.sample.n_labeled
+    budget = analysis.learner.budget if isinstance(analysis.learner, BudgetedTreeLearner) else None
     reached = tree.apply(analysis.x[:n])
     followed = reached[tree.action[reached] == groups.codes[sample.arm[:n]]]
     return TreeRule(
@@ -113,7 +124,9 @@ def _wrap(
         arm_rows=np.bincount(sample.arm[:n]),
         maximize=sample.sign > 0,
         account=design.account,
-        description=_describe(analysis, cross_validated=by_depth is not None),
+        description=_describe(analysis, cross_validated=by_depth is not None)
+        | describe_budget(budget, design),
+        budget=budget.share if budget else None,
         spec=design.spec,
         covariates=(*design.model_spec.columns[1:], *design.adjust_columns),
         tree=PolicyTree(tree, design.spec.columns, groups.labels, design.spec.indicators),
@@ -135,8 +148,9 @@ def _score_frame(analysis: TreeAnalysis, index: pd.Index, labels: Sequence[Level
 
 def _describe(analysis: TreeAnalysis, cross_validated: bool) -> dict[str, str]:
     learner, cross_fit = analysis.learner, analysis.cross_fit
+    least = learner.budget_leaf if isinstance(learner, BudgetedTreeLearner) else learner.min_leaf
     return {
         "Depth allowed": f"{learner.depth}" + " (cross-validated)" * cross_validated,
-        "Smallest leaf allowed": f"{learner.min_leaf:,}",
+        "Smallest leaf allowed": f"{least:,}",
         "Pruned": "yes" if learner.prune else "no",
     } | describe_models(cross_fit.sample, cross_fit.models)

@@ -8,6 +8,7 @@ import numpy as np
 from ssitr.arrays import Floats
 from ssitr.evaluation.evidence import Evidence, weigh_evidence
 from ssitr.evaluation.held_out import HeldOut, hold_out, refit
+from ssitr.evaluation.random_allocation import beside_random, held_out_choice
 from ssitr.evaluation.value import Values, estimate_values
 from ssitr.rules.linear.learn import LinearFit, LinearLearner
 from ssitr.runtime.blocks import on_cores
@@ -24,6 +25,7 @@ class LinearAnalysis:
     cross_fit: CrossFit
     learner: LinearLearner
     perturbation: str = "exponential"
+    budgeted: bool = False
 
     @cached_property
     def final(self) -> LinearFit:
@@ -39,7 +41,9 @@ class LinearAnalysis:
     @cached_property
     def held_out(self) -> HeldOut:
         """The refitted rules' scores."""
-        return hold_out(self.cross_fit, self._x, self.final, self.refitted)
+        rules = self.cross_fit, self._x, self.final, self.refitted
+        held_out = hold_out(*rules)
+        return beside_random(held_out, held_out_choice(*rules)) if self.budgeted else held_out
 
     def resamples(self, count: int) -> tuple[Floats, Floats]:
         """Return perturbed rules, and their skewness-adjusted coefficients."""

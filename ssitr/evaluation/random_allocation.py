@@ -15,7 +15,8 @@ from ssitr.scores.cross_fit import CrossFit
 def beside_random(held_out: HeldOut, choice: Ints) -> HeldOut:
     """Ask for the value of random allocation, in the shares of each row's held-out `choice`."""
     scores = held_out.scores
-    return replace(held_out, at_random=np.bincount(choice, scores.shares, scores.n_arms))
+    shares = np.bincount(choice, scores.shares, scores.n_arms).astype(float)
+    return replace(held_out, at_random=shares)
 
 
 def held_out_choice(cross_fit: CrossFit, x: Floats, final: Rule, refitted: Sequence[Rule]) -> Ints:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.evaluation.held_out import HeldOut, hold_out, refit
+from ssitr.evaluation.random_allocation import beside_random, held_out_choice
 from ssitr.evaluation.value import Values, estimate_values, refit_variance, value_of
 from ssitr.rules.tree.learn import TreeFit, TreeLearner
 from ssitr.runtime.blocks import on_cores
@@ -40,6 +41,7 @@ class TreeAnalysis:
     cross_fit: CrossFit
     x: Floats
     learner: TreeLearner
+    budgeted: bool = False
 
     @cached_property
     def final(self) -> TreeFit:
@@ -61,7 +63,9 @@ class TreeAnalysis:
     def held_out(self) -> HeldOut:
         """The refitted trees' scores."""
         refitted = self.refitted if len(self.final.tree.leaves) > 1 else []
-        return hold_out(self.cross_fit, self.x, self.final, refitted)
+        rules = self.cross_fit, self.x, self.final, refitted
+        held_out = hold_out(*rules)
+        return beside_random(held_out, held_out_choice(*rules)) if self.budgeted else held_out
 
     def values(self) -> TreeValues:
         """Return the held-out values."""

@@ -24,6 +24,7 @@ from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
 from ssitr.results.value import value_frame
 from ssitr.rules.linear.learn import share_treating
+from ssitr.rules.linear.sparse import Selection
 
 
 class ModelNames(NamedTuple):
@@ -53,6 +54,10 @@ class LinearRule(Savable):
         How many of the rows used the rule sends to each of `arms`.
     draws, adjusted : ndarray of shape (resamples, terms)
         The perturbed rules, and the skewness-adjusted coefficients that intervals come from.
+    budget : float or None
+        The greatest share that may be treated.
+    selection : Selection or None
+        The terms that `max_terms` kept. The others have no standard errors or intervals.
     """
 
     formula: str
@@ -74,6 +79,8 @@ class LinearRule(Savable):
     values: Deferred[Values]
     checks: Deferred[Checks]
     errors_without_unlabeled: Deferred[Floats]
+    budget: float | None = None
+    selection: Selection | None = None
     evaluate: Callable[[Floats], float] | None = field(default=None, metadata=PER_PATIENT)
     """The objective, which needs the patients' rows and is therefore never saved."""
     fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
@@ -101,7 +108,8 @@ class LinearRule(Savable):
     @property
     def pvalues(self) -> pd.Series:
         """For each coefficient, the least alpha at which `conf_int` leaves out zero."""
-        return self._series(p_values(self.estimate, self._resampled(adjusted=True), self.freedom))
+        unadjusted = p_values(self.estimate, self._resampled(adjusted=True), self.freedom)
+        return self._series(np.minimum(unadjusted / self._share_kept, 1))
 
     @property
     def nobs(self) -> int:
@@ -134,13 +142,15 @@ class LinearRule(Savable):
         """
         alpha, method = check_alpha(alpha), one_of(method, "method", INTERVALS)
         resamples = self._resampled(adjusted=method == "skew")
-        lower, upper = interval(self.estimate, resamples, alpha, method, self.freedom)
+        lower, upper = interval(
+            self.estimate, resamples, alpha * self._share_kept, method, self.freedom
+        )
         return pd.DataFrame({"lower": lower, "upper": upper}, list(self.spec.columns))
 
     def decision_function(self, new: Any) -> pd.Series:
         """Return ``params @ x`` for each row of a frame; it is missing where a covariate is."""
-        matrix, index = self.spec.matrix(new)
-        return pd.Series(matrix @ self.estimate, index, name="index", copy=False)
+        matrix, index = self.spec.only(self._kept).matrix(new)
+        return pd.Series(matrix @ self.estimate[self._kept], index, name="index", copy=False)
 
     def predict(self, new: Any) -> pd.Series:
         """Return the recommended level for each row of a frame; missing where a covariate is."""
@@ -151,8 +161,11 @@ class LinearRule(Savable):
 
         An agreement near one half marks a close call.
         """
-        draws, (matrix, index) = self._resampled(), self.spec.matrix(new)
-        score = pd.Series(matrix @ self.estimate, index)
+        draws, (matrix, index) = (
+            self._resampled()[:, self._kept],
+            self.spec.only(self._kept).matrix(new),
+        )
+        score = pd.Series(matrix @ self.estimate[self._kept], index)
         treat = share_treating(matrix, draws)
         agreement = np.select([score >= 0, score < 0], [treat, 1 - treat], np.nan)
         columns = {"treatment": self._levels(score).array, "index": score.array}
@@ -215,7 +228,17 @@ class LinearRule(Savable):
                 "This rule was fitted with n_resamples=0, so it has no standard errors, intervals "
                 "or agreement. Refit it with n_resamples=500."
             )
-        return self.adjusted if adjusted else self.draws
+        kept = np.isin(range(len(self.estimate)), self._kept)
+        return np.where(kept, self.adjusted if adjusted else self.draws, np.nan)
+
+    @property
+    def _kept(self) -> list[int]:
+        return list(self.selection.columns if self.selection else range(len(self.estimate)))
+
+    @property
+    def _share_kept(self) -> float:
+        """Intervals of chosen terms take alpha times this (Benjamini and Yekutieli 2005)."""
+        return self.selection.n_kept / self.selection.n_terms if self.selection else 1.0
 
     def _levels(self, score: pd.Series) -> pd.Series:
         codes = (score.to_numpy() >= 0).view(np.int8) - np.isnan(score.to_numpy())

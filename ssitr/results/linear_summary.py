@@ -52,7 +52,11 @@ def _doubt(rule: "LinearRule", alpha: float) -> str:
             "The held-out value below favours a rule over either arm for all, but the tests of "
             "who benefits are inconclusive. The coefficients are therefore only a best guess."
         )
-    if evidence.verdict == "none":
+    if rule.budget and evidence.verdict == "treated":
+        finding = "Treatment helps, but the rule is not shown to choose better than chance"
+    elif evidence.verdict == "none" and rule.budget:
+        finding = "The rule is not shown to beat treating nobody, or the same share at random"
+    elif evidence.verdict == "none":
         finding = "The data do not show that either arm is better for anyone"
     else:
         best = rule.arms[evidence.verdict == "treated"]
@@ -70,13 +74,21 @@ def _doubt(rule: "LinearRule", alpha: float) -> str:
 
 def _coefficients(rule: "LinearRule", alpha: float) -> Section:
     table = pd.DataFrame({"coef": rule.params})
+    if rule.selection:
+        table = table.iloc[list(rule.selection.columns)]
     if not len(rule.draws) or 0 in rule.recommended:
         return Section("Coefficients", "Scaled to unit norm.", table)
     table["std err"] = rule.bse
     if rule.identified:
-        table["P>|z|"] = [f"{p:.3f}" if p >= 0.001 else "<0.001" for p in rule.pvalues]
+        table["P>|z|"] = rule.pvalues.map(lambda p: f"{p:.3f}" if p >= 0.001 else "<0.001")
     table[[f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]] = rule.conf_int(alpha)
-    return Section("Coefficients", "Scaled to unit norm, with skewness-adjusted intervals.", table)
+    text = "Scaled to unit norm, with skewness-adjusted intervals."
+    if rule.selection:
+        text += (
+            f" They are for the best rule on these {rule.selection.n_kept} terms, and are widened "
+            f"for their choice from {rule.selection.n_terms}. The other terms may matter too."
+        )
+    return Section("Coefficients", text, table)
 
 
 def _in_words(rule: "LinearRule", control: str, treated: str) -> str:
@@ -84,6 +96,7 @@ def _in_words(rule: "LinearRule", control: str, treated: str) -> str:
     terms = [
         f"{'-' if value < 0 else '+'} {abs(value):{style}}" + f" * {name}" * (name != "Intercept")
         for name, value in rule.params.items()
+        if value or not rule.selection
     ]
     index = " ".join(terms).removeprefix("+ ")
     index = f"-{index[2:]}" if index.startswith("- ") else index

@@ -52,6 +52,8 @@ class TreeRule(Savable):
         The array behind `depths`.
     followed : ndarray of shape (leaves,)
         How many of each leaf's labeled rows received what it recommends.
+    budget : float or None
+        The greatest share that may get any arm but the first.
     """
 
     formula: str
@@ -73,6 +75,7 @@ class TreeRule(Savable):
     followed: Ints
     values: Deferred[TreeValues]
     checks: Deferred[Checks]
+    budget: float | None = None
     fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
     row_scores: Callable[[], pd.DataFrame] | None = field(default=None, metadata=PER_PATIENT)
 

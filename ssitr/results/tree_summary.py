@@ -43,6 +43,9 @@ def summarise_tree(rule: "TreeRule", alpha: float, stability: bool) -> Summary:
 def _groups(rule: "TreeRule") -> Section:
     section = groups_section(rule.arms, rule.labels, rule.codes, rule.arm_rows)
     notes = fusion_notes(rule.fusion) if rule.fusion else ["The groups were given by the user."]
+    if rule.budget and rule.fusion and rule.fusion.n_groups < len(rule.labels):
+        apart = f"The arm {rule.arms[0]} fused with others, but the budget keeps it apart."
+        return replace(section, text=apart)
     return replace(section, text="\n".join(filter(None, [section.text, *notes])))
 
 
@@ -60,7 +63,9 @@ def _tree(rule: "TreeRule", names: list[str]) -> Section:
             f"Depth {rule.depth} is the least whose cross-validated value is within one standard "
             "error of the best."
         )
-    if not rule.tree.optimal:
+    if rule.budget and not rule.tree.optimal:
+        notes.append("The tree was adjusted to the budget, so it is not proven optimal.")
+    elif not rule.tree.optimal:
         halved = rule.account.unlabeled >= rule.account.labeled
         other = ", or the unlabeled rows gave a steadier tree" * halved
         cause = f"The search looked two levels ahead{other}"

@@ -69,6 +69,15 @@ class RuleSpec:
         """Return the spec of these columns only."""
         return replace(self, products=tuple(self.products[at] for at in columns))
 
+    def only(self, columns: Iterable[int]) -> "RuleSpec":
+        """Return the spec of these columns, which reads no variable that they do not need."""
+        products = self.select(columns).products
+        used = sorted({at for product in products for at, _ in product.parts})
+        return RuleSpec(
+            tuple(self.factors[at] for at in used),
+            tuple(Product(n, tuple((used.index(at), k) for at, k in ps)) for n, ps in products),
+        )
+
     def to_dict(self) -> dict[str, Any]:
         """Return plain JSON data, refusing a function that is not a documented transform."""
         return write_spec(self.factors, self.products)

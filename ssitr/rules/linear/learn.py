@@ -48,12 +48,23 @@ class LinearFit:
         if count == 0:
             return np.empty((0, len(self.params))), np.empty((0, len(self.params)))
         linear, units = Perturbation.of(self.corrected), self.corrected.scores.units
-        task = partial(_redraw, linear, self.paper)
+        task = partial(self.redraw, linear)
         drawn = resample(task, units, count, seed=seed, n_jobs=n_jobs, perturbation=perturbation)
         starts, ends = np.swapaxes(drawn, 0, 1)
         if self.paper is not None and self.paper.method.name == "supervised":
             return ends, adjusted_about(self.params, ends)
         return unit(ends), linear.adjusted(starts) + unit(ends) - unit(starts)
+
+    def start(self, linear: Perturbation, multipliers: Floats) -> Floats:
+        """Return the default estimator's coefficients under these row weights."""
+        return linear(multipliers)
+
+    def redraw(self, linear: Perturbation, multipliers: Floats) -> tuple[Floats, Floats]:
+        """Return a resample's start, and the method's estimate from there."""
+        start, geometry = self.start(linear, multipliers), self.corrected.geometry
+        if self.paper is None:
+            return start, start
+        return start, geometry.params(self.paper.redraw(geometry.direction(start), multipliers))
 
 
 @dataclass(frozen=True)
@@ -78,13 +89,3 @@ def share_treating(x: Floats, resamples: Floats) -> Floats:
     """Return the share of resampled rules that treat each row."""
     blocks = np.array_split(x, 1 + len(x) * len(resamples) // _VOTES_AT_ONCE)
     return np.concatenate([(block @ resamples.T >= 0).mean(axis=1) for block in blocks])
-
-
-def _redraw(
-    linear: Perturbation, paper: PaperEstimator | None, multipliers: Floats
-) -> tuple[Floats, Floats]:
-    start = linear(multipliers)
-    if paper is None:
-        return start, start
-    geometry = paper.start.geometry
-    return start, geometry.params(paper.redraw(geometry.direction(start), multipliers))

@@ -31,7 +31,7 @@ def lay_out(
             values = X[rows, split.feature]
             goes_left = values <= X[split.row, split.feature]
             below, above = goes_left.nonzero()[0], (~goes_left).nonzero()[0]
-            threshold = _short_threshold(float(values[below].max()), float(values[above].min()))
+            threshold = short_threshold(float(values[below].max()), float(values[above].min()))
             totals = add(split.left, rows[below])
             branch = (split.feature, threshold, node + 1, len(nodes))
             totals += add(split.right, rows[above])
@@ -42,7 +42,7 @@ def lay_out(
     return dict(zip(_FIELDS, map(np.array, zip(*nodes, strict=True)), strict=True)), actions
 
 
-def _short_threshold(last_left: float, first_right: float) -> float:
+def short_threshold(last_left: float, first_right: float) -> float:
     """Return the last value on the left, or a number a hair above it that has fewer digits."""
     leeway = _THRESHOLD_LEEWAY * first_right - _THRESHOLD_LEEWAY * last_left
     for digits in range(16):

@@ -1,0 +1,74 @@
+"""Read the `budget` and `max_terms` arguments."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ssitr.api.grouping import Groups
+from ssitr.design.build import Design
+from ssitr.errors import SsitrError
+from ssitr.options import is_number, whole_number
+from ssitr.results.groups import group_labels
+from ssitr.rules.budget import Budget, reference_apart
+from ssitr.rules.linear.learn import LinearFit
+from ssitr.rules.linear.sparse import Selection, SparseFit, TermLimit
+
+
+def read_budget(budget: Any, design: Design) -> Budget | None:
+    """Return the budget, or None where everyone may be treated."""
+    if budget is not None and not (is_number(budget) and 0 < budget <= 1):
+        raise SsitrError(
+            f"`budget` is {budget!r}. Give the share of rows that may be treated, above 0 and at "
+            "most 1, such as 0.2 for a fifth."
+        )
+    if budget is None or budget == 1:
+        return None
+    if not design.sample.intercept:
+        raise SsitrError(
+            "A rule meets a `budget` through its intercept, and the formula has none. Remove its "
+            "`0 +` or `- 1`."
+        )
+    return Budget(float(budget), design.sample.weights)
+
+
+def read_max_terms(max_terms: Any, design: Design) -> TermLimit | None:
+    """Return the limit on a linear rule's terms, or None where all of them are allowed."""
+    if max_terms is None:
+        return None
+    most = whole_number(max_terms, "max_terms", 1)
+    return TermLimit(most, np.array(design.term_of)) if most < _count_terms(design) else None
+
+
+def selection_of(fit: LinearFit, design: Design) -> Selection | None:
+    """Return which terms a rule kept, where `max_terms` made it choose."""
+    if not isinstance(fit, SparseFit):
+        return None
+    kept = {design.term_of[column] for column in fit.kept} - {-1}
+    return Selection(tuple(fit.kept.tolist()), len(kept), _count_terms(design))
+
+
+def _count_terms(design: Design) -> int:
+    """Return the number of the formula's terms that have columns, without the intercept."""
+    return len(set(design.term_of) - {-1})
+
+
+def budget_groups(groups: Groups, design: Design) -> Groups:
+    """Return groups in which the untreated arm stands alone."""
+    if np.count_nonzero(groups.codes == groups.codes[0]) == 1:
+        return groups
+    if groups.fusion is None:
+        raise SsitrError(
+            f"`fuse` groups the arm {design.arms[0]!r} with others, but a `budget` counts every "
+            "arm except that one as treatment. Give it a group of its own."
+        )
+    codes = reference_apart(groups.codes)
+    return replace(groups, codes=codes, labels=group_labels(design.arms, codes))
+
+
+def describe_budget(budget: Budget | None, design: Design) -> dict[str, str]:
+    """Return the summary's line on a budget."""
+    if budget is None:
+        return {}
+    free = f"{design.treatment} = {design.arms[0]}"
+    return {"Budget": f"at most {100 * budget.share:g}% get other than {free}"}

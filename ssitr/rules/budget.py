@@ -1,0 +1,65 @@
+"""A limit on the share of rows that get any arm but the first."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ssitr.arrays import Bools, Floats, Ints
+from ssitr.scores.scores import Scores
+
+_TIE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Budget:
+    """The greatest `share` that may be treated, of all rows under their sampling `weights`."""
+
+    share: float
+    weights: Floats
+
+    def used(self, choice: Ints | Bools) -> float:
+        """Return the share of the leading rows that these choices treat."""
+        weights = self.weights[: len(choice)]
+        return float(weights @ (choice > 0) / weights.sum())
+
+    def cutoff(self, index: Floats) -> float:
+        """Return a cut-off that lets in as many of the highest `index` as the budget allows.
+
+        It lies midway between two values, and never parts values that differ only by rounding.
+
+        Examples
+        --------
+        >>> Budget(0.5, np.ones(4)).cutoff(np.array([1.0, 2.0, 2.0, 3.0]))
+        2.5
+        """
+        order = np.argsort(-index)
+        ordered, totals = index[order], self.weights[order].cumsum()
+        size = float(np.abs(index).max()) or 1.0
+        allowed = (totals[:-1] / totals[-1] <= self.share) & (-np.diff(ordered) > _TIE * size)
+        if not allowed.any():
+            return float(ordered[0] + size)
+        last = np.flatnonzero(allowed)[-1]
+        return float(ordered[last : last + 2].mean())
+
+
+def priced(scores: Scores, price: float) -> Scores:
+    """Return the scores when every arm but the first costs `price` more."""
+    added = price * (np.arange(scores.n_arms) > 0)
+    return replace(
+        scores,
+        imputed=scores.imputed - added,
+        prices=scores.prices + added,
+        means=scores.means - added,
+        reward=scores.reward - scores.received @ added,
+    )
+
+
+def reference_apart(groups: Ints) -> Ints:
+    """Return the groups with the first arm alone in the first, since it alone is free.
+
+    Examples
+    --------
+    >>> reference_apart(np.array([0, 1, 0, 1]))
+    array([0, 2, 1, 2])
+    """
+    return np.unique(np.r_[-1, groups[1:]], return_inverse=True)[1]

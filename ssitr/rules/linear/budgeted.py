@@ -1,0 +1,98 @@
+"""The best linear rule that treats at most a given share.
+
+It is the best rule at some price of treatment. That price gives the slopes, and the intercept then
+meets the budget on all rows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ssitr.arrays import Floats
+from ssitr.rules.budget import Budget, priced
+from ssitr.rules.linear.geometry import unit
+from ssitr.rules.linear.learn import LinearFit, LinearLearner
+from ssitr.rules.linear.paper import Method
+from ssitr.rules.linear.perturbation import Perturbation
+from ssitr.scores.cross_fit import Training
+
+_MOST_PRICES = 10
+_CLOSE_SHARE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class BudgetedFit(LinearFit):
+    """A rule whose budget of `share` binds at `price`, and the `free` rule that exceeded it."""
+
+    share: float
+    price: float
+    free: LinearFit
+
+    def objective(self, params: Floats) -> float:
+        """Return the method's estimate of what a rule gains, free of the price."""
+        return self.free.objective(params)
+
+    def start(self, linear: Perturbation, multipliers: Floats) -> Floats:
+        """Return the perturbed rule at no price, cut back to the budget under the same weights."""
+        params = linear(multipliers)
+        params[0] += self.price / self.corrected.scores.unit
+        within = _meeting(self._perturbed(multipliers), self.corrected.geometry.x, params)
+        return within if within[0] < params[0] else params
+
+    def redraw(self, linear: Perturbation, multipliers: Floats) -> tuple[Floats, Floats]:
+        """Return a resample's start, and the method's estimate that treats the same share."""
+        start, end = super().redraw(linear, multipliers)
+        if self.paper is None:
+            return start, end
+        budget, x = self._perturbed(multipliers), self.corrected.geometry.x
+        return start, unit(_meeting(replace(budget, share=budget.used(x @ start >= 0)), x, end))
+
+    def _perturbed(self, multipliers: Floats) -> Budget:
+        return Budget(self.share, self.corrected.scores.weights * multipliers)
+
+
+def fit_within(budget: Budget, learner: LinearLearner, x: Floats, training: Training) -> LinearFit:
+    """Fit the rule, whose first column is the constant 1; a slack budget changes nothing."""
+    free = learner(x, training)
+    if budget.used(free.predict(x)) <= budget.share:
+        return free
+    price, fit = _find_price(budget.share, replace(learner, method=Method()), x, training)
+    geometry, effect = fit.corrected.geometry, fit.corrected.effect
+    trend = geometry.to_params @ geometry.coordinates @ (training.scores.shares * effect)
+    start = fit.params if _divides(fit) else trend
+    if free.paper is not None:
+        fit = learner(x, replace(training, scores=priced(training.scores, price)))
+    start, params = (unit(_meeting(budget, x, p)) for p in (start, fit.params))
+    params = params if _divides(fit) else start
+    corrected = replace(fit.corrected, direction=geometry.direction(start))
+    return BudgetedFit(params, corrected, fit.paper, budget.share, price, free)
+
+
+def _find_price(
+    share: float, learner: LinearLearner, x: Floats, training: Training
+) -> tuple[float, LinearFit]:
+    """Bracket and bisect, from the price at which the imputed effects would meet the budget."""
+    scores, budget = training.scores, Budget(share, training.scores.weights)
+    effect = np.diff(scores.imputed)[:, 0]
+    price, step = max(budget.cutoff(effect), 0.0), float(effect.std()) / 4 or scores.unit
+    low, high, tried = 0.0, np.inf, []
+    for _ in range(_MOST_PRICES):
+        fit = learner(x, replace(training, scores=priced(scores, price)))
+        excess = budget.used(fit.predict(x[training.rows])) - share
+        tried.append((abs(excess) if _divides(fit) else 1.0, price, fit))
+        if tried[-1][0] <= _CLOSE_SHARE:
+            break
+        low, high = (price, high) if excess > 0 else (low, price)
+        price, step = float(np.clip((low + high) / 2, price - step, price + step)), 2 * step
+    return min(tried, key=lambda each: each[0])[1:]
+
+
+def _divides(fit: LinearFit) -> bool:
+    """Say whether a rule treats some rows and not others, so that its slopes rank them."""
+    return bool(np.ptp(fit.predict(fit.corrected.geometry.x)))
+
+
+def _meeting(budget: Budget, x: Floats, params: Floats) -> Floats:
+    """Return the same slopes, with the intercept that uses the budget."""
+    slopes = np.r_[0, params[1:]]
+    return np.append(-budget.cutoff(x @ slopes), params[1:])

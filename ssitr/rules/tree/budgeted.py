@@ -1,0 +1,94 @@
+"""A tree that treats at most a given share.
+
+Exact searches at a few prices of treatment give the candidates. A price alone rarely meets the
+budget, so their thresholds and leaves are then adjusted to it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ssitr.arrays import Floats
+from ssitr.rules.budget import Budget, reference_apart
+from ssitr.rules.fusion.fit import fit_fusion
+from ssitr.rules.tree.learn import TreeFit, TreeLearner, penalised_rewards
+from ssitr.rules.tree.search import search_tree
+from ssitr.rules.tree.thresholds import Allocation
+from ssitr.rules.tree.tree import Tree
+from ssitr.scores.cross_fit import Training
+
+_MOST_PRICES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class BudgetedTreeLearner(TreeLearner):
+    """A tree under a `budget`; the first of its `groups` is the untreated arm alone.
+
+    Where the budget binds, `budget_leaf` takes the place of `min_leaf`.
+    """
+
+    budget: Budget
+    budget_leaf: int
+
+    @classmethod
+    def of(cls, learner: TreeLearner, budget: Budget, n_labeled: int, fixed: bool) -> TreeLearner:
+        """Add a budget. Unless `min_leaf` is `fixed`, it leaves room for two treated leaves."""
+        room = learner.min_leaf if fixed else max(int(budget.share * n_labeled / 2), 1)
+        return cls(**vars(learner), budget=budget, budget_leaf=min(learner.min_leaf, room))
+
+    def __call__(self, x: Floats, training: Training) -> TreeFit:
+        """Fit the tree; a slack budget changes nothing."""
+        groups = self.groups
+        if self.fusion is not None:
+            groups = reference_apart(fit_fusion(self.fusion.take(training.rows)).grouping.groups)
+        free = TreeLearner.__call__(replace(self, groups=groups, fusion=None), x, training)
+        if self.budget.used(free.predict(x)) <= self.budget.share:
+            return free
+        scores = training.scores.grouped(groups)
+        rewards, counted = np.zeros((len(x), scores.n_arms)), np.zeros(len(x), bool)
+        searched, penalty = penalised_rewards(scores) if self.prune else (scores.rewards(), 0.0)
+        rewards[training.rows], counted[training.rows[: scores.n_labeled]] = searched, True
+        problem = Allocation(x, rewards, self.budget, counted, self.budget_leaf)
+
+        def net(tree: Tree) -> float:
+            return tree.total_reward - penalty * len(tree.leaves)
+
+        starts = (
+            tree
+            for depth in range(self.depth + 1)
+            for tree in self._priced_trees(problem, training, depth)
+        )
+        best = max((each for tree in starts for each in problem.near(tree)), key=net)
+        while net(better := max(problem.near(best), key=net)) > net(best):
+            best = better
+        earned = np.take_along_axis(scores.rewards(), best.predict(x[training.rows])[:, None], 1)
+        found = replace(best, total_reward=float(earned.sum()), optimal=False, gap=np.inf)
+        return replace(free, tree=problem.simplified(found))
+
+    def _priced_trees(self, problem: Allocation, training: Training, depth: int) -> Iterator[Tree]:
+        """Yield the best trees at the prices of Kelley's cutting-plane method.
+
+        Each price makes the latest trees on either side of the budget equally good.
+        """
+        rows, rewards = training.rows, problem.rewards[training.rows]
+        treated = np.outer(training.scores.shares, np.arange(rewards.shape[1]) > 0)
+        price, within, beyond = 0.0, (float(rewards[:, 0].sum()), 0.0), None
+        for _ in range(_MOST_PRICES if depth else 1):
+            tree = search_tree(
+                problem.x[rows],
+                rewards - price * treated,
+                depth=depth,
+                min_leaf=problem.min_leaf,
+                n_jobs=self.n_jobs,
+                lookahead=self.lookahead,
+                counts=problem.counted[rows],
+            )
+            found = problem.measure(tree)
+            if price and found in (within, beyond):
+                return
+            yield tree
+            within, beyond = (within, found) if found[1] > self.budget.share else (found, beyond)
+            if beyond is None:
+                return
+            price = (beyond[0] - within[0]) / (beyond[1] - within[1])
