@@ -49,8 +49,9 @@ def fuse(
         The strength of the penalty, as in `Fusion.path`, or the number of groups. By default
         the data choose.
     curves : bool, optional
-        Whether to compare arms also in the curves and products of covariates that clearly differ
-        among them. By default this is done unless `calibration` is None.
+        Whether to compare arms in the lines, curves, steps and products that the built-in
+        regression finds to differ among them, or else in every covariate's line. By default
+        this is done unless `calibration` is None.
     n_resamples : int
         The resamples of `Fusion.stability`.
     **options
@@ -67,6 +68,12 @@ def fuse(
     ('1 / 2 / 3 / 4', '5 / 6 / 7 / 8', '9 / 10 / 11 / 12', '13 / 14 / 15 / 16')
     """
     study = read_study(fuse, formula, data, **options)
+    for name in ("propensity", "outcome_model"):
+        if options.get(name) is not None:
+            raise SsitrError(
+                f"fuse() does not use `{name}`: it weights each arm by calibration, and fits its "
+                "own working model. Give that option to fit_tree."
+            )
     design, _ = study.prepare("fusion", balance)
     if strength is not None and n_groups is not None:
         raise SsitrError("Both `strength` and `n_groups` are set. Give one of them.")

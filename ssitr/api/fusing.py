@@ -11,6 +11,7 @@ from ssitr.errors import SsitrError
 from ssitr.options import is_number
 from ssitr.results.base import Deferred
 from ssitr.results.fusion import Fusion
+from ssitr.results.groups import group_labels
 from ssitr.rules.fusion.calibration import GAMMAS
 from ssitr.rules.fusion.fit import FusionProblem, fit_fusion
 from ssitr.rules.fusion.groups import FusionSettings
@@ -55,6 +56,7 @@ def fuse_design(
         outcome=design.outcome,
         treatment=design.treatment,
         arms=design.arms,
+        labels=group_labels(design.arms, fit.grouping.groups),
         maximize=design.sample.sign > 0,
         costs=design.sample.cost,
         spec=design.model_spec,
@@ -67,6 +69,8 @@ def fuse_design(
         balance_columns=design.balance_columns,
         n_resamples=n_resamples,
         frequency=Deferred(partial(fusion_frequency, problem, n_resamples, seed, n_jobs)),
-        weights=pd.Series(fit.weights, design.labeled_index, name="weight"),
+        weights=pd.Series(
+            fit.weights[: design.sample.n_labeled], design.labeled_index, name="weight"
+        ),
         problem=problem,
     )

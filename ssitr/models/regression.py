@@ -12,6 +12,7 @@ import numpy as np
 from ssitr.arrays import Floats, Ints
 from ssitr.models.basis import Basis
 from ssitr.models.candidates import Candidates, Dictionary, Residuals
+from ssitr.models.columns import ByArm, Dense
 from ssitr.models.links import Link
 from ssitr.models.shrinkage import UNPENALISED, Prior, adapted_variances, ridge, unshown_variances
 from ssitr.models.terms import EFFECT, MAIN, Kind, Terms
@@ -42,6 +43,8 @@ class Regression:
     terms : Terms
     coefficients : ndarray of shape (terms, 1 + contrasts)
         Those of the main part, and then of the effect of each contrast.
+    retained : ndarray of shape (terms,)
+        The share of each term's unshrunk coefficients that is kept.
     leverage : ndarray of shape (rows,)
         The weight of each fitted row's outcome in its own fitted value.
     root, unshown : ndarray
@@ -54,9 +57,15 @@ class Regression:
     basis: Basis
     terms: Terms
     coefficients: Floats
+    retained: Floats
     leverage: Floats
     root: Floats
     unshown: Floats
+
+    def columns(self, z: Floats) -> Floats:
+        """Return a row of values for each term."""
+        values = self.basis(np.vstack([z, self.directions @ z]))
+        return np.asarray(values[self.terms.first] * values[self.terms.second])
 
     def parts(self, z: Floats) -> Floats:
         """Return the main part and each contrast's effect, on the scale of the link."""
@@ -112,6 +121,7 @@ class _Fit:
 
     noise: float
     variances: Floats
+    columns: Dense | ByArm
     _held: Floats | None
 
     def __init__(
@@ -120,6 +130,7 @@ class _Fit:
         self.dictionary, self.link = dictionary, link
         self.response = (y - link.origin) / link.unit
         self.weights = weights * weights.sum() / (weights @ weights)
+        self._arm_rows = [np.flatnonzero(c > 0) for c in contrasts if len(contrasts) > 1]
         self.spread = np.sqrt((contrasts**2).mean()) if len(contrasts) else 1.0
         self.codes = [np.ones((1, len(y))), contrasts / self.spread][: 1 + bool(len(contrasts))]
         self.predictor = np.full(len(y), link.start(dictionary.shares @ self.response))
@@ -138,7 +149,7 @@ class _Fit:
         """Adapt the prior and refit, with `steps` of reweighting unless the link is linear."""
         linear = self.link.name == "identity"
         for _ in range(1 if linear else steps):
-            gram, moments = self._gram(), self.columns @ (self.precision * self.working)
+            gram, moments = self._gram(), self.columns.sums(self.precision * self.working)
             total, error = self.precision @ self.working**2, self.precision.sum() ** -0.5
             for _ in range(_UPDATES if linear or steps == 1 else _UPDATES // 2):
                 post = ridge(gram / self.noise, moments / self.noise, self.variances)
@@ -148,7 +159,7 @@ class _Fit:
                     self.noise = max(squares / self._spare(post.retained.sum()), 1e-10)
             self.posterior = ridge(gram / self.noise, moments / self.noise, self.variances)
             self._fitted_precision = self.precision / self.noise
-            step = self.posterior.mean @ self.columns - self.predictor
+            step = self.columns.combined(self.posterior.mean) - self.predictor
             self.predictor = self.predictor + (step if linear else step.clip(-2, 2))
             self.freedom = self.posterior.retained.sum()
             self._reweight()
@@ -190,10 +201,8 @@ class _Fit:
         terms = terms._replace(first=first, second=second)
         basis, directions = self.dictionary.basis[used], self.dictionary.directions
         directions = directions[:, :n_covariates]
-        covariance = self._covariance()
-        return Regression(
-            self.link, directions, basis, terms, coefficients, self._leverage(), *covariance
-        )
+        summaries = self._by_term(self.posterior.retained), self._leverage(), *self._covariance()
+        return Regression(self.link, directions, basis, terms, coefficients, *summaries)
 
     def _covariance(self) -> tuple[Floats, Floats]:
         terms, error = self.terms.take(self.prior.term), np.sqrt(self.noise / self.precision.sum())
@@ -214,8 +223,12 @@ class _Fit:
         widths = np.array([len(codes) for codes in self.codes])[terms.part]
         term, values = np.arange(len(order)).repeat(widths), self.dictionary.values
         code = np.arange(len(term)) - (widths.cumsum() - widths - terms.part)[term]
-        pairs = terms.first[term], terms.second[term]
-        self.columns, self._held = _products(values, *pairs, np.vstack(self.codes), code), None
+        codes, self._held = np.vstack(self.codes), None
+        if self._arm_rows:
+            by_term = values[terms.first] * values[terms.second]
+            self.columns = ByArm(by_term, term, codes, code, self._arm_rows)
+        else:
+            self.columns = Dense(_products(values, terms.first, terms.second, codes, code))
         # Three or more arms' means are exchangeable, and shrink toward each other.
         free = (terms.kind == Kind.CONSTANT) & (widths == 1)
         block, largest = np.where(free, UNPENALISED, terms.block), self.link.largest_coefficient
@@ -235,17 +248,17 @@ class _Fit:
 
     def _gram(self) -> Floats:
         if self._held is None or self.link.name != "identity":
-            scaled = self.columns * np.sqrt(self.precision)
-            self._held = scaled @ scaled.T
+            self._held = self.columns.gram(self.precision)
         return np.asarray(self._held)
 
     def _leverage(self) -> Floats:
-        solved = self.posterior.root @ self.columns
-        return np.asarray(np.einsum("ij,ij->j", solved, solved) * self._fitted_precision)
+        return np.asarray(self.columns.variances(self.posterior.root) * self._fitted_precision)
 
     def _residuals(self, part: int) -> Residuals:
         precision, codes = self.precision / self.noise, self.codes[part]
         score = precision * (self.working - self.predictor)
+        if len(codes) > 1:  # A term rests on few rows of each arm, whose variance may be unusual.
+            precision = (precision + score**2) / 2
         return Residuals(part, precision * codes**2, score * codes)
 
     def _by_term(self, values: Floats) -> Floats:

@@ -12,7 +12,6 @@ from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
 from ssitr.results.base import Deferred, label_series
 from ssitr.results.fusion_summary import summarise_fusion
-from ssitr.results.groups import group_labels
 from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
 from ssitr.rules.fusion.balance import Balance
@@ -28,8 +27,8 @@ class Fusion(Savable):
     ----------
     formula, outcome, treatment : str
         As the user wrote them.
-    arms : tuple
-        The treatment's levels.
+    arms, labels : tuple
+        The treatment's levels, and the names of the groups.
     maximize : bool
     costs : ndarray of shape (arms,)
     spec : RuleSpec
@@ -42,7 +41,7 @@ class Fusion(Savable):
     coefficients : ndarray of shape (groups, terms)
         Each group's fit, turned so that higher is better.
     n_curves : int
-        The number of nonlinear terms in which arms were compared, beside the covariates.
+        The number of nonlinear terms in which arms were compared.
     calibration : Balance
         The arrays behind `balance` and `arm_sizes`, over `balance_columns`.
     frequency : Deferred
@@ -58,6 +57,7 @@ class Fusion(Savable):
     outcome: str
     treatment: str
     arms: tuple[Level, ...]
+    labels: tuple[Level, ...]
     maximize: bool
     costs: Floats
     spec: RuleSpec
@@ -72,11 +72,6 @@ class Fusion(Savable):
     frequency: Deferred[Floats]
     weights: pd.Series | None = field(default=None, metadata=PER_PATIENT)
     problem: FusionProblem | None = field(default=None, metadata=PER_PATIENT)
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        """The groups' labels, each of which names its arms."""
-        return group_labels(self.arms, self.codes)
 
     @property
     def codes(self) -> Ints:
@@ -168,7 +163,8 @@ class Fusion(Savable):
         return summarise_fusion(self, stability)
 
     def __repr__(self) -> str:
-        return f"<Fusion of {len(self.arms)} arms into {self.n_groups}: {'; '.join(self.labels)}>"
+        labels = "; ".join(map(str, self.labels))
+        return f"<Fusion of {len(self.arms)} arms into {self.n_groups}: {labels}>"
 
     @property
     def _sign(self) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.design.frames.levels import counted
-from ssitr.results.groups import ALL_FUSED, groups_section, short_labels
+from ssitr.results.groups import ALL_FUSED, groups_section
 from ssitr.results.summary import Section, Summary
 from ssitr.rules.fusion.calibration import GAMMAS
 
@@ -48,7 +48,7 @@ def fusion_notes(fusion: "Fusion") -> list[str]:
     if not np.array_equal(fusion.codes, grouping.path.groups[grouping.step]):
         notes.append("The groups of the penalty's path were refined by moving or joining arms.")
     if fusion.n_curves:
-        notes.append(f"Arms were also compared in {counted(fusion.n_curves, 'nonlinear term')}.")
+        notes.append(f"Arms were compared in {counted(fusion.n_curves, 'nonlinear term')}.")
     if stopped := int((~grouping.path.converged).sum()):
         where = "including" if not grouping.path.converged[grouping.step] else "but not"
         notes.append(
@@ -73,7 +73,7 @@ def _calibration_name(gamma: float | None) -> str:
 
 def _coefficients(fusion: "Fusion") -> Section:
     table = fusion.params.iloc[np.unique(fusion.codes, return_index=True)[1]]
-    table.index = pd.Index(short_labels(fusion.labels, fusion.codes), name="group")
+    table.index = pd.Index(list(map(str, fusion.labels)), name="group")
     text = "Each group's mean outcome as a linear function, refitted with no penalty."
     return Section("Coefficients", text + " It is net of cost." * bool(fusion.costs.any()), table)
 

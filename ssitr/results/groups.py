@@ -22,26 +22,29 @@ ALL_FUSED = (
 )
 
 
-def group_labels(arms: Sequence[Level], groups: Ints) -> tuple[str, ...]:
-    """Name each group by its arms, quoting them where the names could be confused.
+def group_labels(arms: Sequence[Level], groups: Ints) -> tuple[Level, ...]:
+    """Name each group by its arms, or by a number if that is long; unfused arms stay as given.
 
     Examples
     --------
     >>> group_labels(["ZDV", "ddI", "ZDV+ddI"], np.array([0, 1, 1]))
     ('ZDV', 'ddI / ZDV+ddI')
+    >>> group_labels(range(37), np.minimum(range(37), 1))
+    ('0', 'group 2 (36 arms)')
     """
-    names = [str(arm) for arm in arms]
-    labels = _joined(names, groups)
-    return labels if len(set(labels)) == len(labels) else _joined(list(map(repr, arms)), groups)
-
-
-def short_labels(labels: Sequence[Level], groups: Ints) -> list[str]:
-    """Return the labels, with a number in place of each group's that is too long for a table."""
-    named = enumerate(zip(map(str, labels), np.bincount(groups), strict=True), 1)
-    return [
+    if groups.max() + 1 == len(arms):
+        return tuple(arms)
+    named = enumerate(zip(member_lists(arms, groups), np.bincount(groups), strict=True), 1)
+    return tuple(
         f"group {at} ({size} arms)" if size > 1 and len(label) > _LONGEST_NAME else label
         for at, (label, size) in named
-    ]
+    )
+
+
+def member_lists(arms: Sequence[Level], groups: Ints) -> tuple[str, ...]:
+    """List each group's arms, quoting them where the names could be confused."""
+    lists = _joined([str(arm) for arm in arms], groups)
+    return lists if len(set(lists)) == len(lists) else _joined(list(map(repr, arms)), groups)
 
 
 def groups_section(
@@ -49,8 +52,8 @@ def groups_section(
 ) -> Section:
     """List each group's arms and labeled rows, and say what a group means."""
     table = pd.DataFrame(
-        {"rows": np.bincount(groups, sizes).astype(int), "arms": group_labels(arms, groups)},
-        index=pd.Index(short_labels(labels, groups), name="group"),
+        {"rows": np.bincount(groups, sizes).astype(int), "arms": member_lists(arms, groups)},
+        index=pd.Index(list(map(str, labels)), name="group"),
     )
     if len(labels) == len(arms):
         return Section("Groups", "No two arms fused.", table)

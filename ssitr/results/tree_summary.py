@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.results.fusion_summary import fusion_notes, stability_section
-from ssitr.results.groups import groups_section, short_labels
+from ssitr.results.groups import groups_section
 from ssitr.results.summary import Section, Summary
 from ssitr.results.value import value_frame, value_section
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def summarise_tree(rule: "TreeRule", alpha: float, stability: bool) -> Summary:
     """Return the facts, the groups, the tree, its leaves, its value and the row account."""
-    names, account, fusion = short_labels(rule.labels, rule.codes), rule.account, rule.fusion
+    names, account, fusion = list(map(str, rule.labels)), rule.account, rule.fusion
     facts = {
         "Outcome": rule.outcome,
         "Better": "higher" if rule.maximize else "lower",
@@ -28,7 +28,7 @@ def summarise_tree(rule: "TreeRule", alpha: float, stability: bool) -> Summary:
         "Dropped rows": f"{account.dropped:,}",
         **rule.description,
     }
-    sections = replace(rule.diagnostics(), arms=tuple(names)).cautions()
+    sections = rule.diagnostics().cautions()
     if fusion or rule.labels != rule.arms:
         sections.append(_groups(rule))
     if stability and fusion:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ssitr.errors import SsitrError
-from ssitr.results.groups import short_labels
 from ssitr.results.linear import LinearRule
 from ssitr.results.tree_rule import TreeRule
 
@@ -18,7 +17,6 @@ BLUE, RED, GREY = COLORS[0], COLORS[1], "#666666"
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 _LABEL_WIDTH = 36
-_LONGEST_GROUP = 70
 
 
 def require(result: Any, *kinds: type) -> None:
@@ -91,8 +89,6 @@ def legend(ax: "Axes", handles: Sequence[Any], names: Sequence[str]) -> None:
 def choice_names(rule: LinearRule | TreeRule) -> list[str]:
     """Name what a rule may recommend; arms that are mere codes get the treatment's name too."""
     labels = rule.labels if isinstance(rule, TreeRule) else rule.arms
-    if isinstance(rule, TreeRule) and max(len(str(each)) for each in labels) > _LONGEST_GROUP:
-        return short_labels(labels, rule.codes)
     coded = not any(isinstance(arm, str) for arm in rule.arms)
     return [f"{rule.treatment} = " * coded + str(each) for each in labels]
 

@@ -23,6 +23,7 @@ def _check_linear_rule(rule: Any) -> None:
 
 def _check_fusion(fusion: Any) -> None:
     _check_groups(fusion.codes, len(fusion.arms), fusion.n_groups)
+    require(len(fusion.labels) == fusion.n_groups, "has not one label for each group")
     _check_coefficients(fusion.coefficients, (fusion.n_groups, len(fusion.spec.columns)))
     require(0 <= fusion.grouping.step < len(fusion.grouping.criteria), "has a step beyond its path")
 

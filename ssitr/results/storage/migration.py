@@ -10,6 +10,8 @@ from typing import Any, get_origin
 import numpy as np
 
 from ssitr.results.base import Deferred
+from ssitr.results.groups import member_lists
+from ssitr.results.storage.scalars import read_label, write_label
 from ssitr.rules.linear.perturbation import adjusted_about
 
 RENAMED: dict[str, dict[str, str | None]] = {}
@@ -27,7 +29,14 @@ def _freedom(values: dict[str, Any]) -> dict[str, Any]:
     return {"shape": shape, "values": [values["freedom"]] * shape[0]}
 
 
+def _labels(fusion: dict[str, Any]) -> list[Any]:
+    arms = [read_label(arm, None) for arm in fusion["arms"]]
+    lists = member_lists(arms, np.array(fusion["grouping"]["groups"]["values"]))
+    return [write_label(each) for each in lists]
+
+
 DERIVED: dict[str, dict[str, Callable[[dict[str, Any]], Any]]] = {
+    "Fusion": {"labels": _labels},
     "LinearRule": {"adjusted": _adjusted},
     "Values": {"freedom": _freedom, "gain_freedom": _freedom},
 }

@@ -6,8 +6,8 @@ import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
+from ssitr.models.features import Features, covariates
 from ssitr.rules.fusion.calibration import calibration_weights, effective_size
-from ssitr.rules.fusion.features import Features
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +65,8 @@ def _population_means(sample: Sample, columns: Floats) -> Floats:
     absent = np.isnan(columns)
     means: Floats = shares @ np.where(absent, 0, columns)
     if absent.any():
-        features = Features.of(sample)
-        rule = sample.rule[:, int(sample.intercept) :] - features.center[: features.n_rule]
-        rule = np.column_stack([np.ones(len(rule)), rule / features.scale[: features.n_rule]])
+        z = Features.of(sample, lacking=False).standardise(covariates(sample, slice(None)))
+        rule = np.column_stack([np.ones(sample.n_rows), z[: len(z) - sample.adjust.shape[1]].T])
         known = ~absent.any(axis=1)
         root = np.sqrt(shares[known])[:, None]
         slopes = np.linalg.lstsq(rule[known] * root, columns[known] * root)[0]

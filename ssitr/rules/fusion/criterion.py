@@ -38,9 +38,21 @@ def prior_variances(evidence: Evidence) -> Floats:
 
 def criterion(evidence: Evidence, groups: Ints, variances: Floats) -> float:
     """Return -2 log(marginal likelihood x prior) of a grouping, up to a constant."""
-    likelihoods = _integrate(evidence.pooled(groups), variances)[0]
-    prior = count_prior(len(groups))[groups.max()] + gammaln(np.bincount(groups)).sum()
+    pooled = evidence.pooled(groups)
+    likelihoods = _integrate(pooled, variances)[0]
+    shares = size_prior(evidence, pooled.precision, np.bincount(groups))
+    prior = count_prior(len(groups))[groups.max()] + shares.sum()
     return float(-2 * (np.logaddexp.reduce(likelihoods) + prior))
+
+
+def size_prior(arms: Evidence, precision: Floats, sizes: Ints) -> Floats:
+    """Return each group's part of the log prior, from its `precision` and its number of arms.
+
+    An arm starts a group with a chance in proportion to its information. The arm that a trial
+    makes largest is usually its control, and a tiny arm should not stand alone by chance.
+    """
+    relative = precision[:, 0, 0] / sizes / arms.precision[:, 0, 0].mean()
+    return np.asarray(gammaln(sizes) + np.log(relative))
 
 
 @cache

@@ -6,7 +6,6 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 
-_PRIOR_DEGREES = 10
 _RANK_TOLERANCE = 1e-9
 
 
@@ -54,7 +53,9 @@ def fit_arms(
         solved = X[r] @ inverse
         residuals[r] = response[r] - solved @ moment
         leverage[r] = np.clip(np.einsum("ij,ij->i", solved, weighted[r]), 0, 1)
-    variances = _residual_variances(response, residuals, leverage, weights, rows)
+    own, variances = _residual_variances(response, residuals, leverage, weights, rows)
+    for r, ratio in zip(rows, variances / np.maximum(own, variances), strict=True):
+        residuals[r] *= np.sqrt(ratio)
     if cluster is None:
         meats = [
             _row_meats(weighted[r], residuals[r], leverage[r], variance)
@@ -82,16 +83,20 @@ def pseudo_inverse(matrices: Floats, power: float = 1.0) -> Floats:
 
 def _residual_variances(
     response: Floats, residuals: Floats, leverage: Floats, weights: Floats, rows: list[Ints]
-) -> Floats:
-    """Shrink each arm's variance to the common one, the more so where tails are heavy."""
+) -> tuple[Floats, Floats]:
+    """Return each arm's variance, and that shrunk to the common one as far as chance explains.
+
+    A rare outcome's variance follows its mean, so an arm's own would discount the highest arms.
+    """
     squares = np.array([weights[r] @ residuals[r] ** 2 for r in rows])
     degrees = np.array([weights[r] @ (1 - leverage[r]) for r in rows])
     common = squares.sum() / degrees.sum() if degrees.sum() >= 1 else response.var()
     common = max(common, 1e-10 * response.var(), 1e-20)
     kurtosis = np.mean(residuals**4) / max(float(np.mean(residuals**2)), 1e-20) ** 2
-    prior = _PRIOR_DEGREES * max((kurtosis - 1) / 2, 1)
-    shrunk: Floats = (squares + prior * common) / (degrees + prior)
-    return shrunk
+    own = squares / np.maximum(degrees, 1e-9)
+    noise = max(kurtosis - 1, 2) / np.maximum(degrees, 1e-9)
+    excess = max(np.average((own / common - 1) ** 2 - noise, weights=1 / noise), 0)
+    return own, common + np.minimum(excess / (excess + noise), 1 - 1 / len(response)) * (own - common)
 
 
 def _row_meats(

@@ -7,13 +7,13 @@ import numpy as np
 from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
+from ssitr.models.features import Features, covariates
 from ssitr.rules.fusion.balance import Balance, arm_rows, balance_arms
 from ssitr.rules.fusion.evidence import fit_arms, pseudo_inverse
-from ssitr.rules.fusion.features import Features
 from ssitr.rules.fusion.groups import FusionSettings, Grouping, choose_groups
-from ssitr.rules.fusion.least_squares import least_squares
 from ssitr.rules.fusion.working_model import working_model
 from ssitr.runtime.blocks import single_threaded_blas
+from ssitr.scores.endpoints import fit_endpoint
 
 _LARGEST_PROBLEM = 500_000
 
@@ -62,46 +62,48 @@ def fit_fusion(problem: FusionProblem) -> FusionFit:
     Every arm needs a labeled row. Arms are compared on the confounders too, but these are
     averaged out of the coefficients that are returned, which a rule may therefore use.
     """
-    n_arms, width = (
-        problem.sample.n_arms,
-        problem.sample.rule.shape[1] + problem.sample.adjust.shape[1],
-    )
+    with single_threaded_blas():
+        return _fit(fit_endpoint(problem.sample)(problem.sample), problem.columns, problem.settings)
+
+
+def _fit(sample: Sample, columns: Floats, settings: FusionSettings) -> FusionFit:
+    n, rows, features = sample.n_labeled, arm_rows(sample), Features.of(sample, lacking=False)
+    arm, x = sample.arm[:n], covariates(sample, slice(n))
+    shares, balance = balance_arms(sample, columns, settings.gamma)
+    weights, z = shares * balance.effective_sizes[arm], features.standardise(x)
+    center, span = sample.reward.mean(), np.ptp(sample.reward)
+    scale = span and span * (sample.reward / span).std()
+    reward = (sample.reward - center) / (scale or np.inf)
+    received = arm == np.arange(sample.n_arms)[:, None]
+    model = working_model(z, reward, weights, received, settings.curves)
+    _check_size(sample.n_arms, model.X.shape[1])
+    cluster = None if sample.cluster is None else sample.cluster[:n]
+    fits = fit_arms(model.X, reward - model.main, weights, rows, cluster)
+    grouping = choose_groups(fits, settings)
+
+    lines = ((x - features.center) / features.scale).T
+    full = np.vstack([np.ones(n), lines, model.curves]).T
+    members = (grouping.groups[arm] == group for group in range(grouping.groups.max() + 1))
+    refitted = [_least_squares(full[r], (reward - model.main)[r], weights[r]) for r in members]
+    p = x.shape[1] - sample.adjust.shape[1]
+    projected = np.column_stack([model.main, model.X, full @ np.transpose(refitted)])
+    units = scale * _least_squares(full[:, : 1 + p], projected, weights).T
+    units[:, 1:] /= features.scale[:p]
+    units[:, 0] -= units[:, 1:] @ features.center[:p]
+    units[0, 0] += center
+    main, compared, by_group = np.split(units, [1, 1 + model.X.shape[1]])
+    path = replace(grouping.path, coefficients=main + grouping.path.coefficients @ compared)
+    grouping = replace(grouping, path=path)
+    return FusionFit(grouping, main + by_group, shares, balance, len(model.curves))
+
+
+def _least_squares(X: Floats, targets: Floats, weights: Floats) -> Floats:
+    return np.asarray(pseudo_inverse((X.T * weights) @ X) @ ((X.T * weights) @ targets))
+
+
+def _check_size(n_arms: int, width: int) -> None:
     if n_arms * width**2 > _LARGEST_PROBLEM:
         raise SsitrError(
             f"Fusing {n_arms} arms on {width} columns is past the limit of {_LARGEST_PROBLEM:,} "
             "for arms x columns squared. Use fewer terms, or give fit_tree `fuse=False`."
         )
-    with single_threaded_blas():
-        return _fit(problem)
-
-
-def _fit(problem: FusionProblem) -> FusionFit:
-    sample, settings = problem.sample, problem.settings
-    n, rows, features = sample.n_labeled, arm_rows(sample), Features.of(sample)
-    shares, balance = balance_arms(sample, problem.columns, settings.gamma)
-    weights = shares * balance.effective_sizes[sample.arm[:n]]
-    center = float(sample.reward.mean())
-    scale = float(sample.reward.std()) if np.ptp(sample.reward) > 0 else np.inf
-    reward = (sample.reward - center) / scale
-    cluster = None if sample.cluster is None else sample.cluster[:n]
-    model = working_model(features.labeled, reward, weights, rows, cluster, settings.curves)
-    fits = fit_arms(model.X, model.response, weights, rows, cluster)
-    grouping = choose_groups(fits, settings)
-
-    members = np.eye(grouping.groups.max() + 1)[grouping.groups].T
-    inverses = pseudo_inverse(np.tensordot(members, fits.grams, 1))
-    refitted = np.einsum("gij,gj->gi", inverses, members @ fits.moments)
-    units = _to_rule_units(features, model.X, weights) * (scale if np.isfinite(scale) else 0)
-    origin = center * np.eye(units.shape[1])[0]
-    path = replace(grouping.path, coefficients=grouping.path.coefficients @ units + origin)
-    coefficients = refitted @ units + origin
-    return FusionFit(replace(grouping, path=path), coefficients, shares, balance, model.n_curves)
-
-
-def _to_rule_units(features: Features, X: Floats, weights: Floats) -> Floats:
-    """Return the regression of each column of `X` on a constant and the rule's raw columns."""
-    p = features.n_rule
-    units = least_squares(features.labeled[: 1 + p], X.T, weights).T.copy()
-    units[:, 1:] /= features.scale[:p]
-    units[:, 0] -= units[:, 1:] @ features.center[:p]
-    return units

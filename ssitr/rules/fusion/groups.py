@@ -28,7 +28,7 @@ class FusionSettings:
     adaptive : bool
         Whether pairs that look alike are penalised more.
     curves : bool
-        Whether arms may also be compared in nonlinear terms.
+        Whether arms are compared in selected terms, which may be nonlinear, or in all lines.
     strength, n_groups : optional
         At most one of them, in place of a choice from the data.
     """

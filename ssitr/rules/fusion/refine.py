@@ -5,10 +5,9 @@ stay alone until whole groups have joined.
 """
 
 import numpy as np
-from scipy.special import gammaln
 
 from ssitr.arrays import Floats, Ints
-from ssitr.rules.fusion.criterion import count_prior, criterion, likeliest_prior
+from ssitr.rules.fusion.criterion import count_prior, criterion, likeliest_prior, size_prior
 from ssitr.rules.fusion.evidence import Evidence
 
 
@@ -77,7 +76,7 @@ class _Changes:
         posterior = precision + np.diag(1 / self.variance)
         fit = np.einsum("gi,gi->g", shift, np.linalg.solve(posterior, shift[..., None])[..., 0])
         volume = np.linalg.slogdet(posterior)[1] + np.log(self.variance).sum()
-        scores: Floats = (fit - volume) / 2 + gammaln(sizes)
+        scores: Floats = (fit - volume) / 2 + size_prior(self.arms, precision, sizes)
         return scores
 
 

@@ -32,6 +32,8 @@ def test_criterion_is_a_gaussian_marginal_likelihood():
         common = 1e6 * np.kron(np.ones((4, 4)), np.eye(2))
         likelihood = multivariate_normal(cov=noise + between + common).logpdf(estimates.ravel())
         prior = count_prior(4)[groups.max()] + gammaln(np.bincount(groups)).sum()
+        sizes = evidence.precision[:, 0, 0] / evidence.precision[:, 0, 0].mean()
+        prior += np.log(np.bincount(groups, sizes) / np.bincount(groups)).sum()
         gaps.append(criterion(evidence, groups, variances) + 2 * (likelihood + prior))
     assert np.ptp(gaps) < 1e-4
 
