@@ -96,7 +96,9 @@ def _residual_variances(
     own = squares / np.maximum(degrees, 1e-9)
     noise = max(kurtosis - 1, 2) / np.maximum(degrees, 1e-9)
     excess = max(np.average((own / common - 1) ** 2 - noise, weights=1 / noise), 0)
-    return own, common + np.minimum(excess / (excess + noise), 1 - 1 / len(response)) * (own - common)
+    return own, common + np.minimum(excess / (excess + noise), 1 - 1 / len(response)) * (
+        own - common
+    )
 
 
 def _row_meats(
