@@ -15,6 +15,7 @@ PARTS = (
     "faults",
     "own",
     "censored",
+    "records",
     "paper",
     "paired",
     "many_arms",
