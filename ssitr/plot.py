@@ -5,6 +5,7 @@ They need matplotlib, which comes with the ``plot`` extra.
 
 from ssitr.results.plots.estimates import coefficients, effect, value
 from ssitr.results.plots.fusion import fusion_path, fusion_stability
+from ssitr.results.plots.survival import survival
 from ssitr.results.plots.tree import tree
 from ssitr.results.plots.weighting import balance, overlap
 
@@ -15,6 +16,7 @@ __all__ = [
     "fusion_path",
     "fusion_stability",
     "overlap",
+    "survival",
     "tree",
     "value",
 ]

@@ -13,6 +13,7 @@ from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.evaluation.diagnostics import run_checks
 from ssitr.evaluation.linear import LinearAnalysis
+from ssitr.evaluation.survival import report_survival
 from ssitr.options import is_number, one_of, positive_number, whole_number
 from ssitr.results.base import Deferred
 from ssitr.results.linear import LinearRule
@@ -152,6 +153,7 @@ def _wrap(
         budget=budget.share if budget else None,
         selection=selection_of(final, design),
         evaluate=final.objective,
+        survival=Deferred(partial(report_survival, analysis)) if sample.censoring else None,
         fitted_outcomes=sample.outcome,
     )
 

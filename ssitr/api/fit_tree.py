@@ -15,6 +15,7 @@ from ssitr.arrays import Floats
 from ssitr.design.build import Design
 from ssitr.design.frames.levels import Level
 from ssitr.evaluation.diagnostics import run_checks
+from ssitr.evaluation.survival import report_survival
 from ssitr.evaluation.tree import TreeAnalysis, choose_depth
 from ssitr.options import flag, one_of, whole_number
 from ssitr.results.base import Deferred
@@ -136,14 +137,15 @@ def _wrap(
         followed=np.bincount(followed, minlength=len(tree.action))[tree.leaves],
         values=Deferred(analysis.values),
         checks=Deferred(partial(run_checks, analysis.cross_fit, analysis.final.groups)),
+        survival=Deferred(partial(report_survival, analysis)) if sample.censoring else None,
         fitted_outcomes=sample.outcome,
         row_scores=partial(_score_frame, analysis, design.labeled_index, groups.labels),
     )
 
 
 def _score_frame(analysis: TreeAnalysis, index: pd.Index, labels: Sequence[Level]) -> pd.DataFrame:
-    scores = analysis.cross_fit.held_out.grouped(analysis.final.groups)
-    return pd.DataFrame(scores.sign * scores.labeled[: len(index)], index, list(labels))
+    scores = analysis.cross_fit.held_out.without_surrogates().grouped(analysis.final.groups)
+    return pd.DataFrame(scores.sign * scores.labeled, index, list(labels))
 
 
 def _describe(analysis: TreeAnalysis, cross_validated: bool) -> dict[str, str]:

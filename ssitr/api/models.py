@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ssitr.design.sample import Sample
+from ssitr.design.sample import Censoring, Sample
 from ssitr.errors import SsitrError
 from ssitr.models.learners import Models
 
@@ -39,14 +39,21 @@ def describe_models(sample: Sample, models: Models) -> dict[str, str]:
     fitted = "built in" if models.propensity is None else type(models.propensity).__name__
     learner = type(models.outcome).__name__ if models.learns_outcome else models.outcome
     facts = {
+        "Estimand": _estimand(sample.censoring) if sample.censoring else "",
         "Propensity": fitted if sample.propensity is None else "known",
         "Outcome model": "given" if sample.means is not None else learner or "built in",
         "Confounders": str(sample.adjust.shape[1] or ""),
+        "Rows with surrogates": f"{sample.n_leading:,}" * (sample.surrogates is not None),
         "Clusters": f"{sample.n_units:,}" * (sample.cluster is not None),
         "Sampling weights": "yes" * bool(np.ptp(sample.weights)),
         "Net of cost": "yes" * bool(sample.cost.any()),
     }
     return {name: text for name, text in facts.items() if text}
+
+
+def _estimand(censoring: Censoring) -> str:
+    name = "mean survival time up to" if censoring.estimand == "rmst" else "chance of passing"
+    return f"{name} {censoring.horizon:g}"
 
 
 def _outcome_learner(learner: Any, sample: Sample) -> Any:

@@ -56,7 +56,8 @@ class Checks:
 
 def run_checks(cross_fit: CrossFit, groups: Ints) -> Checks:
     """Check the weights that the final rule's scores give to these groups of arms."""
-    scores, whole = cross_fit.training.scores.grouped(groups), cross_fit.sample.grouped(groups)
+    scores = cross_fit.training.scores.without_surrogates().grouped(groups)
+    whole = cross_fit.sample.grouped(groups)
     n, received, propensity = scores.n_labeled, scores.received.T, scores.propensity
     x = covariates(whole, cross_fit.training.rows[:n])
     scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)

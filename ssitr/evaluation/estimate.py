@@ -60,7 +60,7 @@ class Estimate:
     def moments(self, scores: Scores, refit_variance: float = 0.0) -> Moments:
         """Return the moments; `scores` are those of all arms, and give the residuals."""
         residuals = (scores.residuals * scores.received).sum(axis=1) / scores.unit
-        added, freedom = map(float, small_sample_terms(self.weights, residuals))
+        added, freedom = map(float, small_sample_terms(self.weights, residuals, scores.known))
         variance = float(self.totals @ self.totals)
         cubes = float(np.einsum("i,i,i", self.totals, self.totals, self.totals))
         skew = np.clip(SKEW_ALLOWANCE * cubes / max(variance**1.5, 1e-300), -MOST_SKEW, MOST_SKEW)

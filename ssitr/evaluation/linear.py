@@ -57,8 +57,10 @@ class LinearAnalysis:
 
     def evidence(self) -> Evidence:
         """Return the verdict, and the effect along the held-out index."""
-        scores, folds = self.cross_fit.held_out, self.cross_fit.folds
-        return weigh_evidence(self._values, scores, self._x, folds, self.final, self.refitted)
+        cross_fit, rows = self.cross_fit, self.cross_fit.training.rows
+        scores = replace(cross_fit.held_out.take(rows), weights=cross_fit.training.scores.weights)
+        x, folds = self._x[rows], cross_fit.folds[rows]
+        return weigh_evidence(self._values, scores, x, folds, self.final, self.refitted)
 
     def errors_without_unlabeled(self, resamples: Floats) -> Floats:
         """Return the standard errors that the labeled rows alone would have given.
@@ -71,9 +73,10 @@ class LinearAnalysis:
         sample, errors = self.cross_fit.sample, resamples.std(axis=0, ddof=1)
         if sample.n_labeled == sample.n_rows:
             return np.asarray(errors)
+        labeled = replace(sample.labeled_only(), surrogates=None)
         alone = replace(
             self,
-            cross_fit=replace(self.cross_fit, sample=sample.labeled_only(), lacking=False),
+            cross_fit=replace(self.cross_fit, sample=labeled, lacking=False),
             learner=replace(self.learner, method=replace(self.learner.method, labeled_share=1.0)),
         )
         paired = resamples[:_COMPARISON_RESAMPLES]

@@ -8,6 +8,7 @@ from ssitr.arrays import PER_PATIENT, Floats
 from ssitr.evaluation.estimate import Estimate
 from ssitr.evaluation.held_out import HeldOut
 from ssitr.evaluation.intervals import mean_interval
+from ssitr.evaluation.labels import removable_share
 from ssitr.evaluation.pairing import Influence
 from ssitr.evaluation.random_allocation import mixture
 from ssitr.scores.scores import Scores
@@ -37,6 +38,10 @@ class Values:
         The range of a value.
     random : bool
         Whether the rule has a budget, and the last entry gives the arms its shares at random.
+    se_without_surrogates : float or None
+        The first of `se` if the surrogates had served only to weight the labeled rows.
+    removable : ndarray or None
+        The share of each gain's variance that labeling every row would remove.
     influence : Influence or None
         It describes single patients, and is therefore never saved.
     """
@@ -52,6 +57,8 @@ class Values:
     se_without_unlabeled: float
     limits: tuple[float, float] = (-np.inf, np.inf)
     random: bool = False
+    se_without_surrogates: float | None = None
+    removable: Floats | None = None
     influence: Influence | None = field(default=None, metadata=PER_PATIENT)
 
     def value_limits(self, alpha: float) -> tuple[Floats, Floats]:
@@ -84,12 +91,14 @@ def estimate_values(held_out: HeldOut) -> Values:
     scores, refit, rule = held_out.scores, refit_variance(held_out), value_of(held_out.rule)
     own = rule.moments(scores, refit)
     values, gains = [own], [own._replace(mean=0.0, se=0.0, skew=0.0)]
+    removable = [0.0]
     others = [value_of(scores.following(arm)) for arm in range(scores.n_arms)]
     if held_out.at_random is not None:
         others.append(mixture(others, held_out.at_random))
     for other in (value_of(scores.as_observed()), *others):
         values.append(other.moments(scores))
         gains.append((rule - other).moments(scores, refit))
+        removable.append(removable_share(rule - other, scores))
     value, se, skew, freedom = np.transpose(values)
     gain, gain_se, gain_skew, gain_freedom = np.transpose(gains)
     same = np.hypot(gain, gain_se) < _NOISE * scores.unit
@@ -106,10 +115,12 @@ def estimate_values(held_out: HeldOut) -> Values:
         se_without_unlabeled=_se_without_unlabeled(held_out, refit),
         limits=(low, high) if scores.sign > 0 else (-high, -low),
         random=held_out.at_random is not None,
+        se_without_surrogates=_se_without_surrogates(held_out, refit),
+        removable=np.array(removable),
         influence=Influence(
             rule.totals * scores.unit,
             float(scores.unit * np.sqrt(refit)),
-            scores.reward,
+            scores.recorded,
             scores.weights,
             scores.cluster,
         ),
@@ -127,8 +138,21 @@ def paired_gain(values: Values, against: Values, sign: float, alpha: float) -> l
 
 def _se_without_unlabeled(held_out: HeldOut, refit: float) -> float:
     """The propensities are those of all rows, so each arm keeps its share of the weight."""
-    scores = held_out.scores
+    scores = held_out.scores.without_surrogates()
     alone = held_out.take(np.arange(scores.n_labeled))
     arm, weights = alone.scores.arm, alone.scores.weights
     chance = np.bincount(arm, weights)[arm] / np.bincount(arm, scores.label_weights)[arm]
-    return value_of(replace(alone.rule, chance=chance)).moments(alone.scores, refit).se
+    rule = replace(alone.rule.without_surrogates(), chance=chance)
+    return _error(rule, alone.scores.without_surrogates(), held_out, refit)
+
+
+def _se_without_surrogates(held_out: HeldOut, refit: float) -> float | None:
+    if held_out.scores.measured is None:
+        return None
+    rule, scores = held_out.rule.without_surrogates(), held_out.scores.without_surrogates()
+    return _error(rule, scores, held_out, refit)
+
+
+def _error(rule: Scores, scores: Scores, held_out: HeldOut, refit: float) -> float:
+    """Return a standard error on other scores, with the `refit` variance of `held_out`."""
+    return value_of(rule).moments(scores, refit * (held_out.scores.unit / scores.unit) ** 2).se

@@ -58,8 +58,7 @@ class RiskSets:
 
     def baseline(self, risk: Floats) -> tuple[Floats, Floats]:
         """Return the table of cumulative hazards, and the jump at each row's event."""
-        leaving = np.bincount(self.cell, self.weights * risk, np.prod(self.shape))
-        staying = leaving.reshape(self.shape)[:, ::-1].cumsum(axis=1)[:, ::-1]
+        staying = self._staying(self.weights * risk)
         weights, risk = self.weights[self.event], risk[self.event]
         count, total = np.bincount(self.tie, weights), np.bincount(self.tie, weights * risk)
         survivors = staying.flat[self.tied + 1] + _TINY * total
@@ -73,6 +72,29 @@ class RiskSets:
         table = np.zeros(self.shape)
         table.flat[self.tied + 1] = jumps
         return table.cumsum(axis=1), jumps[self.tie]
+
+    def drift(self, risk: Floats) -> float:
+        """Return the chi-square that the strata's hazard ratios change with the rank of time.
+
+        This is the test of Grambsch and Therneau (1994), for risks from a common baseline.
+        """
+        weights = self.weights * self.weights.sum() / (self.weights @ self.weights)
+        events = self._totals(weights * self.event)[:, :-1]
+        dying = self._totals(weights * self.event * risk)[:, :-1]
+        at_risk = dying + self._staying(weights * risk)[:, 1:]
+        shares, counts = at_risk / at_risk.sum(axis=0), events.sum(axis=0)
+        information, ranks = counts * shares * (1 - shares) + _TINY, counts.cumsum() - counts / 2
+        ranks = ranks - (information @ ranks / information.sum(axis=1))[:, None]
+        scores = (ranks * (events - counts * shares)).sum(axis=1)
+        each = scores**2 / ((information * ranks**2).sum(axis=1) + _TINY)
+        return float(each.mean() * (len(each) - 1))
+
+    def _totals(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.cell, values, np.prod(self.shape)).reshape(self.shape))
+
+    def _staying(self, values: Floats) -> Floats:
+        """Return the totals over the rows that passed at least each number of times."""
+        return self._totals(values)[:, ::-1].cumsum(axis=1)[:, ::-1]
 
 
 @dataclass(frozen=True)

@@ -53,16 +53,19 @@ class Survival:
     def fit(cls, sample: Sample, propensity: Floats | None) -> "Survival":
         """Fit on labeled rows.
 
-        Two arms have a baseline each, so their curves may cross. More arms share one, so that
-        they shrink toward each other.
+        The arms share a baseline, unless BIC prefers hazard ratios that change over time, as
+        where curves cross.
         """
         assert sample.censoring is not None
         (time, died, _), arm, weights = cut_at_horizon(sample), sample.arm, sample.weights
         received, features = arm == np.arange(sample.n_arms)[:, None], Features.of(sample)
         if propensity is not None:
             weights = overlap_weights(received, propensity, weights)
-        sets = RiskSets.of(time, died, ~died, arm * (sample.n_arms == 2), weights)
-        hazard = Hazard.fit(_features(features, sample), arm, arm_codes(received, weights), sets)
+        z, codes = _features(features, sample), arm_codes(received, weights)
+        common, by_arm = (RiskSets.of(time, died, ~died, each, weights) for each in (0 * arm, arm))
+        hazard, penalty = Hazard.fit(z, arm, codes, common), np.log(1 + died.sum())
+        if died.any() and by_arm.drift(hazard.risk(z, arm)) > penalty * (sample.n_arms - 1):
+            hazard = Hazard.fit(z, arm, codes, by_arm)
         own = hazard.regression.leverage if hazard.regression else np.zeros(len(arm))
         leverage = np.bincount(arm, own)[arm] / np.bincount(arm)[arm]
         edges = _edges(time, sample.censoring.horizon)

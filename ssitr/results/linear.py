@@ -15,10 +15,12 @@ from ssitr.errors import SsitrError
 from ssitr.evaluation.diagnostics import Checks
 from ssitr.evaluation.evidence import Evidence
 from ssitr.evaluation.intervals import INTERVALS, interval, p_values
+from ssitr.evaluation.survival import SurvivalReport
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha, one_of
 from ssitr.results.base import Deferred, label_series
 from ssitr.results.diagnostics import Diagnostics
+from ssitr.results.labels import label_plan
 from ssitr.results.linear_summary import summarise
 from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
@@ -83,6 +85,7 @@ class LinearRule(Savable):
     selection: Selection | None = None
     evaluate: Callable[[Floats], float] | None = field(default=None, metadata=PER_PATIENT)
     """The objective, which needs the patients' rows and is therefore never saved."""
+    survival: Deferred[SurvivalReport] | None = None
     fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
 
     @property
@@ -206,6 +209,14 @@ class LinearRule(Savable):
             errors += np.column_stack([self.bse, self.errors_without_unlabeled()]).tolist()
         frame = pd.DataFrame(errors, names, ["se", "se_without"])
         return frame.assign(efficiency=((frame["se_without"] / frame["se"]) ** 2).fillna(1.0))
+
+    def plan_labels(self, further: Any, alpha: float = 0.05) -> pd.DataFrame:
+        """Forecast what each number of `further` labels, chosen like the others, would buy.
+
+        ``gain_se`` is that of the ``gain`` ``against`` the best single arm other than the rule
+        itself, and ``chance`` is that of the gain's interval then lying above zero.
+        """
+        return label_plan(self.values(), self.arms, self.account, further, alpha)
 
     def diagnostics(self) -> Diagnostics:
         """Return overlap, balance, effective sample size, and labeled against unlabeled rows."""

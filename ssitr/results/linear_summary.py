@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.results.cells import format_p_value
+from ssitr.results.endpoints import endpoint_sections
 from ssitr.results.summary import Section, Summary
 from ssitr.results.value import beats_every_arm, value_section
 
@@ -38,6 +39,7 @@ def summarise(rule: "LinearRule", alpha: float) -> Summary:
         Section("Rule", _in_words(rule, control, treated)),
         value_section(rule.value(alpha), alpha),
         *([_unlabeled(rule)] if account.unlabeled else []),
+        *endpoint_sections(rule.survival, rule.values(), rule.arms, rule.nobs),
         Section("Rows", f"{account.describe()}\n{diagnostics.describe_overlap()}"),
     ]
     return Summary("Linear treatment rule", facts, sections)

@@ -12,11 +12,13 @@ from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
 from ssitr.evaluation.diagnostics import Checks
 from ssitr.evaluation.intervals import mean_interval
+from ssitr.evaluation.survival import SurvivalReport
 from ssitr.evaluation.tree import TreeValues
 from ssitr.options import check_alpha
 from ssitr.results.base import Deferred, label_series
 from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.fusion import Fusion
+from ssitr.results.labels import label_plan
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
@@ -76,6 +78,7 @@ class TreeRule(Savable):
     values: Deferred[TreeValues]
     checks: Deferred[Checks]
     budget: float | None = None
+    survival: Deferred[SurvivalReport] | None = None
     fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
     row_scores: Callable[[], pd.DataFrame] | None = field(default=None, metadata=PER_PATIENT)
 
@@ -132,6 +135,14 @@ class TreeRule(Savable):
             lower=lower,
             upper=upper,
         )
+
+    def plan_labels(self, further: Any, alpha: float = 0.05) -> pd.DataFrame:
+        """Forecast what each number of `further` labels, chosen like the others, would buy.
+
+        ``gain_se`` is that of the ``gain`` ``against`` the best single arm other than the rule
+        itself, and ``chance`` is that of the gain's interval then lying above zero.
+        """
+        return label_plan(self.values().overall, self.labels, self.account, further, alpha)
 
     def diagnostics(self) -> Diagnostics:
         """Return overlap, balance, effective sample size, and labeled against unlabeled rows."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ssitr.results.endpoints import endpoint_sections
 from ssitr.results.fusion_summary import fusion_notes, stability_section
 from ssitr.results.groups import groups_section
 from ssitr.results.summary import Section, Summary
@@ -37,6 +38,7 @@ def summarise_tree(rule: "TreeRule", alpha: float, stability: bool) -> Summary:
     if len(names) > 1:
         sections.append(_leaves(rule, names, alpha))
     sections.append(_value(rule, names, alpha))
+    sections += endpoint_sections(rule.survival, rule.values().overall, names, rule.nobs)
     return Summary("Treatment tree", facts, [*sections, Section("Rows", _rows(rule))])
 
 

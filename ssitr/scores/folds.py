@@ -36,8 +36,8 @@ def make_folds(sample: Sample, rng: np.random.Generator, n_folds: int = N_FOLDS)
 def thin(sample: Sample) -> tuple[Ints, Sample]:
     """Return the rows that models and rules are fitted on, and their sample.
 
-    A large pool is represented by a systematic sample along a summary of its covariates, which
-    depends on neither a seed nor the order of the rows. Values always use every row.
+    A large pool is represented by a systematic sample along a summary of its covariates and any
+    surrogates, which depends on neither a seed nor the order of the rows. Values use every row.
     """
     n = sample.n_labeled
     pool, room = sample.n_rows - n, max(_POOL_PER_LABELED_ROW * n, _SMALLEST_THINNED_POOL)
@@ -49,7 +49,12 @@ def thin(sample: Sample) -> tuple[Ints, Sample]:
         z = features.standardise(covariates(sample, rows))
         return np.asarray(np.nansum(z + z * z / np.pi, axis=0) + 1e3 * sample.arm[rows])
 
-    order = np.argsort(by_block(summary, sample.n_rows)[n:])
+    keys = by_block(summary, sample.n_rows)
+    if sample.surrogates is not None:
+        keys[: sample.n_leading] += 500 + sample.surrogates @ (
+            1 / (np.ptp(sample.surrogates, axis=0) + 1e-300)
+        )
+    order = np.argsort(keys[n:])
     rows = np.r_[:n, n + np.sort(order[((np.arange(room) + 0.5) * pool / room).astype(int)])]
     thinned = sample.take(rows)
     weights = np.r_[thinned.weights[:n], thinned.weights[n:] * pool / room]

@@ -46,6 +46,7 @@ class Nuisance:
         """Score a sample, which is the one that the models were `fitted` on or is held out."""
         known, chance = self.endpoint.measured(sample)
         measured = None if known is None else sample.sign * known - sample.paid
+        recorded = sample.sign * self.endpoint.recorded(sample) - sample.paid
         sample = self.endpoint(sample, fitted=fitted)
         n, sign, (imputed, means) = sample.n_labeled, sample.sign, self._predict(sample)
         seen = np.array(sample.bounds or sample.outcome) * sign
@@ -56,6 +57,7 @@ class Nuisance:
             propensity=clip_propensity(self.propensity(sample), self.floor),
             received=sample.arm[:n, None] == np.arange(sample.n_arms),
             reward=sample.reward,
+            recorded=recorded,
             leverage=np.zeros(n) + (self.outcome.leverage if fitted and self.outcome else 0),
             chance=self.labeling(sample),
             arm=sample.arm,

@@ -13,7 +13,17 @@ from ssitr.scores.resampling import independent_units
 
 _BY_ARM = ("imputed", "prices", "means", "propensity", "received")
 _MEASURED = ("measured", "measured_chance")
-_BY_ROW = (*_BY_ARM, "reward", "leverage", "chance", "arm", "weights", "cluster", *_MEASURED)
+_BY_ROW = (
+    *_BY_ARM,
+    "reward",
+    "recorded",
+    "leverage",
+    "chance",
+    "arm",
+    "weights",
+    "cluster",
+    *_MEASURED,
+)
 GREATEST_LEVERAGE = 0.75
 
 
@@ -34,6 +44,8 @@ class Scores:
     reward, leverage, chance : ndarray of shape (labeled,)
         What the row got; its weight in its own prediction, which is 0 if it was held out; and
         its chance of having been labeled.
+    recorded : ndarray of shape (measured,)
+        The known outcomes' rewards before any model, which tell whether two analyses share them.
     arm, weights, cluster : ndarray of shape (rows,)
         As in the `Sample`.
     sign : float
@@ -53,6 +65,7 @@ class Scores:
     propensity: Floats
     received: Bools
     reward: Floats
+    recorded: Floats
     leverage: Floats
     chance: Floats
     arm: Ints
@@ -72,7 +85,12 @@ class Scores:
     @property
     def n_measured(self) -> int:
         """The number of rows whose outcome is known, and not imputed from surrogates."""
-        return len(self.reward if self.measured is None else self.measured)
+        return len(self.recorded)
+
+    @property
+    def known(self) -> float:
+        """The share of the labeled rows whose outcome is known."""
+        return self.n_measured / max(self.n_labeled, 1)
 
     @property
     def n_rows(self) -> int:

@@ -8,16 +8,19 @@ PRIOR_ROWS = 10.0
 """The weight of the pooled residual variance, in rows of a normal outcome."""
 
 
-def small_sample_terms(weights: Floats, residuals: Floats) -> tuple[Floats, Floats]:
+def small_sample_terms(
+    weights: Floats, residuals: Floats, known: float = 1.0
+) -> tuple[Floats, Floats]:
     """Return variance to add to each estimate ``weights @ residuals``, and its degrees of freedom.
 
     A rare arm, a rare level or a rare event leaves few residuals to show the noise, and they
     usually show too little. Where their variance is below that of all rows, it is shrunk toward
-    it, the more so for heavy tails. The degrees of freedom are Satterthwaite's.
+    it, the more so for heavy tails. The degrees of freedom are Satterthwaite's, and count
+    only the share of the rows whose outcome is `known`.
     """
     squares, spread = weights**2, residuals**2
     total, pooled = squares.sum(axis=-1), spread.mean() + 1e-300
     rows = 1 / (((squares / (total[..., None] + 1e-300)) ** 2).sum(axis=-1) + 1e-12)
     prior = PRIOR_ROWS * max((spread / pooled).var() / 2, 1)
     shortfall = np.maximum(pooled * total - squares @ spread, 0)
-    return shortfall * prior / (prior + rows), rows + PRIOR_ROWS
+    return shortfall * prior / (prior + rows), known * rows + PRIOR_ROWS

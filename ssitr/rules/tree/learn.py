@@ -71,7 +71,7 @@ class TreeLearner:
             min_leaf=self.min_leaf,
             n_jobs=self.n_jobs,
             lookahead=self.lookahead,
-            counts=np.arange(scores.n_rows) < scores.n_labeled,
+            counts=np.arange(scores.n_rows) < scores.n_measured,
         )
         depth = self.depth if scores.n_arms > 1 and np.ptp(scores.reward) > 0 else 0
         if not self.prune:

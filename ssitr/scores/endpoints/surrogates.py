@@ -76,6 +76,10 @@ class WithSurrogates(Endpoint):
         )
         return BuiltIn.fit(imputed, Features.of(sample, lacking=False), propensity)
 
+    def recorded(self, sample: Sample) -> Floats:
+        """Return the inner endpoint's numbers."""
+        return self.inner.recorded(sample)
+
     def measured(self, sample: Sample) -> tuple[Floats, Floats]:
         """Return the labeled rows' outcomes, and their chances among the leading rows."""
         chance = self.labeling(_given_surrogates(sample, sample.n_labeled))

@@ -1,0 +1,47 @@
+"""A summary's parts on censoring and on surrogates."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ssitr.evaluation.survival import SurvivalReport
+from ssitr.evaluation.value import Values
+from ssitr.results.base import Deferred
+from ssitr.results.summary import Section
+
+_WORTHWHILE_EFFICIENCY = 1.05
+
+
+def endpoint_sections(
+    survival: Deferred[SurvivalReport] | None, values: Values, labels: Sequence[object], n: int
+) -> list[Section]:
+    """Return those that apply to an analysis of `n` labeled rows."""
+    sections = [] if survival is None else [_follow_up(survival(), labels)]
+    if values.se_without_surrogates is not None:
+        sections.append(_surrogates(values.se[0], values.se_without_surrogates, n))
+    return sections
+
+
+def _follow_up(report: SurvivalReport, labels: Sequence[object]) -> Section:
+    columns = {
+        "rows": report.rows,
+        "events": report.events,
+        "censored": report.censored,
+        "reached horizon": report.rows - report.events - report.censored,
+        "median follow-up": report.median_follow_up,
+    }
+    text = (
+        f"Events and censoring are counted up to the horizon, {report.times[-1]:g}. Censoring is "
+        "taken to say nothing of survival, given the arm and the covariates."
+    )
+    return Section("Follow-up", text, pd.DataFrame(columns, pd.Index(map(str, labels), name="arm")))
+
+
+def _surrogates(se: float, without: float, n: int) -> Section:
+    text = "The surrogates bought nothing in precision."
+    if se > 0 and (efficiency := (without / se) ** 2) >= _WORTHWHILE_EFFICIENCY:
+        text = (
+            f"The surrogates cut the standard error of the rule's value from {without:.3g} to "
+            f"{se:.3g}, so the {n:,} labeled rows are worth about {n * efficiency:,.0f}."
+        )
+    return Section("What the surrogates bought", text)
