@@ -62,6 +62,11 @@ class Dictionary:
         self.values[at] = smooth(indices)
         self.basis = self.basis[: at.start] + smooth.after(len(self.z)) + self.basis[at.stop :]
 
+    @property
+    def prognosis(self) -> Terms:
+        """The term by which the effects follow the index of prognosis."""
+        return Terms.of(np.array([self._indices.start]), 0, EFFECT, Kind.PROGNOSIS)
+
     def line_candidates(self, residuals: Residuals) -> Candidates:
         """Return the covariates' lines."""
         terms = Terms.of(self.lines, 0, residuals.part, Kind.LINE)
@@ -73,8 +78,7 @@ class Dictionary:
         part, indices = residuals.part, np.arange(self._indices.start, self._indices.stop)
         indices = indices[self.basis.varies[indices]]
         is_line = (indices - 1) % N_SMOOTH == 0
-        # An index's line repeats the covariates' lines, except for prognosis in the effects.
-        bent = indices[~is_line | ((indices == self._indices.start) & (part == EFFECT))]
+        bent = indices[~is_line]
         smooth = _statistics(self.values[: self._indices.stop], self.values[:1], residuals)[0]
         leading = np.argsort(-importance, kind="stable")[: min(N_LEADING, (importance > 0).sum())]
         steps, step_statistics = self._steps(residuals)

@@ -19,7 +19,7 @@ from ssitr.models.terms import EFFECT, MAIN, Kind, Terms
 from ssitr.runtime.jit import vector_kernel
 
 MOST_ROUNDS = 6
-TERMS_PER_ROUND = 16
+TERMS_PER_ROUND = 32
 ADMISSION = 1.6
 """A candidate is admitted if its chi-square passes this multiple of the log size of its block."""
 
@@ -27,7 +27,7 @@ _MOST_LINES = 1000
 _UPDATES = 4
 _NEGLIGIBLE = 0.02
 _VAGUE = 100.0
-_SPARSE = np.tile([kind > Kind.LINE for kind in Kind], 2)
+_SPARSE = np.tile([kind > Kind.PROGNOSIS for kind in Kind], 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Regression:
 def regress(
     z: Floats, y: Floats, weights: Floats, links: Sequence[Link], contrasts: Floats | None = None
 ) -> Regression:
-    """Fit the regression on whichever of the `links` predicts best from the lines alone.
+    """Fit the regression on whichever of the `links` predicts best.
 
     Parameters
     ----------
@@ -100,20 +100,23 @@ def regress(
     array([3.])
     """
     contrasts = np.empty((0, len(y))) if contrasts is None else contrasts
-    dictionary = Dictionary(z if len(z) else np.zeros((1, len(y))), weights)
-    fits = [_Fit(dictionary, y, weights, link, contrasts) for link in links]
-    fit = fits[0]
-    if len(fits) > 1:
-        log = links[-1]
-        held_out = np.array([each.leave_one_out() for each in fits]).clip(y.min(), y.max())
-        # Errors are judged as for a count, so that the few largest means do not decide alone.
-        size = (held_out.mean(axis=0) - log.origin) / log.unit + 0.2
-        fit = fits[int(np.argmin(((y - held_out) / log.unit) ** 2 @ (weights / size)))]
-    for _ in range(MOST_ROUNDS):
-        if not fit.grow():
-            break
-    fit.update()
-    return fit.result(len(z))
+    covariates = z if len(z) else np.zeros((1, len(y)))
+    fits = [_Fit(Dictionary(covariates, weights), y, weights, link, contrasts) for link in links]
+    first = fits[0]
+    # Another link is followed up only if it predicts better from the lines alone.
+    rivals = [fit for fit in fits[1:] if _predicts_better(fit, first, y, weights)]
+    for fit in (first, *rivals):
+        fit.complete()
+    best = next((fit for fit in rivals if _predicts_better(fit, first, y, weights)), first)
+    return best.result(len(z))
+
+
+def _predicts_better(log: "_Fit", other: "_Fit", y: Floats, weights: Floats) -> bool:
+    """Compare leave-one-out errors as for a count, so that the largest means do not decide."""
+    held_out = np.array([log.leave_one_out(), other.leave_one_out()]).clip(y.min(), y.max())
+    size = (held_out.mean(axis=0) - log.link.origin) / log.link.unit + 0.2
+    own, others = ((y - held_out) / log.link.unit) ** 2 @ (weights / size)
+    return bool(own < others)
 
 
 class _Fit:
@@ -136,14 +139,21 @@ class _Fit:
         self.predictor = np.full(len(y), link.start(dictionary.shares @ self.response))
         self.omitted, self.freedom = np.zeros((len(_SPARSE), 3)), 1.0
         self._reweight()
-        terms = [Terms.of(np.zeros(1, np.intp), 0, part, Kind.CONSTANT) for part in self._parts]
-        for part in self._parts:
-            lines = dictionary.line_candidates(self._residuals(part))
-            room = max(_MOST_LINES // len(self.codes[part]), 1)
-            terms.append(lines.terms.take(np.sort(np.argsort(-lines.statistics)[:room])))
-        first = Terms.joined(*terms)
-        self._use(first, np.full(len(first.kind), 0.1))
+        constants = (Terms.of(np.zeros(1, np.intp), 0, each, Kind.CONSTANT) for each in self._parts)
+        first = Terms.joined(*constants, self._lines(MAIN))
+        self._use(first, _first_variances(first))
         self.update(steps=3)
+        if len(contrasts):
+            dictionary.point_indices(self._slopes())
+            added = Terms.joined(self._lines(EFFECT), dictionary.prognosis)
+            variances = np.append(self._by_term(self.variances), _first_variances(added))
+            self._use(Terms.joined(self.terms, added), variances)
+            self.update(steps=2)
+
+    def _lines(self, part: int) -> Terms:
+        lines = self.dictionary.line_candidates(self._residuals(part))
+        room = max(_MOST_LINES // len(self.codes[part]), 1)
+        return lines.terms.take(np.sort(np.argsort(-lines.statistics)[:room]))
 
     def update(self, steps: int = 1) -> None:
         """Adapt the prior and refit, with `steps` of reweighting unless the link is linear."""
@@ -164,7 +174,14 @@ class _Fit:
             self.freedom = self.posterior.retained.sum()
             self._reweight()
 
-    def grow(self) -> bool:
+    def complete(self) -> None:
+        """Add terms, round by round, for as long as they matter."""
+        for _ in range(MOST_ROUNDS):
+            if not self._grow():
+                break
+        self.update()
+
+    def _grow(self) -> bool:
         """Add the best candidates and refit; say whether any of them proved to matter."""
         terms, post, dictionary = self.terms, self.posterior, self.dictionary
         dictionary.point_indices(self._slopes())
@@ -172,7 +189,7 @@ class _Fit:
         functions = np.append(terms.first, terms.second)
         importance = np.bincount(functions, np.tile(sizes, 2)).astype(float)
         importance[0] = 0
-        kept = (self._by_term(post.retained) > _NEGLIGIBLE) | (terms.kind <= Kind.LINE)
+        kept = (self._by_term(post.retained) > _NEGLIGIBLE) | (terms.kind <= Kind.PROGNOSIS)
         old, variances = terms.take(kept), self._by_term(self.variances)[kept]
         found = (dictionary.candidates(self._residuals(part), importance) for part in self._parts)
         new = Terms.joined(*(self._admit(each, old, part) for part, each in enumerate(found)))
@@ -289,6 +306,10 @@ class _Fit:
         blocks = slice(part * len(Kind), (part + 1) * len(Kind))
         self.omitted[blocks] = np.transpose([left, np.full(len(Kind), width), typical.clip(max=1)])
         return terms.take(best)
+
+
+def _first_variances(terms: Terms) -> Floats:
+    return np.full(len(terms.kind), 0.1)
 
 
 @vector_kernel

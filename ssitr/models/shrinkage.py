@@ -18,8 +18,8 @@ UNPENALISED = -1
 SMALLEST_SCALE = 0.6
 """The prior's least scale, in standard errors. It keeps a rule from losing its direction."""
 
-DENSITY_EXPONENT = 0.75
-"""A share of nonzero terms has itself to this power as prior weight; in a sparse block, less it."""
+SHARE_EXPONENTS = (-1.0, 0.5)
+"""A share of nonzero terms has a power of itself as prior weight: in sparse blocks, and others."""
 
 _N_SCALES = 10
 _SHARES = 3.0 ** -np.arange(8)
@@ -137,8 +137,9 @@ def _hyperprior(prior: Prior) -> Floats:
     """
     held = np.bincount(prior.block + 1, minlength=len(prior.sparse) + 1)[1:]
     expected = np.maximum(held + prior.omitted[:, 0], 1)[:, None] * _SHARES
-    exponent, fewest = (np.where(prior.sparse, each, 1)[:, None] for each in (-1, 0.1))
-    logs = DENSITY_EXPONENT * exponent * np.log(_SHARES) + 2 * np.log(expected / fewest).clip(max=0)
+    exponent = np.where(prior.sparse, *SHARE_EXPONENTS)[:, None]
+    fewest = np.where(prior.sparse, 0.1, 1)[:, None]
+    logs = exponent * np.log(_SHARES) + 2 * np.log(expected / fewest).clip(max=0)
     return np.asarray(logs.repeat(_N_SCALES, axis=1))
 
 

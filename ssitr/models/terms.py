@@ -15,11 +15,12 @@ class Kind(IntEnum):
 
     CONSTANT = 0
     LINE = 1
-    CURVE = 2
-    STEP = 3
-    INDEX = 4
-    LEADING_PRODUCT = 5
-    PRODUCT = 6
+    PROGNOSIS = 2
+    CURVE = 3
+    STEP = 4
+    INDEX = 5
+    LEADING_PRODUCT = 6
+    PRODUCT = 7
 
 
 class Terms(NamedTuple):

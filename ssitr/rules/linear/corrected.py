@@ -7,10 +7,10 @@ from scipy.special import expit
 
 from ssitr.arrays import Floats
 from ssitr.rules.linear.geometry import Geometry, unit_direction
-from ssitr.rules.linear.local import Window
+from ssitr.rules.linear.local import Projection, Window
 from ssitr.scores.scores import Scores
 
-FINE_WIDTH = 0.8
+FINE_WIDTH = 1.3
 """The bandwidth for the imputed effect, which has little noise; see `Window.of`."""
 
 WIDE_WIDTH = 2.0
@@ -62,12 +62,13 @@ def fit_corrected(geometry: Geometry, scores: Scores) -> Corrected:
     effect = np.diff(scores.imputed)[:, 0] / scores.unit
     missed = np.diff(scores.corrections)[:, 0] / scores.unit
     gains = scores.shares * effect
-    trend = _global_regression(geometry, scores, effect)
+    project = Projection(geometry, effect)
+    trend = project(Window.under(geometry.coordinates, scores.shares))
     start = _best([unit_direction(trend), *_thresholds(geometry, gains)], geometry, gains)
-    direction = _solve(geometry, scores, effect, None, start, trend)
+    direction = _solve(geometry, scores, project, None, start)
     correction = _correction(_wide(geometry, scores, direction), scores, missed)
     if correction > 0.01:
-        direction = _solve(geometry, scores, effect, correction * missed, direction, trend)
+        direction = _solve(geometry, scores, project, correction * missed, direction)
         gains[: len(missed)] += correction * scores.label_weights * missed
     best = _best([direction, start, *_thresholds(geometry, gains, direction)], geometry, gains)
     return Corrected(geometry, scores, effect, missed, correction, best)
@@ -82,27 +83,21 @@ def _wide(geometry: Geometry, scores: Scores, direction: Floats) -> Window:
     return Window.of(labeled, scores.label_weights, direction, WIDE_WIDTH)
 
 
-def _global_regression(geometry: Geometry, scores: Scores, effect: Floats) -> Floats:
-    weighted = geometry.coordinates * scores.shares
-    return Window(weighted, weighted @ geometry.coordinates.T).solve(weighted @ effect)
-
-
 def _solve(
     geometry: Geometry,
     scores: Scores,
-    effect: Floats,
+    project: Projection,
     missed: Floats | None,
     direction: Floats,
-    slopes: Floats,
 ) -> Floats:
     """Move the boundary toward its local regression, by steps that shorten so that it settles."""
     for step in range(_STEPS):
-        slopes = target = _fine(geometry, scores, direction).regress(effect, slopes)
+        target = project(_fine(geometry, scores, direction))
         if missed is not None:
-            target = slopes + _wide(geometry, scores, direction).regress(missed, 0 * slopes)
+            target += _wide(geometry, scores, direction).regress(missed)
         move = unit_direction(target) - direction
         direction = unit_direction(direction + move / (1 + step / 3))
-        if move @ move < 1e-8:
+        if move @ move < 1e-6:
             break
     return direction
 

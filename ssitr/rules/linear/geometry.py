@@ -42,12 +42,15 @@ class Geometry:
     intercept : bool
     to_params : ndarray of shape (p, p)
         ``to_params @ direction`` are the coefficients of the rule's columns.
+    from_standard : ndarray of shape (p, p)
+        Turns coefficients of the standardised columns into a direction.
     coordinates : ndarray of shape (p, rows)
     """
 
     x: Floats
     intercept: bool
     to_params: Floats
+    from_standard: Floats
     coordinates: Floats
 
     @classmethod
@@ -60,7 +63,9 @@ class Geometry:
         triangle = qr(stacked / np.sqrt(n_labeled), mode="raw")[1]
         triangle *= np.sign(triangle.diagonal())[:, None]
         to_params = np.ascontiguousarray(solve_triangular(triangle, np.eye(len(triangle))))
-        return cls(x, intercept, to_params, to_params.T @ x.T)
+        from_standard = triangle / spread
+        from_standard[0, 1:] *= not intercept
+        return cls(x, intercept, to_params, from_standard, to_params.T @ x.T)
 
     def params(self, directions: Floats) -> Floats:
         """Return the unit-norm coefficients of a direction, or of each row of directions."""

@@ -10,8 +10,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ssitr.arrays import Floats
+from ssitr.models.shrinkage import UNPENALISED, Prior, adapted_variances, ridge
+from ssitr.rules.linear.geometry import Geometry
 
 _ROWS_PER_COLUMN = 3
+_UPDATES = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +26,12 @@ class Window:
     weighted : ndarray of shape (p, rows)
         The rows' coordinates times their weights, which sum to 1.
     gram : ndarray of shape (p, p)
+    weights : ndarray of shape (rows,)
     """
 
     weighted: Floats
     gram: Floats
+    weights: Floats
 
     @classmethod
     def of(cls, coordinates: Floats, weights: Floats, direction: Floats, width: float) -> "Window":
@@ -40,14 +45,50 @@ class Window:
         bandwidth = width * index.std() * (p * (weights @ weights) / weights.sum() ** 2) ** 0.25
         bandwidth = max(bandwidth, np.partition(distance, reached)[reached], 1e-100)
         kernel = weights * np.exp(-0.5 * np.minimum(distance / bandwidth, 30) ** 2)
-        weighted = coordinates * (kernel / kernel.sum())
-        return cls(weighted, weighted @ coordinates.T)
+        return cls.under(coordinates, kernel / kernel.sum())
+
+    @classmethod
+    def under(cls, coordinates: Floats, weights: Floats) -> "Window":
+        """Take weights that sum to 1 as they are."""
+        weighted = coordinates * weights
+        return cls(weighted, weighted @ coordinates.T, weights)
 
     def solve(self, moments: Floats, ridge: float = 1e-9) -> Floats:
         """Apply the inverse of the Gram matrix, with a ridge for what the rows leave open."""
         ridged = self.gram + ridge * np.eye(len(self.gram))
         return np.asarray(lapack.dposv(ridged, moments, overwrite_a=True)[1])
 
-    def regress(self, target: Floats, start: Floats) -> Floats:
-        """Return the coefficients, which stay at `start` in directions that few rows span."""
-        return start + self.solve(self.weighted @ target - self.gram @ start, 0.1 / len(target))
+    def regress(self, target: Floats) -> Floats:
+        """Return the coefficients, with the weight of a tenth of a row on their being 0."""
+        return self.solve(self.weighted @ target, 0.1 / len(target))
+
+
+class Projection:
+    """The regression of an imputed effect on a rule's columns, with adaptive shrinkage.
+
+    What no line fits acts as noise, which would give idle columns a weight. A linear effect has
+    none, and is not shrunk. The prior carries over from one window to the next.
+    """
+
+    def __init__(self, geometry: Geometry, effect: Floats) -> None:
+        self._axes, self._scale = geometry.from_standard, float(effect.std()) or 1.0
+        self._origin = float(effect.mean()) * geometry.intercept
+        self._effect = (effect - self._origin) / self._scale
+        terms = np.arange(len(self._axes))
+        block = np.where(terms < geometry.intercept, UNPENALISED, 0)
+        self._prior = Prior(terms, block, np.zeros(1, bool), np.zeros((1, 3)), largest=2.0)
+        self._variances, self._noise = np.where(block == UNPENALISED, 1e4, 1.0), 1e-3
+
+    def __call__(self, window: Window) -> Floats:
+        """Return the coefficients, in the coordinates of directions."""
+        gram = self._axes.T @ window.gram @ self._axes
+        moments = (window.weighted @ self._effect) @ self._axes
+        total, rows = window.weights @ self._effect**2, 1 / (window.weights @ window.weights)
+        for _ in range(_UPDATES):
+            fit = ridge(gram * rows / self._noise, moments * rows / self._noise, self._variances)
+            squares = total - fit.mean @ (2 * moments - gram @ fit.mean)
+            self._variances = adapted_variances(fit, self._prior, np.sqrt(self._noise / rows))
+            self._noise = max(squares * rows / max(rows - fit.retained.sum(), 1), 1e-8)
+        slopes: Floats = self._scale * self._axes @ fit.mean
+        slopes[0] += self._origin
+        return slopes

@@ -41,13 +41,12 @@ class Perturbation:
         """Linearise about a fit."""
         scores, geometry, direction = fit.scores, fit.geometry, fit.direction
         (fine, wide), to_params, n = fit.windows(), geometry.to_params, scores.n_labeled
-        slopes = fine.regress(fit.effect, np.zeros(len(direction)))
-        slopes = fine.regress(fit.effect, slopes)
+        slopes = fine.solve(fine.weighted @ fit.effect)
         weights = wide.solve(wide.weighted)
         shift = weights @ fit.missed
         size = np.linalg.norm(slopes + fit.correction * shift)
         misfit = fit.effect - slopes @ geometry.coordinates
-        influence = to_params @ fine.solve(fine.weighted, 0.1 / scores.n_rows) * misfit
+        influence = to_params @ fine.solve(fine.weighted) * misfit
         weights = to_params @ weights
         influence[:, :n] += weights * fit.missed
         residuals = (scores.residuals * scores.received).sum(axis=1) / scores.unit

@@ -16,7 +16,7 @@ from ssitr.scores.scores import Scores
 HALF_CORRECTED_ROWS = 20_000
 """The labeled rows at which a tree takes half of the scores' correction to the built-in model."""
 
-LEAST_PENALTY, NOISE_PENALTY = 0.08, 1.5
+LEAST_PENALTY, NOISE_PENALTY = 0.04, 1.5
 """What a split must gain, in standard errors of an average effect, with no correction and all."""
 
 
