@@ -84,7 +84,7 @@ def measure(name, method, rng):
     best = np.sort(benefit.clip(min=0))[round(TEST_ROWS * (1 - (budget or 1))) :].sum() / TEST_ROWS
     best = best_tree_gain(effect, budget) if method == "fit_tree" else best
     verdict = {"kind": "verdict", "Share of the best gain": truth["rule"] / best}
-    rows = value_rows(result, truth) if p < 100 else []
+    rows = value_rows(result, truth)
     if budget:
         verdict["Over budget"] = float(result.predict(data).mean() > budget)
     else:
@@ -92,6 +92,9 @@ def measure(name, method, rng):
     if method != "fit_tree":
         for row in coefficient_rows(result, true_params(result, budget)):
             rows.append(row if row["truth"] or row["term"] == "Intercept" else row | {"term": "0"})
+        points = true_values(result.points(), test, benefit)
+        verdict["The same in points"] = points["rule"] / best
+        rows += [r | {"kind": f"points' {r['kind']}"} for r in value_rows(result.points(), points)]
     return [*rows, verdict]
 
 

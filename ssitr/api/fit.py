@@ -7,6 +7,7 @@ import numpy as np
 
 from ssitr.api.constraints import describe_budget, read_budget, read_max_terms, selection_of
 from ssitr.api.models import describe_models
+from ssitr.api.points import point_score
 from ssitr.api.study import read_study, takes_study
 from ssitr.design.build import Design
 from ssitr.design.sample import Sample
@@ -19,6 +20,7 @@ from ssitr.results.base import Deferred
 from ssitr.results.linear import LinearRule
 from ssitr.rules.budget import Budget
 from ssitr.rules.linear.constrained import ConstrainedLearner
+from ssitr.rules.linear.geometry import per_sd
 from ssitr.rules.linear.learn import METHODS
 from ssitr.rules.linear.paper import Method, optimal_labeled_share
 from ssitr.scores.resampling import PERTURBATIONS
@@ -128,6 +130,7 @@ def _wrap(
     design: Design, analysis: LinearAnalysis, n_resamples: int, budget: Budget | None
 ) -> LinearRule:
     sample, final = design.sample, analysis.final
+    training = analysis.cross_fit.training
     draws, adjusted = analysis.resamples(n_resamples)
     n_treated = int(np.count_nonzero(final.predict(sample.rule)))
     return LinearRule(
@@ -150,6 +153,8 @@ def _wrap(
         values=Deferred(analysis.values),
         checks=Deferred(partial(run_checks, analysis.cross_fit, final.groups)),
         errors_without_unlabeled=Deferred(partial(analysis.errors_without_unlabeled, draws)),
+        point_score=point_score(design, analysis, budget),
+        per_sd=per_sd(final.params, sample.rule[training.rows], training.scores.shares),
         budget=budget.share if budget else None,
         selection=selection_of(final, design),
         evaluate=final.objective,

@@ -22,6 +22,7 @@ from ssitr.results.base import Deferred, label_series
 from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.labels import label_plan
 from ssitr.results.linear_summary import summarise
+from ssitr.results.points import PointScore
 from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
 from ssitr.results.value import value_frame
@@ -81,6 +82,8 @@ class LinearRule(Savable):
     values: Deferred[Values]
     checks: Deferred[Checks]
     errors_without_unlabeled: Deferred[Floats]
+    point_score: Deferred[PointScore]
+    per_sd: Floats | None = None
     budget: float | None = None
     selection: Selection | None = None
     evaluate: Callable[[Floats], float] | None = field(default=None, metadata=PER_PATIENT)
@@ -92,6 +95,13 @@ class LinearRule(Savable):
     def params(self) -> pd.Series:
         """The coefficients, at unit norm."""
         return self._series(self.estimate)
+
+    @property
+    def params_per_sd(self) -> pd.Series:
+        """How many SDs the index moves with one SD of each column; the intercept has none."""
+        if self.per_sd is None:
+            raise SsitrError("This rule was saved by an earlier ssitr, without SDs. Fit again.")
+        return self._series(self.per_sd).drop("Intercept", errors="ignore")
 
     @property
     def resamples(self) -> pd.DataFrame:
@@ -196,6 +206,10 @@ class LinearRule(Savable):
         ``gain`` columns pair the rule with each row, and are positive where the rule is better.
         """
         return value_frame(self.values(), self.arms, alpha)
+
+    def points(self) -> PointScore:
+        """Return the rule as a bedside score in whole points, with its own held-out value."""
+        return self.point_score()
 
     def unlabeled_gain(self) -> pd.DataFrame:
         """Return the value's and coefficients' standard errors, with and without unlabeled rows.

@@ -76,15 +76,19 @@ def _doubt(rule: "LinearRule", alpha: float) -> str:
 
 def _coefficients(rule: "LinearRule", alpha: float) -> Section:
     table = pd.DataFrame({"coef": rule.params})
+    scale = "Scaled to unit norm."
+    if rule.per_sd is not None:
+        table["per SD"] = rule.params_per_sd
+        scale += " Per SD is how many SDs the index moves with one SD of the column."
     if rule.selection:
         table = table.iloc[list(rule.selection.columns)]
     if not len(rule.draws) or 0 in rule.recommended:
-        return Section("Coefficients", "Scaled to unit norm.", table)
+        return Section("Coefficients", scale, table)
     table["std err"] = rule.bse
     if rule.identified:
         table["P>|z|"] = rule.pvalues.map(lambda p: f"{p:.3f}" if p >= 0.001 else "<0.001")
     table[[f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]] = rule.conf_int(alpha)
-    text = "Scaled to unit norm, with skewness-adjusted intervals."
+    text = f"{scale} The intervals are skewness-adjusted."
     if rule.selection:
         text += (
             f" They are for the best rule on these {rule.selection.n_kept} terms, and are widened "

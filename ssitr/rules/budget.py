@@ -45,12 +45,14 @@ class Budget:
 def priced(scores: Scores, price: float) -> Scores:
     """Return the scores when every arm but the first costs `price` more."""
     added = price * (np.arange(scores.n_arms) > 0)
+    paid, measured = scores.received @ added, scores.measured
     return replace(
         scores,
         imputed=scores.imputed - added,
         prices=scores.prices + added,
         means=scores.means - added,
-        reward=scores.reward - scores.received @ added,
+        reward=scores.reward - paid,
+        measured=None if measured is None else measured - paid[: len(measured)],
     )
 
 

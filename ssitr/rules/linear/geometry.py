@@ -21,6 +21,14 @@ def unit_direction(direction: Floats) -> Floats:
     return np.asarray(direction / length if length > 0 else -np.eye(len(direction))[0])
 
 
+def per_sd(params: Floats, x: Floats, shares: Floats) -> Floats:
+    """Return the standardised coefficients: the index's change, in SDs, with each column's SD."""
+    parts = (x - shares @ x) * params
+    parts /= np.abs(parts).max() or 1.0
+    spread = np.sqrt(shares @ parts.sum(axis=1) ** 2) if np.ptp(x @ params) else np.inf
+    return np.asarray(np.sign(params) * np.sqrt(shares @ parts**2) / spread)
+
+
 def rotated(direction: Floats, start: Floats, end: Floats) -> Floats:
     """Apply the least rotation that takes the unit vector `start` to `end`, by two reflections."""
     for mirror in (start, unit_direction(start + end)):

@@ -1,0 +1,125 @@
+"""A linear rule as a score in whole points."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ssitr.arrays import Floats, Ints
+from ssitr.design.frames.levels import Level
+from ssitr.design.frames.table import Table
+from ssitr.design.matrix.readings import Reading
+from ssitr.evaluation.value import Values
+from ssitr.results.base import label_series
+from ssitr.results.storage import Savable
+from ssitr.results.summary import Section, Summary
+from ssitr.results.value import value_frame, value_section
+from ssitr.rules.linear.ranges import range_of
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """The `points` of each level or range of a `reading`, and of a gap if the fit saw any."""
+
+    reading: Reading
+    cuts: Floats
+    points: Ints
+    missing: int | None
+
+    def lines(self) -> list[tuple[str, str, int]]:
+        """Return the item's name, each level or range in words, and its points."""
+        cuts = [np.format_float_positional(cut + 0.0, trim="-") for cut in self.cuts]
+        labels = list(self.reading.levels) or ["recorded"]
+        if cuts and not self.reading.levels:
+            inner = (f"{low} to < {high}" for low, high in pairwise(cuts))
+            labels = [f"< {cuts[0]}", *inner, f">= {cuts[-1]}"]
+        lines = list(zip(labels, self.points.tolist(), strict=True))
+        lines += [] if self.missing is None else [("missing", self.missing)]
+        return [(self.reading.name, *line) for line in lines]
+
+    def score(self, new: Any) -> Floats:
+        """Return the points of each row of a frame."""
+        values = self.reading.spec.matrix(new)[0] @ self.reading.coding
+        points = np.append(self.points, np.nan if self.missing is None else self.missing)
+        return np.asarray(points[range_of(values, self.cuts)], float)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PointScore(Savable):
+    """The rule that treats when a patient's points add up to `cutoff` or more.
+
+    Attributes
+    ----------
+    outcome, treatment : str
+    arms : tuple
+        The control level, then the treated level.
+    cutoff : int
+    budget : float or None
+        The greatest share that may be treated.
+    share, agreement : float
+        The shares of the fitted rows that it treats, and in which it agrees with the linear rule.
+    unrounded : float
+        The linear rule's held-out value.
+
+    Examples
+    --------
+    >>> import ssitr
+    >>> trial = ssitr.datasets.two_arm("K").sample(2000, 0, rng=0)
+    >>> score = ssitr.fit("y ~ a | x1 + x2", trial, n_resamples=0, rng=0).points()
+    >>> score.table["item"].unique().tolist(), score.agreement > 0.85
+    (['x1', 'x2'], True)
+    """
+
+    outcome: str
+    treatment: str
+    arms: tuple[Level, ...]
+    items: tuple[Item, ...]
+    cutoff: int
+    budget: float | None
+    share: float
+    agreement: float
+    values: Values
+    unrounded: float
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The ``points`` of each ``level`` or range of each ``item``."""
+        lines = [line for item in self.items for line in item.lines()]
+        return pd.DataFrame(lines, columns=["item", "level", "points"])
+
+    def total(self, new: Any) -> pd.Series:
+        """Return each row's points; missing where it has a gap that the fit never saw."""
+        frame = Table(new, "new").frame
+        total = sum((item.score(frame) for item in self.items), np.zeros(len(frame)))
+        return pd.Series(total, frame.index, name="points")
+
+    def predict(self, new: Any) -> pd.Series:
+        """Return the recommended level for each row of a frame; missing where its total is."""
+        total = self.total(new)
+        codes = (total.to_numpy() >= self.cutoff).view(np.int8) - np.isnan(total.to_numpy())
+        return label_series(self.arms, codes, total.index, self.treatment)
+
+    def value(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the table of `LinearRule.value`; each fold's rule was rounded afresh."""
+        return value_frame(self.values, self.arms, alpha)
+
+    def summary(self, alpha: float = 0.05) -> Summary:
+        """Return the report, which renders as text, HTML and LaTeX."""
+        control, treated = (f"{self.treatment} = {arm}" for arm in self.arms)
+        facts = {
+            "Outcome": self.outcome,
+            **({"Budget": f"{100 * self.budget:g}%"} if self.budget else {}),
+            "Share treated": f"{self.share:.1%}",
+            "Agrees with the linear rule": f"{self.agreement:.1%}",
+            "Value of the linear rule": f"{self.unrounded:.4g}",
+        }
+        rule = f"Add up the points. Give {treated} at {self.cutoff} or more, and else {control}."
+        points = Section("Points", rule, self.table)
+        if not self.items:
+            points = Section("Points", f"Give {control if self.cutoff else treated} to all.")
+        return Summary("Score in points", facts, [points, value_section(self.value(alpha), alpha)])
+
+    def __repr__(self) -> str:
+        return f"<PointScore: {len(self.items)} items, treats at {self.cutoff} or more>"

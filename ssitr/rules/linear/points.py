@@ -1,0 +1,121 @@
+"""Round a linear rule to whole points for each level or range, and a cut-off for their total.
+
+As in Sullivan, Massaro and D'Agostino (2004), each range stands for its mean. The ranges start
+narrow, and neighbours with the same points then join.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from ssitr.arrays import Floats, Ints
+from ssitr.rules.linear.budgeted import BudgetedFit
+from ssitr.rules.linear.learn import LinearFit
+from ssitr.rules.linear.sparse import SparseFit
+from ssitr.scores.cross_fit import Training
+
+_POINT_SIZES = np.linspace(1.2, 0.7, 6)
+"""What a point may stand for, in SDs of the item that varies most. That item has 4 to 8 ranges."""
+
+_ORIGINS = (0.5, 0.25, 0.75, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class PointsFit:
+    """Treats where the `points` of a row's ranges, one array for each item, reach `cutoff`."""
+
+    points: list[Ints]
+    cutoff: int
+
+    @property
+    def groups(self) -> Ints:
+        """The two arms."""
+        return np.arange(2)
+
+    def totals(self, x: Floats | Ints) -> Ints:
+        """Return each row's total, from its range of each item."""
+        totals = np.zeros(len(x), np.intp)
+        for item, points in enumerate(self.points):
+            if points.any():
+                totals += points[x[:, item].astype(np.intp)]
+        return totals
+
+    def predict(self, x: Floats | Ints) -> Ints:
+        """Return each row's arm."""
+        return (self.totals(x) >= self.cutoff).view(np.int8)
+
+
+@dataclass(frozen=True, eq=False)
+class Rounding:
+    """What the rounding of any rule on the same rows shares.
+
+    Attributes
+    ----------
+    x : ndarray of shape (rows, p)
+        The rule's columns, winsorised so that no wild value sets a range's points.
+    ranges : ndarray of shape (rows, items)
+        Each item's ranges are numbered from 0, and none is empty.
+    columns : list
+        The columns of `x` that each item stands for.
+    weights : ndarray of shape (rows,)
+    budget : float
+        The greatest share that may be treated.
+    training : Training
+        The rows, thinned if they are many, on which roundings are compared.
+    """
+
+    x: Floats
+    ranges: Ints
+    columns: Sequence[list[int]]
+    weights: Floats
+    budget: float
+    training: Training
+
+    def __call__(self, fit: LinearFit) -> PointsFit:
+        """Return the score whose treated rows have the most benefit, as the rule sees it.
+
+        Several sizes of a point and origins of the rounding are tried, since they move the ends
+        of the ranges, and so the shares that a cut-off can treat.
+        """
+        parts = [self._part(item, fit.params) for item in range(len(self.columns))]
+        spread, benefit = max(sd for _, sd in parts) or 1.0, _benefit(fit, self.x)
+        rows, weights = self.training.rows, self.training.scores.weights
+        compared = np.asfortranarray(self.ranges[rows]), weights, benefit[rows]
+        roundings = (
+            [(means / (size * spread) + origin).astype(np.intp) for means, _ in parts]
+            for size, origin in product(_POINT_SIZES, _ORIGINS)
+        )
+        points = max(roundings, key=lambda points: self._cut(points, *compared)[1])
+        return PointsFit(points, self._cut(points, self.ranges, self.weights, benefit)[0])
+
+    def _part(self, item: int, params: Floats) -> tuple[Floats, float]:
+        """Return an item's mean part of the index in each range, from 0 up, and their SD."""
+        ranges, columns = self.ranges[:, item], self.columns[item]
+        sizes = np.bincount(ranges, self.weights)
+        means = np.bincount(ranges, self.weights * (self.x[:, columns] @ params[columns])) / sizes
+        means -= means.min()
+        return means, float(np.sqrt(np.cov(means, aweights=sizes, ddof=0)))
+
+    def _cut(
+        self, points: list[Ints], ranges: Ints, weights: Floats, benefit: Floats
+    ) -> tuple[int, float]:
+        """Return the cut-off with the most benefit within the budget, and that benefit."""
+        totals, count = PointsFit(points, 0).totals(ranges), sum(map(np.max, points)) + 2
+        used, earned = (
+            np.bincount(totals, each, count)[::-1].cumsum()[::-1]
+            for each in (weights, weights * benefit)
+        )
+        best = int(np.where(used / used[0] <= self.budget, earned, -np.inf).argmax())
+        return best, float(earned[best])
+
+
+def _benefit(fit: LinearFit, x: Floats) -> Floats:
+    """Return the index, raised by a binding budget's price, which a row at the boundary gains."""
+    index, inner = x @ fit.params, fit.inner if isinstance(fit, SparseFit) else fit
+    if not isinstance(inner, BudgetedFit):
+        return index
+    priced = inner.corrected
+    slope = priced.effect.std() / ((priced.geometry.x @ inner.params).std() or 1.0)
+    return np.asarray(slope * index + inner.price / priced.scores.unit)
