@@ -43,6 +43,7 @@ def make(trial):
 
     makers = {
         "linear_rule": linear_rule,
+        "point_score": lambda: linear_rule().points(),
         "fusion": fusion,
         "tree_rule": lambda: fit_tree(FORMULA, trial, fuse=fusion(), **options),
         "policy_tree": lambda: policy_tree(
@@ -54,4 +55,5 @@ def make(trial):
 
 @pytest.fixture(scope="session")
 def results(make):
-    return {kind: make(kind) for kind in ("linear_rule", "fusion", "tree_rule", "policy_tree")}
+    kinds = ("linear_rule", "point_score", "fusion", "tree_rule", "policy_tree")
+    return {kind: make(kind) for kind in kinds}

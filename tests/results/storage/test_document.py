@@ -17,7 +17,7 @@ from ssitr.results.storage import NotComputedError, document, dumps, loads
 from ssitr.results.storage.converter import reader, writer
 from ssitr.results.storage.document import VERSION, checksum
 
-KINDS = ["linear_rule", "fusion", "tree_rule", "policy_tree"]
+KINDS = ["linear_rule", "point_score", "fusion", "tree_rule", "policy_tree"]
 
 
 def shown(result):
