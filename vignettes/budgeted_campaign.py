@@ -28,7 +28,8 @@ customers["email"] = customers["email"].replace(names)
 # The outcome is a visit to the site within two weeks. A budget counts every arm but the first,
 # so put "none" first. The covariates mens and womens say what the customer bought last year.
 covariates = "recency + history + mens + womens + newbie + zip + channel"
-formula = f'visit ~ C(email, ref="none") | {covariates}'
+customers["email"] = pd.Categorical(customers["email"], ["none", "mens", "womens"])
+formula = f"visit ~ email | {covariates}"
 
 # 1. Do the e-mails work, and for whom? Both raise visits, and the men's e-mail does so more.
 found = ssitr.effects(formula, customers, rng=0)
@@ -43,7 +44,7 @@ print(tree.summary())
 # three terms, and round the rule to points. Its own value shows what the rounding costs.
 two = customers[customers["email"] != "mens"]
 options = {"treated": "womens", "propensity": 0.5, "budget": 0.2, "rng": 0}
-rule = ssitr.fit(f"visit ~ email | {covariates}", two, max_terms=3, **options)
+rule = ssitr.fit(formula, two, max_terms=3, **options)
 print(rule.params_per_sd.round(2))
 score = rule.points()
 print(score.summary())

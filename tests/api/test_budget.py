@@ -154,3 +154,22 @@ def test_a_budget_is_a_share(fit, budget):
 def test_a_budget_needs_an_intercept():
     with pytest.raises(SsitrError, match="intercept"):
         linear(trial(100), "y ~ a | 0 + x1", budget=0.2)
+
+
+def test_a_best_cell_that_exceeds_the_budget_gives_way_to_smaller_ones():
+    data = trial(2000, lambda d: 0.2 + (d.x1 > -0.5) + 0.5 * (d.x2 < 0.7), noise=0.5)
+    data = data.assign(x1=data.x1 > -0.5, x2=data.x2 < 0.7)
+    res = linear(data, budget=0.2, n_resamples=20)
+    cell = data.x1 & ~data.x2
+    assert res.predict(data).eq(cell).all()
+    assert res.points().predict(data).eq(cell).all()
+    assert res.recommend(data)["agreement"].min() > 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_covariate_with_no_effect_divides_a_group_that_exceeds_the_budget(seed):
+    data = trial(2000, lambda d: 2.0 * (d.x1 > 0), seed, noise=0.5)
+    data["x1"] = data.x1 > 0
+    res = linear(data, budget=0.2)
+    assert (res.predict(data) * data.benefit).mean() > 0.98 * 0.4
+    assert (res.points().predict(data) * data.benefit).mean() > 0.7 * 0.4

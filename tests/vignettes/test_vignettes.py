@@ -83,3 +83,15 @@ def test_when_unlabeled_rows_help(run):
     table = run("when_unlabeled_rows_help", "--repeats", 4)["table"]
     alone, both = (table["3. selective labels", rows] for rows in ("labeled only", "all"))
     assert both["regret of the rule"] < alone["regret of the rule"]
+
+
+def test_budgeted_campaign(run, shared, tmp_path):
+    customers = pd.read_csv(shared / "data" / "hillstrom.csv").iloc[::8]
+    customers["email"] = customers["email"].map(
+        {"none": "No E-Mail", "mens": "Mens E-Mail", "womens": "Womens E-Mail"}
+    )
+    customers.rename(columns={"email": "segment", "zip": "zip_code"}).to_csv("published.csv")
+    found = run("budgeted_campaign", "published.csv", "--figures", "out")
+    assert 0.15 < found["tree"].predict(found["customers"]).ne("none").mean() <= 0.2
+    assert 0.1 < found["score"].share <= 0.2
+    assert len(list((tmp_path / "out").iterdir())) == 2

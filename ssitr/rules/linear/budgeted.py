@@ -1,14 +1,14 @@
 """The best linear rule that treats at most a given share.
 
 It is the best rule at some price of treatment. That price gives the slopes, and the intercept then
-meets the budget on all rows.
+meets the budget on all rows. Where tied rows would leave much of it unused, the slopes move too.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Floats, Ints
 from ssitr.rules.budget import Budget, priced
 from ssitr.rules.linear.geometry import unit
 from ssitr.rules.linear.learn import LinearFit, LinearLearner
@@ -18,15 +18,21 @@ from ssitr.scores.cross_fit import Training
 
 _MOST_PRICES = 10
 _CLOSE_SHARE = 0.01
+_ENOUGH = 0.95
+_MOVES = np.outer([0.01, 0.25, 0.5, 1, 2], [1, -1]).ravel()
 
 
 @dataclass(frozen=True, eq=False)
 class BudgetedFit(LinearFit):
-    """A rule whose budget of `share` binds at `price`, and the `free` rule that exceeded it."""
+    """A rule whose budget of `share` binds at `price`, and the `free` rule that exceeded it.
+
+    Where ties moved the slopes, `cells` holds the distinct rows, and each row's position in them.
+    """
 
     share: float
     price: float
     free: LinearFit
+    cells: tuple[Floats, Ints] | None
 
     def objective(self, params: Floats) -> float:
         """Return the method's estimate of what a rule gains, free of the price."""
@@ -36,8 +42,14 @@ class BudgetedFit(LinearFit):
         """Return the perturbed rule at no price, cut back to the budget under the same weights."""
         params = linear(multipliers)
         params[0] += self.price / self.corrected.scores.unit
-        within = _meeting(self._perturbed(multipliers), self.corrected.geometry.x, params)
-        return within if within[0] < params[0] else params
+        budget = self._perturbed(multipliers)
+        within = _meeting(budget, self.corrected.geometry.x, params)
+        if within[0] >= params[0]:
+            return params
+        if self.cells is None:
+            return within
+        x, weights = self.cells[0], np.bincount(self.cells[1], budget.weights).astype(float)
+        return _past_ties(Budget(self.share, weights), x, weights * (x @ params), within)
 
     def redraw(self, linear: Perturbation, multipliers: Floats) -> tuple[Floats, Floats]:
         """Return a resample's start, and the method's estimate that treats the same share."""
@@ -62,10 +74,16 @@ def fit_within(budget: Budget, learner: LinearLearner, x: Floats, training: Trai
     start = fit.params if _divides(fit) else trend
     if free.paper is not None:
         fit = learner(x, replace(training, scores=priced(training.scores, price)))
-    start, params = (unit(_meeting(budget, x, p)) for p in (start, fit.params))
-    params = params if _divides(fit) else start
+    start, cells = _meeting(budget, x, start), None
+    params = _meeting(budget, x, fit.params) if _divides(fit) else start
+    if budget.used(x @ params >= 0) < _ENOUGH * budget.share:
+        distinct, position = cells = np.unique(x[training.rows], axis=0, return_inverse=True)
+        weights, gains = training.scores.weights, free.corrected.gains
+        weights, gains = (np.bincount(position, each).astype(float) for each in (weights, gains))
+        params = _past_ties(Budget(budget.share, weights), distinct, gains, params)
+        start = params = _meeting(budget, x, params)
     corrected = replace(fit.corrected, direction=geometry.direction(start))
-    return BudgetedFit(params, corrected, fit.paper, budget.share, price, free)
+    return BudgetedFit(unit(params), corrected, fit.paper, budget.share, price, free, cells)
 
 
 def _find_price(
@@ -85,6 +103,22 @@ def _find_price(
         low, high = (price, high) if excess > 0 else (low, price)
         price, step = float(np.clip((low + high) / 2, price - step, price + step)), 2 * step
     return min(tried, key=lambda each: each[0])[1:]
+
+
+def _past_ties(budget: Budget, x: Floats, gains: Floats, params: Floats) -> Floats:
+    """Move one slope at a time, to gain more, until the rule uses nearly all of the budget."""
+
+    def earned(params: Floats) -> float:
+        return float(gains @ (x @ params >= 0))
+
+    spread, varying = x.std(axis=0), np.flatnonzero(np.ptp(x, axis=0))
+    while len(varying) and budget.used(x @ params >= 0) < _ENOUGH * budget.share:
+        axes = np.eye(len(params))[varying] * ((x @ params).std() or 1.0) / spread[varying, None]
+        moved = (_meeting(budget, x, params + move * axis) for move in _MOVES for axis in axes)
+        if earned(best := max(moved, key=earned)) <= earned(params):
+            break
+        params = best
+    return params
 
 
 def _divides(fit: LinearFit) -> bool:

@@ -4,7 +4,7 @@ As in Sullivan, Massaro and D'Agostino (2004), each range stands for its mean. T
 narrow, and neighbours with the same points then join.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -20,6 +20,7 @@ _POINT_SIZES = np.linspace(1.2, 0.7, 6)
 """What a point may stand for, in SDs of the item that varies most. That item has 4 to 8 ranges."""
 
 _ORIGINS = (0.5, 0.25, 0.75, 0.0)
+_MOST_LEVELS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +81,12 @@ class Rounding:
         of the ranges, and so the shares that a cut-off can treat.
         """
         parts = [self._part(item, fit.params) for item in range(len(self.columns))]
-        spread, benefit = max(sd for _, sd in parts) or 1.0, _benefit(fit, self.x)
+        benefit = _benefit(fit, self.x)
         rows, weights = self.training.rows, self.training.scores.weights
         compared = np.asfortranarray(self.ranges[rows]), weights, benefit[rows]
         roundings = (
-            [(means / (size * spread) + origin).astype(np.intp) for means, _ in parts]
+            [(means / size + origin).astype(np.intp) for means in scaled]
+            for scaled in _scalings(parts, _binding(fit) is not None)
             for size, origin in product(_POINT_SIZES, _ORIGINS)
         )
         points = max(roundings, key=lambda points: self._cut(points, *compared)[1])
@@ -111,10 +113,32 @@ class Rounding:
         return best, float(earned[best])
 
 
+def _scalings(parts: list[tuple[Floats, float]], binds: bool) -> Iterator[list[Floats]]:
+    """Yield the items' parts in SDs of the greatest, and under a budget finer ones to break ties.
+
+    Those give more weight to the leading continuous item or, if there is none, more points to all.
+    """
+    spreads = np.array([sd for _, sd in parts])
+    scaled = [means / (spreads.max() or 1.0) for means, _ in parts]
+    yield scaled
+    continuous = spreads * [len(means) > _MOST_LEVELS for means in scaled]
+    lead = int(continuous.argmax())
+    if binds and not continuous.any():
+        yield from ([times * means for means in scaled] for times in (2, 4))
+    elif binds and continuous[lead] < spreads.max() / 2:
+        for share in (0.25, 0.5):
+            yield [*scaled[:lead], share * parts[lead][0] / spreads[lead], *scaled[lead + 1 :]]
+
+
+def _binding(fit: LinearFit) -> BudgetedFit | None:
+    inner = fit.inner if isinstance(fit, SparseFit) else fit
+    return inner if isinstance(inner, BudgetedFit) else None
+
+
 def _benefit(fit: LinearFit, x: Floats) -> Floats:
     """Return the index, raised by a binding budget's price, which a row at the boundary gains."""
-    index, inner = x @ fit.params, fit.inner if isinstance(fit, SparseFit) else fit
-    if not isinstance(inner, BudgetedFit):
+    index, inner = x @ fit.params, _binding(fit)
+    if inner is None:
         return index
     priced = inner.corrected
     slope = priced.effect.std() / ((priced.geometry.x @ inner.params).std() or 1.0)
