@@ -70,3 +70,13 @@ def generator(rng: Seed) -> np.random.Generator:
         raise SsitrError(
             f"`rng` is {rng!r}. Give a non-negative integer, a NumPy Generator, or None."
         ) from error
+
+
+def budget_share(budget: Any) -> float | None:
+    """Return the share of rows that may be treated, or None where all may."""
+    if budget is not None and not (is_number(budget) and 0 < budget <= 1):
+        raise SsitrError(
+            f"`budget` is {budget!r}. Give the share of rows that may be treated, above 0 and at "
+            "most 1, such as 0.2 for a fifth."
+        )
+    return None if budget is None or budget == 1 else float(budget)

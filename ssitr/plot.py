@@ -3,6 +3,7 @@
 They need matplotlib, which comes with the ``plot`` extra.
 """
 
+from ssitr.results.plots.effects import effect_groups, qini, sensitivity, subgroups, toc
 from ssitr.results.plots.estimates import coefficients, effect, value
 from ssitr.results.plots.fusion import fusion_path, fusion_stability
 from ssitr.results.plots.survival import survival
@@ -13,10 +14,15 @@ __all__ = [
     "balance",
     "coefficients",
     "effect",
+    "effect_groups",
     "fusion_path",
     "fusion_stability",
     "overlap",
+    "qini",
+    "sensitivity",
+    "subgroups",
     "survival",
+    "toc",
     "tree",
     "value",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 from ssitr.api.grouping import Groups
 from ssitr.design.build import Design
 from ssitr.errors import SsitrError
-from ssitr.options import is_number, whole_number
+from ssitr.options import budget_share, whole_number
 from ssitr.results.groups import group_labels
 from ssitr.rules.budget import Budget, reference_apart
 from ssitr.rules.linear.learn import LinearFit
@@ -17,19 +17,14 @@ from ssitr.rules.linear.sparse import Selection, SparseFit, TermLimit
 
 def read_budget(budget: Any, design: Design) -> Budget | None:
     """Return the budget, or None where everyone may be treated."""
-    if budget is not None and not (is_number(budget) and 0 < budget <= 1):
-        raise SsitrError(
-            f"`budget` is {budget!r}. Give the share of rows that may be treated, above 0 and at "
-            "most 1, such as 0.2 for a fifth."
-        )
-    if budget is None or budget == 1:
+    if (share := budget_share(budget)) is None:
         return None
     if not design.sample.intercept:
         raise SsitrError(
             "A rule meets a `budget` through its intercept, and the formula has none. Remove its "
             "`0 +` or `- 1`."
         )
-    return Budget(float(budget), design.sample.weights)
+    return Budget(share, design.sample.weights)
 
 
 def read_max_terms(max_terms: Any, design: Design) -> TermLimit | None:

@@ -1,6 +1,7 @@
 """The entry point for effects."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,18 @@ from ssitr.design.frames.r_session import native
 from ssitr.design.matrix.patients import PatientSpec
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.arms import find_arm
+from ssitr.design.subgroups import Baseline
 from ssitr.errors import SsitrError
+from ssitr.evaluation.diagnostics import run_checks
 from ssitr.evaluation.effects import EffectsAnalysis, group_contrasts
+from ssitr.evaluation.linear import LinearAnalysis
+from ssitr.evaluation.rule_reports import RuleAnalysis
+from ssitr.evaluation.tree import TreeAnalysis
 from ssitr.results.base import Deferred
 from ssitr.results.effects import Effects
-from ssitr.scores.cross_fit import CrossFit
+from ssitr.results.reports import Reports
+from ssitr.results.value import RANDOM
+from ssitr.rules.budget import Budget
 
 
 @takes_study
@@ -48,17 +56,17 @@ def effects(formula: str, data: Any, *, reference: Any = None, **options: Any) -
     study = read_study(effects, formula, data, **options)
     design, models = study.prepare("fusion")
     at = 0 if reference is None else find_arm(native(reference), design.arms, "reference")
-    groups = np.arange(len(design.arms))
-    return compare_arms(design, study.cross_fit(design, models), design.arms, groups, at)
+    arms = np.arange(len(design.arms))
+    analysis = EffectsAnalysis(study.cross_fit(design, models), arms, at)
+    return _wrap(design, analysis, design.arms, arms)
 
 
-def compare_arms(
-    design: Design, cross_fit: CrossFit, labels: Sequence[Level], groups: Ints, reference: int = 0
+def _wrap(
+    design: Design, analysis: EffectsAnalysis, labels: Sequence[Level], groups: Ints
 ) -> Effects:
     """Return the effects of `groups` of the design's arms; nothing is fitted yet."""
     spec, sample = design.model_spec, design.sample
-    scored = groups if cross_fit.sample is sample else np.arange(len(labels))
-    analysis = EffectsAnalysis(cross_fit, scored, reference)
+    cross_fit, reference = analysis.cross_fit, analysis.reference
     return Effects(
         formula=design.formula,
         outcome=design.outcome,
@@ -68,6 +76,7 @@ def compare_arms(
         maximize=sample.sign > 0,
         account=design.account,
         description=describe_models(sample, cross_fit.models),
+        covariates=(*spec.columns[sample.intercept :], *design.adjust_columns),
         spec=PatientSpec(
             covariates=spec.select(range(sample.intercept, len(spec.products))),
             confounders=_if_savable(design.adjust_spec),
@@ -78,6 +87,36 @@ def compare_arms(
         ),
         model=Deferred(analysis.model),
         averages=Deferred(analysis.average),
+        test=Deferred(analysis.heterogeneity),
+        curves=Deferred(analysis.curves),
+        values=Deferred(analysis.values),
+        confounding=Deferred(analysis.confounding),
+        checks=Deferred(partial(run_checks, cross_fit, analysis.groups)),
+        analysis=analysis,
+        baseline=Baseline.of(design),
+    )
+
+
+def report_on(
+    design: Design,
+    analysis: LinearAnalysis | TreeAnalysis,
+    labels: Sequence[Level],
+    groups: Ints,
+    budget: Budget | None,
+) -> Reports | None:
+    """Return the reports of a rule that chooses among `groups` of arms; nothing is fitted yet."""
+    if len(labels) < 2:
+        return None
+    x = analysis.x if isinstance(analysis, TreeAnalysis) else design.sample.rule
+    rule = RuleAnalysis(analysis, x, budget.share if budget else None)
+    compared = EffectsAnalysis(analysis.cross_fit, analysis.final.groups, 0)
+    names = [f"all {label}" for label in labels]
+    return Reports(
+        effects=_wrap(design, compared, labels, groups),
+        gap=Deferred(rule.gap),
+        rivals=tuple(names if rule.budget is None else (names[0], RANDOM)),
+        confounding=Deferred(rule.confounding),
+        analysis=rule,
     )
 
 

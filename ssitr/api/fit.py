@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ssitr.api.constraints import describe_budget, read_budget, read_max_terms, selection_of
+from ssitr.api.effects import report_on
 from ssitr.api.models import describe_models
 from ssitr.api.points import point_score
 from ssitr.api.study import read_study, takes_study
@@ -155,6 +156,7 @@ def _wrap(
         errors_without_unlabeled=Deferred(partial(analysis.errors_without_unlabeled, draws)),
         point_score=point_score(design, analysis, budget),
         per_sd=per_sd(final.params, sample.rule[training.rows], training.scores.shares),
+        reports=report_on(design, analysis, design.arms, final.groups, budget),
         budget=budget.share if budget else None,
         selection=selection_of(final, design),
         evaluate=final.objective,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.api.constraints import budget_groups, describe_budget, read_budget
+from ssitr.api.effects import report_on
 from ssitr.api.grouping import Groups, read_groups
 from ssitr.api.models import describe_models
 from ssitr.api.study import read_study, takes_study
@@ -127,6 +128,7 @@ def _wrap(
         account=design.account,
         description=_describe(analysis, cross_validated=by_depth is not None)
         | describe_budget(budget, design),
+        reports=report_on(design, analysis, groups.labels, groups.codes, budget),
         budget=budget.share if budget else None,
         spec=design.spec,
         covariates=(*design.model_spec.columns[1:], *design.adjust_columns),

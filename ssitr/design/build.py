@@ -59,6 +59,8 @@ class Design:
         The columns of ``sample.adjust``.
     cost_columns : dict
         The column that holds an arm's price, by the arm's code.
+    after_treatment : tuple of str
+        The columns that may define no subgroup.
     account : RowAccount
         What became of each row.
     blocks : tuple of Rows
@@ -89,6 +91,7 @@ class Design:
     treatment: str
     adjust_spec: RuleSpec
     cost_columns: dict[int, str]
+    after_treatment: tuple[str, ...]
     account: RowAccount
     blocks: tuple[Rows, ...]
     labeled_index: pd.Index
@@ -205,6 +208,7 @@ def build_design(
         outcome=roles.response,
         treatment=roles.treatment.name,
         adjust_spec=confounders,
+        after_treatment=roles.after_treatment,
         cost_columns=cost_columns(cost, arms),
         account=replace(selection.account, notes=tuple(notes)),
         blocks=blocks,

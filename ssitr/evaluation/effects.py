@@ -4,9 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ssitr.arrays import Floats, Ints
+from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.evaluation.contrasts import Estimates, mean_effects, others
+from ssitr.evaluation.contrasts import Estimates, mean_effects, others, projection, subgroup_effects
+from ssitr.evaluation.held_out import HeldOut
+from ssitr.evaluation.heterogeneity import Heterogeneity, find_heterogeneity
+from ssitr.evaluation.ranking import Curves, Ranked, rank_curves, rank_in_sequence
+from ssitr.evaluation.sensitivity import Comparison, Confounding, bound_bias, covariate_shares
+from ssitr.evaluation.unrestricted import unrestricted
+from ssitr.evaluation.value import Values, estimate_values
 from ssitr.models.effect import EffectModel, Surface, confounder_nodes
 from ssitr.models.features import Features, covariates
 from ssitr.models.links import Link
@@ -33,16 +39,61 @@ class EffectsAnalysis:
         with on_cores(self.cross_fit.n_jobs):
             return targeted(self._held_out)
 
+    @cached_property
+    def ranked(self) -> Ranked:
+        """The rows that earlier folds predict."""
+        with on_cores(self.cross_fit.n_jobs):
+            return rank_in_sequence(self.cross_fit.sample, self._held_out, self.cross_fit.folds)
+
     def average(self) -> Estimates:
         """Return the average effects."""
         effects = mean_effects(self.scores, self.reference)
         return Estimates.of([each.moments(self._held_out) for each in effects], self.scores.sign)
 
+    def subgroups(self, level: Ints) -> tuple[Estimates, float]:
+        """Return the effects at each `level` of the leading rows, and the test of interaction."""
+        return subgroup_effects(self._covering(len(level)), self.reference, level)
+
+    def projection(self, columns: Floats) -> Estimates:
+        """Return the effects' best linear projections on the `columns` of the leading rows."""
+        return projection(self._covering(len(columns)), self.reference, columns)
+
+    def heterogeneity(self) -> Heterogeneity:
+        """Test that every effect is constant."""
+        sample = self.cross_fit.sample
+        z = Features.of(sample, False).standardise(covariates(sample, slice(self.scores.n_labeled)))
+        return find_heterogeneity(self._held_out, z, self.ranked)
+
+    def curves(self) -> Curves:
+        """Return the TOC and Qini curves."""
+        ranked = replace(self.ranked, scores=self.scores.take(self.ranked.rows))
+        return rank_curves(ranked, self.reference)
+
+    def unrestricted(self, budget: float | None = None) -> HeldOut:
+        """Return the rule that follows the predicted effects."""
+        return unrestricted(self.cross_fit, self._held_out, self._contrasts, self.reference, budget)
+
+    def values(self, budget: float | None = None) -> Values:
+        """Return that rule's held-out values."""
+        with on_cores(self.cross_fit.n_jobs):
+            return estimate_values(self.unrestricted(budget))
+
+    def confounding(self) -> Confounding:
+        """Bound the bias of the average effects."""
+        scores, arms = self.scores, np.eye(self.scores.n_arms)
+        weights = np.delete(arms, self.reference, axis=0) - arms[self.reference]
+        comparisons = map(Comparison, mean_effects(scores, self.reference), weights)
+        return bound_bias(self._held_out, list(comparisons))
+
+    def covariate_shares(self, dropped: Bools) -> Floats:
+        """Return the strength of some covariates as confounders of each average effect."""
+        return covariate_shares(self.cross_fit, dropped, list(self._contrasts))
+
     def model(self) -> EffectModel:
         """Return the effects before cost, from the built-in outcome model or else the scores."""
         cross_fit, sample = self.cross_fit, self.cross_fit.sample
         features = Features.of(sample, lacking=bool(sample.adjust.shape[1]))
-        contrasts = group_contrasts(sample, self.groups, self.reference)
+        contrasts = self._contrasts
         # A regression of the surrogates' imputations does not know how uncertain they are.
         direct = cross_fit.models.outcome is None and sample.surrogates is None
         if direct and isinstance(outcome := cross_fit.nuisance.outcome, BuiltIn):
@@ -59,6 +110,19 @@ class EffectsAnalysis:
     def _held_out(self) -> Scores:
         return self.cross_fit.held_out.grouped(self.groups)
 
+    @property
+    def _contrasts(self) -> Floats:
+        return group_contrasts(self.cross_fit.sample, self.groups, self.reference)
+
+    def _covering(self, n_rows: int) -> Scores:
+        """Return the scores of all rows, or of only those whose outcome is known."""
+        scores = self.scores
+        return (
+            scores
+            if n_rows == scores.n_rows
+            else scores.without_surrogates().take(np.arange(n_rows))
+        )
+
     def _regress_scores(self, features: Features) -> list[Surface]:
         """Fit Kennedy's DR-learner, weighting each row by the precision of its score."""
         scores, reference = self._held_out, self.reference
@@ -74,13 +138,17 @@ class EffectsAnalysis:
         return surfaces
 
 
-def group_contrasts(sample: Sample, groups: Ints, reference: int) -> Floats:
-    """Return the weight of each arm in each group's effect; its arms count by their rows."""
+def group_shares(sample: Sample, groups: Ints) -> Floats:
+    """Return each arm's share of each group's labeled rows, with shape (groups, arms)."""
     n = sample.n_labeled
-    rows = np.bincount(sample.arm[:n], sample.weights[:n], sample.n_arms)
-    shares = np.eye(groups.max() + 1)[:, groups] * rows
-    shares /= shares.sum(axis=1, keepdims=True)
-    return np.asarray(shares[others(len(shares), reference)] - shares[reference])
+    rows = np.eye(groups.max() + 1)[:, groups] * np.bincount(sample.arm[:n], sample.weights[:n])
+    return np.asarray(rows / rows.sum(axis=1, keepdims=True))
+
+
+def group_contrasts(sample: Sample, groups: Ints, reference: int) -> Floats:
+    """Return the weight of each arm in the effect of each group but the reference."""
+    shares = group_shares(sample, groups)
+    return np.asarray(np.delete(shares, reference, axis=0) - shares[reference])
 
 
 def _design_effect(scores: Scores, contrasts: Floats) -> float:

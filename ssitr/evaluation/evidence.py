@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc
 
 from ssitr.arrays import Floats, Ints
+from ssitr.evaluation.heterogeneity import slope_tests
 from ssitr.evaluation.value import Values, value_of
 from ssitr.rules.linear.learn import LinearFit
 from ssitr.scores.scores import Scores
@@ -63,19 +63,9 @@ def weigh_evidence(
     bands = [np.flatnonzero(band == each) for each in np.unique(band)]
     centers = np.array([(x[rows] @ final.params).mean() for rows in bands])
     effect, se = np.transpose([_effect(scores.take(rows)) for rows in bands])
-    p_value = _heterogeneity(scores, final.corrected.geometry.coordinates[:, :n])
+    p_value = slope_tests(scores, final.corrected.geometry.coordinates[:, :n])[0]
     return Evidence(verdict if np.ptp(scores.reward) else "constant", p_value, centers, effect, se)
 
 
 def _effect(scores: Scores) -> tuple[float, ...]:
     return (value_of(scores.following(1)) - value_of(scores.following(0))).moments(scores)[:2]
-
-
-def _heterogeneity(scores: Scores, coordinates: Floats) -> float:
-    """Return the p-value of the robust score test for slopes of the scores on the rule."""
-    weights, contrasts = scores.label_weights, np.diff(scores.labeled)[:, 0] / scores.unit
-    slopes = coordinates - (coordinates @ weights)[:, None]
-    totals = scores.unit_totals(slopes * weights * (contrasts - weights @ contrasts))
-    moments = totals.sum(axis=1)
-    whitened, _, size, _ = np.linalg.lstsq(totals @ totals.T, moments, rcond=1e-10)
-    return float(chdtrc(size, moments @ whitened)) if size else 1.0

@@ -117,13 +117,16 @@ def estimate_values(held_out: HeldOut) -> Values:
         random=held_out.at_random is not None,
         se_without_surrogates=_se_without_surrogates(held_out, refit),
         removable=np.array(removable),
-        influence=Influence(
-            rule.totals * scores.unit,
-            float(scores.unit * np.sqrt(refit)),
-            scores.recorded,
-            scores.weights,
-            scores.cluster,
-        ),
+        influence=influence_of(rule, held_out),
+    )
+
+
+def influence_of(rule: Estimate, held_out: HeldOut) -> Influence:
+    """Return what pairs the value of a held-out `rule` with another's."""
+    scores = held_out.scores
+    refit = float(scores.unit * np.sqrt(refit_variance(held_out)))
+    return Influence(
+        rule.totals * scores.unit, refit, scores.recorded, scores.weights, scores.cluster
     )
 
 

@@ -1,22 +1,37 @@
 """The effects of two or more treatments."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ssitr.arrays import Floats
+from ssitr.arrays import PER_PATIENT, Floats
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.patients import PatientSpec
 from ssitr.design.rows.account import RowAccount
+from ssitr.design.subgroups import Baseline
+from ssitr.errors import SsitrError
 from ssitr.evaluation.contrasts import Estimates
+from ssitr.evaluation.diagnostics import Checks
+from ssitr.evaluation.effects import EffectsAnalysis
+from ssitr.evaluation.heterogeneity import Heterogeneity
+from ssitr.evaluation.ranking import Curves
+from ssitr.evaluation.sensitivity import Confounding
+from ssitr.evaluation.value import Values
 from ssitr.models.effect import EffectModel
-from ssitr.options import check_alpha
+from ssitr.options import budget_share, check_alpha
 from ssitr.results.base import Deferred
+from ssitr.results.diagnostics import Diagnostics
+from ssitr.results.effects_summary import summarise_effects
 from ssitr.results.estimates import estimate_frame
+from ssitr.results.ranking import Ranking
+from ssitr.results.sensitivity import Sensitivity
 from ssitr.results.storage import Savable
+from ssitr.results.summary import Summary
+from ssitr.results.value import value_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +55,8 @@ class Effects(Savable):
         What became of each row.
     description : dict
         The models and options, in the summary's words.
+    covariates : tuple of str
+        The columns of the covariates and the confounders.
     """
 
     formula: str
@@ -50,9 +67,34 @@ class Effects(Savable):
     maximize: bool
     account: RowAccount
     description: dict[str, str]
+    covariates: tuple[str, ...]
     spec: PatientSpec
     model: Deferred[EffectModel]
     averages: Deferred[Estimates]
+    test: Deferred[Heterogeneity]
+    curves: Deferred[Curves]
+    values: Deferred[Values]
+    confounding: Deferred[Confounding]
+    checks: Deferred[Checks]
+    analysis: EffectsAnalysis | None = field(default=None, metadata=PER_PATIENT)
+    baseline: Baseline | None = field(default=None, metadata=PER_PATIENT)
+
+    @property
+    def observational(self) -> bool:
+        """Whether the propensity was estimated."""
+        return self.description["Propensity"] != "known"
+
+    @property
+    def scores(self) -> pd.DataFrame | None:
+        """Each labeled row's doubly robust score for each effect; None once loaded."""
+        if self.analysis is None or self.baseline is None:
+            return None
+        scores, rows = self.analysis.scores, self.baseline.blocks[0]
+        by_arm = scores.sign * scores.labeled[: len(rows)]
+        effects = np.delete(
+            by_arm - by_arm[:, [self.analysis.reference]], self.analysis.reference, 1
+        )
+        return pd.DataFrame(effects, rows.table.frame.index[rows.positions], self.compared)
 
     @property
     def compared(self) -> pd.Index:
@@ -62,6 +104,78 @@ class Effects(Savable):
     def average(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return each other arm's average ``effect``, its ``se, lower, upper`` and ``pvalue``."""
         return estimate_frame(self.averages(), self.compared, alpha)
+
+    def by(self, terms: str | Sequence[str], alpha: float = 0.05) -> pd.DataFrame:
+        """Return the average effects in subgroups, by term and level.
+
+        ``n`` counts the labeled rows, and ``interaction_pvalue`` tests that no effect differs
+        between the term's levels. With more than two arms, the arm is a third level of the index.
+
+        Parameters
+        ----------
+        terms : str or list of str
+            Such as ``"sex + cut(age, 3) + sex:site"``, of any columns known before treatment.
+        alpha : float
+            One less the coverage.
+        """
+        (analysis, baseline), frames = self._rows("by"), {}
+        for term, (codes, levels) in baseline.subgroups(terms).items():
+            estimates, p_value = analysis.subgroups(codes)
+            named = pd.Index(levels, dtype=object, name="level")
+            frame = estimate_frame(estimates, self._by_arm(named, arm_first=False), alpha)
+            counts = np.bincount(codes[: self.account.labeled], minlength=len(levels))
+            frame.insert(0, "n", counts.repeat(len(self.compared)))
+            frames[term] = frame.assign(interaction_pvalue=p_value)
+        return pd.concat(frames, names=["term"])
+
+    def projection(self, terms: str | Sequence[str] = ".", alpha: float = 0.05) -> pd.DataFrame:
+        """Return the ``coef`` of each column in the best linear projection of the effect.
+
+        The default is the covariates and the confounders. With more than two arms, each has a
+        block of rows.
+        """
+        analysis, baseline = self._rows("projection")
+        columns, names = baseline.columns(terms)
+        index = self._by_arm(pd.Index(names, name="term"), arm_first=True)
+        return estimate_frame(analysis.projection(columns), index, alpha, "coef")
+
+    def heterogeneity(self) -> Heterogeneity:
+        """Return the ``statistic`` and ``pvalue`` of the test that every effect is constant."""
+        return self.test()
+
+    def ranking(self, alpha: float = 0.05) -> Ranking:
+        """Return the TOC and Qini curves, their areas, and the effects by quantile group."""
+        return Ranking(self.outcome, self.curves(), check_alpha(alpha))
+
+    def value(self, budget: float | None = None, alpha: float = 0.05) -> pd.DataFrame:
+        """Return a rule's table of values, for giving each patient the best predicted arm.
+
+        `budget` is the greatest share of all rows that may get any arm but the reference. The last
+        row then treats the same share at random.
+        """
+        share = budget_share(budget)
+        values = self.values() if share is None else self._rows("budget")[0].values(share)
+        return value_frame(values, self.arms, alpha)
+
+    def sensitivity(
+        self, covariate: str | Sequence[str] | None = None, alpha: float = 0.05
+    ) -> Sensitivity:
+        """Return how strong a hidden confounder must be to erase each average effect.
+
+        The models are refitted without any `covariate`, to show its strength for comparison.
+        """
+        names = tuple(f"{self.treatment} = {arm}" for arm in self.compared)
+        found = Sensitivity("effect", names, 1.0 if self.maximize else -1.0, self.confounding())
+        measure = self.analysis.covariate_shares if self.analysis else None
+        return found.beside(covariate, alpha, self.baseline, measure)
+
+    def diagnostics(self) -> Diagnostics:
+        """Return overlap, balance, effective sample size, and labeled against unlabeled rows."""
+        return Diagnostics(self.checks(), tuple(map(str, self.arms)), self.covariates)
+
+    def summary(self, alpha: float = 0.05) -> Summary:
+        """Return the report, which renders as text, HTML and LaTeX."""
+        return summarise_effects(self, check_alpha(alpha))
 
     def predict(self, new: Any, alpha: float = 0.05) -> pd.DataFrame:
         """Return the ``effect`` of each row of a frame, with its ``lower`` and ``upper`` limit.
@@ -86,3 +200,13 @@ class Effects(Savable):
 
     def __repr__(self) -> str:
         return f"<Effects: {self.formula}, {self.account.labeled:,} labeled rows>"
+
+    def _rows(self, wanted: str) -> tuple[EffectsAnalysis, Baseline]:
+        if self.analysis is None or self.baseline is None:
+            raise SsitrError(f"A saved result holds no patient rows. Refit it to use `{wanted}`.")
+        return self.analysis, self.baseline
+
+    def _by_arm(self, index: pd.Index, arm_first: bool) -> pd.Index:
+        """Cross an index with the arms, unless there is just one effect."""
+        levels = [self.compared, index] if arm_first else [index, self.compared]
+        return pd.MultiIndex.from_product(levels) if len(self.arms) > 2 else index

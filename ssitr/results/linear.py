@@ -23,6 +23,7 @@ from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.labels import label_plan
 from ssitr.results.linear_summary import summarise
 from ssitr.results.points import PointScore
+from ssitr.results.reports import Reporting, Reports
 from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
 from ssitr.results.value import value_frame
@@ -38,7 +39,7 @@ class ModelNames(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LinearRule(Savable):
+class LinearRule(Reporting, Savable):
     """The rule that treats when ``params @ x >= 0``, as returned by `ssitr.fit`.
 
     Attributes
@@ -84,6 +85,7 @@ class LinearRule(Savable):
     errors_without_unlabeled: Deferred[Floats]
     point_score: Deferred[PointScore]
     per_sd: Floats | None = None
+    reports: Reports | None = None
     budget: float | None = None
     selection: Selection | None = None
     evaluate: Callable[[Floats], float] | None = field(default=None, metadata=PER_PATIENT)
@@ -172,7 +174,8 @@ class LinearRule(Savable):
     def recommend(self, new: Any) -> pd.DataFrame:
         """Return each row's ``treatment``, ``index``, and the ``agreement`` of the resamples.
 
-        An agreement near one half marks a close call.
+        An agreement near one half marks a close call. ``effect, lower, upper`` are as in
+        ``effects().predict``, averaged over any confounders.
         """
         draws, (matrix, index) = (
             self._resampled()[:, self._kept],
@@ -182,7 +185,7 @@ class LinearRule(Savable):
         treat = share_treating(matrix, draws)
         agreement = np.select([score >= 0, score < 0], [treat, 1 - treat], np.nan)
         columns = {"treatment": self._levels(score).array, "index": score.array}
-        return pd.DataFrame(columns | {"agreement": agreement}, index)
+        return self._with_effects(pd.DataFrame(columns | {"agreement": agreement}, index), new)
 
     def objective(self, beta: Any) -> float:
         """Return the method's estimate of the gain of the rule `beta` over treating nobody."""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ssitr.results.cells import format_p_value
 from ssitr.results.endpoints import endpoint_sections
+from ssitr.results.reports import with_findings
 from ssitr.results.summary import Section, Summary
 from ssitr.results.value import beats_every_arm, value_section
 
@@ -37,7 +38,7 @@ def summarise(rule: "LinearRule", alpha: float) -> Summary:
         *([] if rule.identified else [Section("No rule is identified", _doubt(rule, alpha))]),
         _coefficients(rule, alpha),
         Section("Rule", _in_words(rule, control, treated)),
-        value_section(rule.value(alpha), alpha),
+        with_findings(value_section(rule.value(alpha), alpha), rule, alpha),
         *([_unlabeled(rule)] if account.unlabeled else []),
         *endpoint_sections(rule.survival, rule.values(), rule.arms, rule.nobs),
         Section("Rows", f"{account.describe()}\n{diagnostics.describe_overlap()}"),

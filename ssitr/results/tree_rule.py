@@ -20,6 +20,7 @@ from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.fusion import Fusion
 from ssitr.results.labels import label_plan
 from ssitr.results.policy_tree import PolicyTree
+from ssitr.results.reports import Reporting, Reports
 from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
 from ssitr.results.tree_summary import summarise_tree
@@ -27,7 +28,7 @@ from ssitr.results.value import value_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TreeRule(Savable):
+class TreeRule(Reporting, Savable):
     """The result of `fit_tree`.
 
     Attributes
@@ -77,6 +78,7 @@ class TreeRule(Savable):
     followed: Ints
     values: Deferred[TreeValues]
     checks: Deferred[Checks]
+    reports: Reports | None = None
     budget: float | None = None
     survival: Deferred[SurvivalReport] | None = None
     fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
@@ -112,6 +114,17 @@ class TreeRule(Savable):
         """Return the recommended label for each row; missing where an unforeseen gap decides it."""
         matrix, index = self.spec.matrix(new)
         return label_series(self.labels, self.tree.choose(matrix), index, self.treatment)
+
+    def recommend(self, new: Any) -> pd.DataFrame:
+        """Return each row's ``treatment``, and an ``effect`` with ``lower`` and ``upper`` limits.
+
+        Of two labels, the effect is the second's over the first. Of more, it is that of the
+        recommended one over the first. It is averaged over any confounders.
+        """
+        matrix, index = self.spec.matrix(new)
+        choice = self.tree.choose(matrix)
+        frame = label_series(self.labels, choice, index, "treatment").to_frame()
+        return self._with_effects(frame, new, choice)
 
     def value(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the held-out value of the rule, of observed care and of each label for all.

@@ -9,6 +9,7 @@ import pandas as pd
 from ssitr.results.endpoints import endpoint_sections
 from ssitr.results.fusion_summary import fusion_notes, stability_section
 from ssitr.results.groups import groups_section
+from ssitr.results.reports import with_findings
 from ssitr.results.summary import Section, Summary
 from ssitr.results.value import value_frame, value_section
 
@@ -37,7 +38,7 @@ def summarise_tree(rule: "TreeRule", alpha: float, stability: bool) -> Summary:
     sections.append(_tree(rule, names))
     if len(names) > 1:
         sections.append(_leaves(rule, names, alpha))
-    sections.append(_value(rule, names, alpha))
+    sections.append(with_findings(_value(rule, names, alpha), rule, alpha))
     sections += endpoint_sections(rule.survival, rule.values().overall, names, rule.nobs)
     return Summary("Treatment tree", facts, [*sections, Section("Rows", _rows(rule))])
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ssitr.arrays import Ints
+from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.models.features import covariates
 from ssitr.models.learners import Models
@@ -91,6 +91,12 @@ class CrossFit:
         """For each fold, the scores for a rule that has never seen it."""
         tasks = [(*self._without(fold), fit) for fold, fit in enumerate(self._fits)]
         return self._run(_train, tasks)
+
+    @cached_property
+    def refitted_rewards(self) -> list[Floats]:
+        """For each fold, the rewards of all labeled rows, as imputed without that fold."""
+        sample = self.sample.take(np.arange(self.held_out.n_labeled))
+        return [sample.sign * fit.predict(sample)[0] - sample.prices for fit in self._fits]
 
     def fit(self, sample: Sample) -> Nuisance:
         """Fit the nuisance models on some of the rows, ready to score any of them."""

@@ -48,7 +48,7 @@ class Nuisance:
         measured = None if known is None else sample.sign * known - sample.paid
         recorded = sample.sign * self.endpoint.recorded(sample) - sample.paid
         sample = self.endpoint(sample, fitted=fitted)
-        n, sign, (imputed, means) = sample.n_labeled, sample.sign, self._predict(sample)
+        n, sign, (imputed, means) = sample.n_labeled, sample.sign, self.predict(sample)
         seen = np.array(sample.bounds or sample.outcome) * sign
         return Scores(
             imputed=sign * imputed - sample.prices,
@@ -70,7 +70,7 @@ class Nuisance:
             measured_chance=chance,
         )
 
-    def _predict(self, sample: Sample) -> tuple[Floats, Floats]:
+    def predict(self, sample: Sample) -> tuple[Floats, Floats]:
         """Return the means of all rows from what all have, and of labeled rows from everything."""
         outcome, features, n = self.outcome, self.features, sample.n_labeled
         if outcome is None:

@@ -37,6 +37,15 @@ class Roles:
     surrogates: Terms
 
     @property
+    def after_treatment(self) -> tuple[str, ...]:
+        """The columns of the treatment, the outcome and the surrogates, less any baseline's."""
+        later = [
+            n for each in (self.treatment, *self.responses) for n in variables(each.expression)
+        ]
+        before = {*self.rule.variables, *self.adjust.variables}
+        return tuple(name for name in later + self.surrogates.variables if name not in before)
+
+    @property
     def responses(self) -> list[Variable]:
         """The variables that make a row labeled."""
         return [self.outcome] if self.event is None else [self.outcome, self.event]
@@ -63,19 +72,19 @@ def parse_roles(
         _check_covariates(terms, taken)
         return terms
 
-    later = _option_tokens(surrogates, "surrogates")
+    later = option_tokens(surrogates, "surrogates")
     if "." in later:
         raise SsitrError("`surrogates` cannot hold a dot. Name those measured after treatment.")
     measured = expand(later)
     others.update(measured.variables)
-    confounders = _option_tokens(adjust, "adjust")
+    confounders = option_tokens(adjust, "adjust")
     if "." in confounders:
         rule = expand(covariates)
         adjusted = expand(confounders, rule.variables)
     else:
         adjusted = expand(confounders)
         rule = expand(covariates, adjusted.variables)
-    balanced = None if balance is None else expand(_option_tokens(balance, "balance"))
+    balanced = None if balance is None else expand(option_tokens(balance, "balance"))
     _check_removed_names(data, [*covariates, *confounders])
     _check_surrogates(measured, [rule, adjusted, balanced or Terms()])
     return Roles(response.name, outcome, event, treatment, rule, adjusted, balanced, measured)
@@ -131,7 +140,8 @@ def _split(formula: Any) -> tuple[Variable, Variable, list[str]]:
     return *sides, parts[bar + 1 :]
 
 
-def _option_tokens(terms: Any, option: str) -> list[str]:
+def option_tokens(terms: Any, option: str) -> list[str]:
+    """Split an option that gives terms, or a list of columns."""
     if isinstance(terms, list | tuple) and all(isinstance(name, str) for name in terms):
         terms = " + ".join(f"`{name}`" for name in terms)
     if terms is not None and not isinstance(terms, str):

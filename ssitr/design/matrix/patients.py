@@ -35,6 +35,10 @@ class PatientSpec:
     cost_columns: dict[int, str]
     contrasts: Floats
 
+    def can_read(self, new: object) -> bool:
+        """Say whether a frame has all of the covariates."""
+        return set(self.covariates.variables) <= set(Table(new, "new").names)
+
     def read(self, new: object, confounders: bool) -> tuple[Floats, Floats, Floats, pd.Index]:
         """Return the covariates, the confounders or NaN, each effect's cost, and the index."""
         table = Table(new, "new")

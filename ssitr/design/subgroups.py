@@ -1,0 +1,118 @@
+"""Subgroups and regressors that are named after the fit, on the rows of a design."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ssitr.arrays import Bools, Floats, Ints
+from ssitr.design.build import Design
+from ssitr.design.formula.algebra import Terms, parse_terms
+from ssitr.design.formula.expressions import Call, Node, variables
+from ssitr.design.formula.roles import option_tokens
+from ssitr.design.frames.levels import listing
+from ssitr.design.frames.table import Rows, Table
+from ssitr.design.matrix.factors import learn_factor
+from ssitr.design.matrix.matrices import rule_columns, stack
+from ssitr.design.rows.selection import recorded
+from ssitr.errors import SsitrError
+
+MOST_NUMERIC_LEVELS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The frames' rows in the order of the sample, and what must not be conditioned on.
+
+    Where some unlabeled rows lack a term, it is read on the labeled rows alone.
+    """
+
+    blocks: tuple[Rows, ...]
+    after_treatment: tuple[str, ...]
+    sources: tuple[frozenset[str], ...]
+    """The variables that each covariate and confounder column is computed from."""
+
+    @classmethod
+    def of(cls, design: Design) -> "Baseline":
+        """Hold the frames as they are now, whatever the user then sorts or drops in place."""
+        tables = {rows.table for rows in design.blocks}
+        held = {table: Table(table.frame.copy(deep=False), table.name) for table in tables}
+        sources = [
+            frozenset(n for at, _ in product.parts for n in variables(spec.factors[at].expression))
+            for spec in (design.model_spec, design.adjust_spec)
+            for product in spec.products
+            if product.parts
+        ]
+        blocks = tuple(replace(rows, table=held[rows.table]) for rows in design.blocks)
+        return cls(blocks, design.after_treatment, tuple(sources))
+
+    def subgroups(self, text: Any) -> dict[str, tuple[Ints, list[Any]]]:
+        """Return, for each term, the rows' codes and the levels; a product crosses its factors."""
+        terms, found = self._parse(text), {}
+        if not terms.products:
+            raise SsitrError('`terms` names no variable. Give some, such as "sex + cut(age, 3)".')
+        for names in terms.products:
+            own = tuple((name, dict(terms.expressions)[name]) for name in names)
+            blocks = self._having(Terms((names,), own))
+            codes, levels = zip(*(_category(*each, blocks) for each in own), strict=True)
+            shape = [len(each) for each in levels]
+            crossed, cells = pd.factorize(np.ravel_multi_index(codes, shape), sort=True)
+            labels = [
+                [each[at] for each, at in zip(levels, cell, strict=True)]
+                for cell in zip(*np.unravel_index(cells, shape), strict=True)
+            ]
+            shown = [each[0] if len(each) == 1 else ":".join(map(str, each)) for each in labels]
+            found[":".join(names)] = crossed, shown
+        return found
+
+    def columns(self, text: Any) -> tuple[Floats, tuple[str, ...]]:
+        """Return the columns of a regression on these terms, and their names."""
+        terms = self._parse(text)
+        blocks = self._having(terms)
+        spec, aliased, _ = rule_columns(terms, blocks, linear=True, notes=[])
+        if aliased:
+            raise SsitrError(
+                f"{listing(spec.columns[at] for at in aliased)} are constant or collinear in the "
+                "labeled rows, so their coefficients are not defined. Leave out one of them."
+            )
+        return stack(spec, blocks), spec.columns
+
+    def reading(self, names: Sequence[str]) -> Bools:
+        """Mark the covariates' and the confounders' columns that read any of these variables."""
+        known = sorted(frozenset().union(*self.sources))
+        if not names or not all(name in known for name in names):
+            raise SsitrError(
+                f"`covariate` is {listing(names) or 'empty'}. Name one or a list of the "
+                f"covariates and confounders, which are {listing(known) or 'none'}."
+            )
+        return np.array([not source.isdisjoint(names) for source in self.sources])
+
+    def _parse(self, text: Any) -> Terms:
+        dot = [name for name in self.blocks[0].table.names if any(name in s for s in self.sources)]
+        terms = parse_terms(option_tokens(text, "terms") or ["1"], dot)
+        if later := [name for name in terms.variables if name in self.after_treatment]:
+            raise SsitrError(
+                f"{listing(later)} is the treatment or is measured after it, so the arms are not "
+                "comparable within its levels. Use variables that are known before treatment."
+            )
+        for name in terms.variables:
+            self.blocks[0].table.series(name)
+        return terms
+
+    def _having(self, terms: Terms) -> tuple[Rows, ...]:
+        everywhere = all(recorded(terms, rows, self.blocks[0]).all() for rows in self.blocks)
+        return self.blocks if everywhere else self.blocks[:1]
+
+
+def _category(name: str, node: Node, blocks: Sequence[Rows]) -> tuple[Ints, tuple[Any, ...]]:
+    factor = learn_factor(name, node, blocks)
+    if factor.levels is None:
+        if factor.width > 1 or len(np.unique(factor.values(blocks[0]))) > MOST_NUMERIC_LEVELS:
+            raise SsitrError(
+                f"{name!r} has too many values to give subgroups. Write cut({name}, 3) or a test "
+                f"such as I({name} > 0), or use `projection`."
+            )
+        factor = learn_factor(name, Call("C", (node,)), blocks)
+    return np.concatenate([factor.values(rows) for rows in blocks]), factor.levels or ()

@@ -1,0 +1,124 @@
+"""The bias that an unmeasured confounder could cause (Chernozhukov et al., 2022).
+
+An effect or a gain is the mean over patients of a weighted sum of the arms' means. Its bias is at
+most ``sqrt(c_y c_d / (1 - c_d))`` times the root of the residual variance and of the mean square of
+its inverse-propensity weights. The confounder explains the share c_y of the first, and c_d of the
+mean square that the weights would have if it were known.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+
+from ssitr.arrays import Bools, Floats
+from ssitr.evaluation.contrasts import Estimates
+from ssitr.evaluation.estimate import Estimate
+from ssitr.scores.cross_fit import CrossFit
+from ssitr.scores.scores import Scores
+
+_STRONGEST = 1 - 1e-9
+
+
+class Comparison(NamedTuple):
+    """An estimate, and the weight in it of each arm's mean: for all rows, or each labeled one."""
+
+    estimate: Estimate
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Confounding:
+    """Some estimates of rewards, and what bounds their bias.
+
+    Attributes
+    ----------
+    estimates : Estimates
+    scale, scale_se, correlation : ndarray
+        The bias at unit strength, its standard error, and its correlation with the estimate.
+    """
+
+    estimates: Estimates
+    scale: Floats
+    scale_se: Floats
+    correlation: Floats
+
+    def moved(self, outcome_share: float, treatment_share: float, way: Floats | float) -> Estimates:
+        """Return the estimates after the greatest bias of such a confounder, up (1) or down."""
+        step = way * np.sqrt(outcome_share * treatment_share / (1 - treatment_share))
+        found, added = self.estimates, step * self.scale_se
+        se = np.hypot(found.se + self.correlation * added, np.sqrt(1 - self.correlation**2) * added)
+        return replace(found, estimate=found.estimate + step * self.scale, se=se)
+
+    def robustness(self, sides: Floats, alpha: float | None) -> Floats:
+        """Return the equal shares that bring each estimate, or its limit, from its side to zero."""
+
+        def margin(share: float, at: int) -> float:
+            moved = self.moved(share, share, -sides)
+            ends = (moved.estimate,) if alpha is None else moved.limits(alpha)
+            return float(min(sides[at] * end[at] for end in ends))
+
+        def root(at: int) -> float:
+            if not margin(0, at) > 0:
+                return 0.0
+            return (
+                1.0 if margin(_STRONGEST, at) > 0 else float(brentq(margin, 0, _STRONGEST, (at,)))
+            )
+
+        return np.array([root(at) for at in range(len(sides))])
+
+
+def bound_bias(scores: Scores, comparisons: Sequence[Comparison], refit: float = 0) -> Confounding:
+    """Bound each comparison; `refit` is the variance that learning a rule adds."""
+    weights, errors, found = scores.label_weights, _squared_errors(scores), []
+    moments = [estimate.moments(scores, refit) for estimate, _ in comparisons]
+    for (estimate, arms), own in zip(comparisons, moments, strict=True):
+        squares = _squared_weights(scores, arms)
+        noise, size = weights @ errors, weights @ squares
+        scale = np.sqrt(noise * size)
+        terms = noise * (squares - size) + size * (errors - noise)
+        totals = scores.unit_totals(weights * terms) / (2 * scale or 1)
+        spread, shared = np.sqrt(totals @ totals), totals @ estimate.totals[: len(totals)]
+        correlation = np.clip(shared / (spread * own.se / scores.unit or 1), -1, 1)
+        found.append([scale * scores.unit, spread * scores.unit, correlation])
+    return Confounding(Estimates.of(moments), *np.transpose(found))
+
+
+def covariate_shares(cross_fit: CrossFit, dropped: Bools, weights: Sequence[Floats]) -> Floats:
+    """Return c_y and c_d for each comparison, of a confounder like the `dropped` covariates.
+
+    They are what those add to the other covariates, as in Cinelli and Hazlett (2020). Built-in
+    models stand in for any predictions that the user gave, which cannot be refitted.
+    """
+    sample, models = cross_fit.sample, cross_fit.models
+    if sample.propensity is not None or sample.means is not None:
+        sample = replace(sample, propensity=None, means=None)
+        cross_fit = replace(cross_fit, sample=sample)
+    rule, adjust = np.split(~dropped, [sample.rule.shape[1] - sample.intercept])
+    rule = np.r_[[True] * sample.intercept, rule].astype(bool)
+    fewer = replace(sample, rule=sample.rule.compress(rule, 1), adjust=sample.adjust[:, adjust])
+    names = models.names and tuple(compress(models.names, ~dropped))
+    without = CrossFit.of(fewer, replace(models, names=names), cross_fit.seed, cross_fit.n_jobs)
+    long, short = cross_fit.held_out, without.held_out
+
+    def excess(more: Floats, less: Floats) -> float:
+        base = long.label_weights @ less
+        return float(np.clip(long.label_weights @ more / base - 1, 0, _STRONGEST)) if base else 0.0
+
+    outcome = excess(_squared_errors(short) * (short.unit / long.unit) ** 2, _squared_errors(long))
+    sizes = ([_squared_weights(each, arms) for each in (long, short)] for arms in weights)
+    return np.array([[outcome, excess(*pair)] for pair in sizes])
+
+
+def _squared_errors(scores: Scores) -> Floats:
+    return np.asarray(((scores.residuals * scores.received).sum(axis=1) / scores.unit) ** 2)
+
+
+def _squared_weights(scores: Scores, arms: Floats) -> Floats:
+    """Return terms whose mean is that of the squared weights, debiased if that stays positive."""
+    plain = (arms * scores.inverse).sum(axis=1) ** 2
+    debiased = 2 * (arms**2 / scores.propensity).sum(axis=1) - plain
+    return np.asarray(debiased if scores.label_weights @ debiased > 0 else plain)

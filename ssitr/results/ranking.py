@@ -1,0 +1,74 @@
+"""How well predicted effects rank patients."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ssitr.evaluation.ranking import N_GROUPS, SHARES, Curves
+from ssitr.results.estimates import estimate_frame
+from ssitr.results.storage import Savable
+from ssitr.results.summary import Section, Summary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking(Savable):
+    """The result of ``ranking()``, in which patients are ranked by their predicted benefit.
+
+    A benefit is in the outcome's units, net of cost, and positive where treatment is better. With
+    more than two arms it is that of each patient's most promising arm over the reference.
+    """
+
+    outcome: str
+    curves: Curves
+    alpha: float
+
+    @property
+    def curve(self) -> pd.DataFrame:
+        """The ``toc`` and the ``gain`` of each top ``share``, with pointwise bands.
+
+        The TOC is that share's mean benefit less everyone's. The gain, which is the Qini curve, is
+        what treating just that share adds to the mean over all patients.
+        """
+        columns = {"share": SHARES}
+        for name, found in {"toc": self.curves.toc, "gain": self.curves.gain}.items():
+            names = name, f"{name}_se", f"{name}_lower", f"{name}_upper"
+            columns |= zip(
+                names, (found.estimate, found.se, *found.limits(self.alpha)), strict=True
+            )
+        return pd.DataFrame(columns)
+
+    @property
+    def autoc(self) -> pd.Series:
+        """The area under the TOC: its ``estimate, se, lower, upper, pvalue``."""
+        return self._areas.iloc[0]
+
+    @property
+    def qini(self) -> pd.Series:
+        """The area between the Qini curve and that of a random order, likewise."""
+        return self._areas.iloc[1]
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        """The effect in each fifth, of which the first is predicted to benefit most."""
+        index = pd.RangeIndex(1, N_GROUPS + 1, name="group")
+        return estimate_frame(self.curves.groups, index, self.alpha)
+
+    def summary(self) -> Summary:
+        """Return the report, which renders as text, HTML and LaTeX."""
+        text = (
+            "Both are positive where those who are ranked first benefit most. Each fold of rows "
+            "was ranked by a model of the earlier folds, so the final model ranks somewhat better."
+        )
+        groups = Section("Effects by fifth", "Group 1 is predicted to benefit most.", self.groups)
+        facts = {"Outcome": self.outcome, "Intervals": f"{100 * (1 - self.alpha):g}%"}
+        return Summary("Ranking", facts, [Section("Areas", text, self._areas), groups])
+
+    @property
+    def _areas(self) -> pd.DataFrame:
+        return estimate_frame(self.curves.areas, ["AUTOC", "Qini"], self.alpha, "estimate")
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()
+
+    def __repr__(self) -> str:
+        return self.summary().as_text()
