@@ -100,6 +100,42 @@ def rivals_run(design, rng):
     return {name: design.value(r.groups, r.predict(population)) for name, r in rules.items()}
 
 
+def regional(rng):
+    """Return 500 rows of 3 to 8 arms whose effects differ by region, and a population's truth.
+
+    The regions are two halves, three thirds or four quadrants. Each favours one arm, or has
+    normal effects for all arms. In a third of the designs some arms are copies of others.
+    """
+    n_arms, shape, size = rng.integers(3, 9), rng.integers(3), rng.choice([0.3, 0.6, 1.0])
+    x = rng.normal(size=(5500, rng.choice([3, 6, 10])))
+    first, second = x[:, 0], x[:, 1]
+    region = [first > 0, np.digitize(first, [-0.43, 0.43]), 2 * (first > 0) + (second > 0)][shape]
+    effects = size * np.eye(n_arms)[np.resize(rng.permutation(n_arms), 4)]
+    if rng.random() < 1 / 2:
+        effects = size / 2 * rng.normal(size=(4, n_arms))
+    elif rng.random() < 2 / 3:
+        effects = size * np.eye(2 + n_arms // 6)[[0, 1, -1, 0]][:, np.arange(n_arms) % (2 + n_arms // 6)]
+    means = (first + x[:, 2] / 2)[:, None] + effects[region.astype(int)]
+    arm = rng.integers(n_arms, size=500)
+    frame = pd.DataFrame(x).add_prefix("x")
+    data = frame[:500].assign(arm=arm, y=rng.normal(means[np.arange(500), arm]))
+    return f"y ~ arm | {' + '.join(frame)}", data, frame[500:], means[500:]
+
+
+def relative_regret(result, population, means):
+    """Return a tree's regret over that of choosing an arm at random."""
+    members = result.predict(population).to_numpy()[:, None] == result.groups.to_numpy()
+    earned = ((members * means).sum(axis=1) / members.sum(axis=1)).mean()
+    best = means.max(axis=1).mean()
+    return (best - earned) / (best - means.mean())
+
+
+def regional_run(rng):
+    formula, data, population, means = regional(rng)
+    trees = {f"fuse={each}": fit_tree(formula, data, fuse=each, rng=0, n_jobs=1) for each in (None, False, True)}
+    return {name: relative_regret(tree, population, means) for name, tree in trees.items()}
+
+
 def repeat(run, runs):
     return pd.DataFrame(
         [run(np.random.default_rng(FIRST_SEED + k)) for k in range(runs)], dtype=float
@@ -153,6 +189,8 @@ def main(study):
     show("Coverage of 95% intervals", coverage.drop(columns="value"))
     ours = "Calibration + fusion + tree"
     pooled = {ours: trees["F1"]["value"], f"{ours}, N = 10 n": trees["F1, N = 10 n"]["value"]}
+    regrets = repeat(regional_run, runs)
+    show("Regret over a coin's, by region", regrets.agg(["mean", "sem"]).T)
     show("Value in F1", regret_table(F1, pooled, runs))
     show("Value in F2", regret_table(F2, {ours: trees["F2"]["value"]}, runs))
 

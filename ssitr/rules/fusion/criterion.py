@@ -21,7 +21,8 @@ _NO_VARIANCE = 1e-6
 def prior_variances(evidence: Evidence) -> Floats:
     """Return a grid of variances between groups, one row of shape (terms,) for each point.
 
-    It runs from an arm's sampling variance to the largest spread seen among arms. Either the
+    It runs from the sampling variance of half of the arms against the rest, since a block can
+    show a difference that no one arm does, to the largest spread seen among arms. Either the
     intercept or the slopes may also be shared.
     """
     precision, n_terms = evidence.precision, evidence.shift.shape[1]
@@ -29,7 +30,7 @@ def prior_variances(evidence: Evidence) -> Floats:
     estimates = (pseudo_inverse(precision) @ evidence.shift[..., None])[..., 0]
     gaps = estimates - pseudo_inverse(precision.sum(axis=0)) @ evidence.shift.sum(axis=0)
     spread = np.einsum("ai,aij,aj->a", gaps, precision, gaps).mean() * noise
-    levels = np.geomspace(noise, max(spread, 16 * noise), _VARIANCES)
+    levels = np.geomspace(4 * noise / max(len(precision), 4), max(spread, 16 * noise), _VARIANCES)
     if n_terms == 1:
         return levels[:, None]
     levels = np.append(_NO_VARIANCE * noise, levels)
