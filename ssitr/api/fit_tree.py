@@ -19,10 +19,11 @@ from ssitr.evaluation.diagnostics import run_checks
 from ssitr.evaluation.survival import report_survival
 from ssitr.evaluation.tree import TreeAnalysis, choose_depth
 from ssitr.options import flag, one_of, whole_number
-from ssitr.results.base import Deferred
+from ssitr.results.base import Deferred, OnRequest
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.tree_rule import TreeRule
 from ssitr.rules.tree.budgeted import BudgetedTreeLearner
+from ssitr.rules.tree.exact.lookahead import HORIZON
 from ssitr.rules.tree.learn import TreeLearner, default_min_leaf
 from ssitr.rules.tree.search import MAX_DEPTH
 
@@ -42,8 +43,8 @@ def fit_tree(
 ) -> TreeRule:
     """Fit the decision tree that best chooses among two or more treatments.
 
-    Arms that the data do not tell apart are fused first. The tree then maximises the
-    cross-fitted, doubly robust estimate of its value.
+    The tree maximises a doubly robust estimate of its value, shrunk toward the outcome model, and
+    keeps only the splits that gain enough. Arms that are clearly alike are fused first.
 
     Parameters
     ----------
@@ -52,15 +53,17 @@ def fit_tree(
     data : DataFrame
         Any pandas, polars or Arrow frame. Rows whose outcome is missing are unlabeled.
     depth : int or "cv"
-        The most splits on a path; "cv" chooses from 0 to 3 by cross-validation.
+        The most splits on a path; "cv" chooses from 0 to 3 by cross-validation, and always
+        searches depth 3 by look-ahead.
     min_leaf : int, optional
         The fewest labeled rows in a leaf. By default the largest of 20, 5 for each group, and
         twice the square root of the number of labeled rows, but no more than half a `budget`.
     search : {"exact", "lookahead"}
         The look-ahead search is quick at any depth, but not proven optimal beyond depth 2.
     fuse : bool, Fusion or mapping, optional
-        Whether to fuse; by default, when there are more than two arms. A result of `fuse` gives
-        its groups, and a mapping from arms to labels gives groups that were fixed in advance.
+        Whether to fuse; by default, only where the evidence for the groups is decisive, since
+        fusing arms that differ loses value. A result of `fuse` gives its groups, and a mapping
+        from arms to labels gives groups that were fixed in advance.
     prune : bool
         By default a split must be earned. False gives the best tree on the raw AIPW scores.
     budget : float, optional
@@ -140,6 +143,9 @@ def _wrap(
         values=Deferred(analysis.values),
         checks=Deferred(partial(run_checks, analysis.cross_fit, analysis.final.groups)),
         survival=Deferred(partial(report_survival, analysis)) if sample.censoring else None,
+        perturbed=OnRequest(analysis.stability),
+        fusion_unused=groups.fusion is not None and groups.problem is None,
+        index=design.labeled_index,
         fitted_outcomes=sample.outcome,
         row_scores=partial(_score_frame, analysis, design.labeled_index, groups.labels),
     )
@@ -156,5 +162,6 @@ def _describe(analysis: TreeAnalysis, cross_validated: bool) -> dict[str, str]:
     return {
         "Depth allowed": f"{learner.depth}" + " (cross-validated)" * cross_validated,
         "Smallest leaf allowed": f"{least:,}",
+        "Search": "look-ahead" if learner.lookahead and learner.depth > HORIZON else "exact",
         "Pruned": "yes" if learner.prune else "no",
     } | describe_models(cross_fit.sample, cross_fit.models)

@@ -1,7 +1,7 @@
 """Read the `fuse` argument of `fit_tree`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,10 @@ from ssitr.rules.fusion.groups import FusionSettings
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """Each arm's code among the `labels` and, if the data chose them, how to choose again."""
+    """Each arm's code among the `labels` and, if the data chose them, how to choose again.
+
+    A `fusion` with no `problem` was found but is not used.
+    """
 
     codes: Ints
     labels: tuple[Level, ...]
@@ -30,9 +33,13 @@ class Groups:
 def read_groups(fuse: Any, design: Design, rng: np.random.Generator, n_jobs: int | None) -> Groups:
     """Return the groups that `fuse` gives or asks for."""
     if isinstance(fuse, bool | np.bool_ | None):
+        arms = Groups(np.arange(len(design.arms)), design.arms)
         if not (len(design.arms) > 2 if fuse is None else fuse):
-            return Groups(np.arange(len(design.arms)), design.arms)
-        fuse = fuse_design(design, FusionSettings(), rng, n_jobs)
+            return arms
+        fusion = fuse_design(design, FusionSettings(), rng, n_jobs)
+        if fuse is None and not fusion.grouping.is_decisive:
+            return replace(arms, fusion=fusion)
+        fuse = fusion
     if isinstance(fuse, Fusion):
         return Groups(*_by_arm(fuse.groups, design), fuse, _repeatable(fuse, design))
     if isinstance(fuse, Mapping | pd.Series):

@@ -162,6 +162,11 @@ class Sample:
             grouped, surcharge=self._paid(self.n_leading) - grouped._paid(self.n_leading)
         )
 
+    def reweighted(self, multipliers: Floats) -> "Sample":
+        """Return the sample under perturbed weights."""
+        weights = self.weights * multipliers
+        return replace(self, weights=weights / weights.mean())
+
     def labeled_only(self) -> "Sample":
         """Return the sample without its unlabeled rows."""
         return self.take(np.arange(self.n_labeled))

@@ -60,16 +60,22 @@ def hold_out(cross_fit: CrossFit, x: Floats, final: Rule, refitted: Sequence[Rul
     scores, choice = cross_fit.held_out, final.predict(x)
     if not np.ptp(choice):
         return HeldOut.fixed(scores.grouped(final.groups), int(choice[0]))
-    rows = [np.flatnonzero(cross_fit.folds == fold) for fold in range(len(refitted))]
     labeled = scores.take(np.arange(scores.n_labeled))
     with on_cores(cross_fit.n_jobs):
-        parts = [
-            scores.grouped(rule.groups).take(at).following(rule.predict(x[at]))
-            for rule, at in zip(refitted, rows, strict=True)
-        ]
         corrections = [
             labeled.grouped(rule.groups).following(rule.predict(x[: labeled.n_rows])).corrections
             for rule in (final, *refitted)
         ]
     spread = np.ptp(corrections, axis=0)[:, 0]
-    return HeldOut(scores.grouped(final.groups), Scores.joined(parts, rows), spread)
+    return HeldOut(scores.grouped(final.groups), followed(cross_fit, x, refitted), spread)
+
+
+def followed(cross_fit: CrossFit, x: Floats, refitted: Sequence[Rule]) -> Scores:
+    """Return the one column in which each fold follows the rule `refitted` without it."""
+    rows = [np.flatnonzero(cross_fit.folds == fold) for fold in range(len(refitted))]
+    with on_cores(cross_fit.n_jobs):
+        parts = [
+            cross_fit.held_out.grouped(rule.groups).take(at).following(rule.predict(x[at]))
+            for rule, at in zip(refitted, rows, strict=True)
+        ]
+    return Scores.joined(parts, rows)

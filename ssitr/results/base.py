@@ -43,6 +43,10 @@ class Deferred(Generic[Part]):
         return cast(Part, self._part)
 
 
+class OnRequest(Deferred[Part]):
+    """A part so costly that saving leaves it out, unless it was called for."""
+
+
 def label_series(
     labels: Sequence[Level], codes: NDArray[np.integer[Any]], index: pd.Index, name: str
 ) -> pd.Series:

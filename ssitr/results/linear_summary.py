@@ -10,6 +10,7 @@ from ssitr.results.endpoints import endpoint_sections
 from ssitr.results.reports import with_findings
 from ssitr.results.summary import Section, Summary
 from ssitr.results.value import beats_every_arm, value_section
+from ssitr.results.verdict import CONSTANT, TITLE, doubt
 
 if TYPE_CHECKING:
     from ssitr.results.linear import LinearRule
@@ -35,7 +36,7 @@ def summarise(rule: "LinearRule", alpha: float) -> Summary:
     }
     sections = [
         *diagnostics.cautions(),
-        *([] if rule.identified else [Section("No rule is identified", _doubt(rule, alpha))]),
+        *([] if rule.identified else [_doubt(rule, alpha)]),
         _coefficients(rule, alpha),
         Section("Rule", _in_words(rule, control, treated)),
         with_findings(value_section(rule.value(alpha), alpha), rule, alpha),
@@ -46,33 +47,20 @@ def summarise(rule: "LinearRule", alpha: float) -> Summary:
     return Summary("Linear treatment rule", facts, sections)
 
 
-def _doubt(rule: "LinearRule", alpha: float) -> str:
-    evidence = rule.evidence()
+def _doubt(rule: "LinearRule", alpha: float) -> Section:
+    evidence, frame = rule.evidence(), rule.value(alpha)
     if evidence.verdict == "constant":
-        return "The outcome is constant, so no treatment or rule is better than another."
-    if beats_every_arm(rule.value(alpha)):
-        return (
+        return CONSTANT
+    if beats_every_arm(frame):
+        return Section(
+            TITLE,
             "The held-out value below favours a rule over either arm for all, but the tests of "
-            "who benefits are inconclusive. The coefficients are therefore only a best guess."
+            "who benefits are inconclusive. The coefficients are therefore only a best guess.",
         )
-    if rule.budget and evidence.verdict == "treated":
-        finding = "Treatment helps, but the rule is not shown to choose better than chance"
-    elif evidence.verdict == "none" and rule.budget:
-        finding = "The rule is not shown to beat treating nobody, or the same share at random"
-    elif evidence.verdict == "none":
-        finding = "The data do not show that either arm is better for anyone"
-    else:
-        best = rule.arms[evidence.verdict == "treated"]
-        finding = (
-            f"One arm may be best for everyone: the data favour {rule.treatment} = {best}, and do "
-            "not show that anyone does better on the other arm"
-        )
+    best = f"{rule.treatment} = {rule.arms[evidence.verdict == 'treated']}"
     shown = format_p_value(evidence.heterogeneity_p_value)
-    return (
-        f"{finding} (test that the effect is the same for all: {shown}). The data therefore do "
-        "not identify a rule. The coefficients below are only a best guess, and are no evidence "
-        "of who benefits."
-    )
+    test = f" (test that the effect is the same for all: {shown})"
+    return doubt(frame, [best] * (evidence.verdict != "none"), "coefficients", test)
 
 
 def _coefficients(rule: "LinearRule", alpha: float) -> Section:

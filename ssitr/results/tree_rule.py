@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Floats, Ints
 from ssitr.design.frames.levels import Level
+from ssitr.design.matrix.gaps import split_variable
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
 from ssitr.evaluation.diagnostics import Checks
+from ssitr.evaluation.evidence import VERDICT_LEVEL
 from ssitr.evaluation.intervals import mean_interval
 from ssitr.evaluation.survival import SurvivalReport
-from ssitr.evaluation.tree import TreeValues
+from ssitr.evaluation.tree import Stability, TreeValues
 from ssitr.options import check_alpha
 from ssitr.results.base import Deferred, label_series
 from ssitr.results.diagnostics import Diagnostics
@@ -24,7 +26,25 @@ from ssitr.results.reports import Reporting, Reports
 from ssitr.results.storage import Savable
 from ssitr.results.summary import Summary
 from ssitr.results.tree_summary import summarise_tree
-from ssitr.results.value import value_frame
+from ssitr.results.value import beats_every_arm, value_frame
+
+
+class TreeStability(NamedTuple):
+    """How a tree changes when it is learned again under perturbed weights.
+
+    Attributes
+    ----------
+    splits : Series
+        The share of those trees that split on each covariate.
+    rows : Series or None
+        For each labeled row, the share that give it the same arm. It is never saved.
+    agreement : float
+        The mean of `rows`.
+    """
+
+    splits: pd.Series
+    rows: pd.Series | None
+    agreement: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,9 +66,11 @@ class TreeRule(Reporting, Savable):
     covariates : tuple of str
         The columns of the nuisance models.
     tree : PolicyTree
-        It splits on the columns of `spec`. Its `total_reward` is its value on the rows
-        searched, which is optimistic; `value` is not.
+        It splits on the columns of `spec`. Its `total_reward`, `optimal` and `gap` are of the
+        rewards that were searched, which are optimistic; `value` is not.
     fusion : Fusion or None
+    fusion_unused : bool
+        Whether the evidence for `fusion` was too weak, so that the tree chooses among all arms.
     depth : int
         The depth that was allowed.
     by_depth : ndarray or None
@@ -78,8 +100,11 @@ class TreeRule(Reporting, Savable):
     followed: Ints
     values: Deferred[TreeValues]
     checks: Deferred[Checks]
+    perturbed: Deferred[Stability]
+    fusion_unused: bool = False
     reports: Reports | None = None
     budget: float | None = None
+    index: pd.Index | None = field(default=None, metadata=PER_PATIENT)
     survival: Deferred[SurvivalReport] | None = None
     fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
     row_scores: Callable[[], pd.DataFrame] | None = field(default=None, metadata=PER_PATIENT)
@@ -110,6 +135,11 @@ class TreeRule(Reporting, Savable):
             return None
         return pd.DataFrame(self.by_depth, columns=["gain", "se"], copy=True).rename_axis("depth")
 
+    @property
+    def identified(self) -> bool:
+        """Whether the data show that the tree does better than giving any one arm to all."""
+        return beats_every_arm(self.value(VERDICT_LEVEL))
+
     def predict(self, new: Any) -> pd.Series:
         """Return the recommended label for each row; missing where an unforeseen gap decides it."""
         matrix, index = self.spec.matrix(new)
@@ -132,12 +162,12 @@ class TreeRule(Reporting, Savable):
         The columns ``value, se, lower, upper`` are in the outcome's units, net of any cost. The
         ``gain`` columns pair the rule with each row, and are positive where the rule is better.
         The fusion, the scores and the search are all repeated without the rows that they are
-        judged on.
+        judged on. A tree with no split has the value of its arm.
         """
         return value_frame(self.values().overall, self.labels, alpha)
 
     def leaves(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Return each leaf's rule, size, and held-out gain over observed care among its rows."""
+        """Return each leaf's rule, size, and the gain of its action over observed care there."""
         values, nodes = self.values(), self.tree.nodes
         gain = values.leaf_gain, values.leaf_se, values.leaf_skew
         lower, upper = mean_interval(*gain, check_alpha(alpha), values.leaf_freedom)
@@ -156,6 +186,19 @@ class TreeRule(Reporting, Savable):
         itself, and ``chance`` is that of the gain's interval then lying above zero.
         """
         return label_plan(self.values().overall, self.labels, self.account, further, alpha)
+
+    def stability(self) -> TreeStability:
+        """Return how often each covariate splits and each row keeps its arm, in 50 resamples.
+
+        Each repeats the models, the fusion and the search, at the depth allowed. Their weights
+        halve the effective sample size, so weak splits are dropped. `save` keeps the result only
+        if it has been computed.
+        """
+        found, levels = self.perturbed(), self.spec.indicators
+        names = [levels[c][0] if c in levels else split_variable(c) for c in self.spec.columns]
+        splits = pd.DataFrame(found.splits.T, names).groupby(level=0, sort=False).any().mean(axis=1)
+        rows = None if found.kept is None else pd.Series(found.kept, self.index, copy=True)
+        return TreeStability(splits.rename_axis("covariate"), rows, found.agreement)
 
     def diagnostics(self) -> Diagnostics:
         """Return overlap, balance, effective sample size, and labeled against unlabeled rows."""

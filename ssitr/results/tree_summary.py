@@ -7,14 +7,19 @@ import numpy as np
 import pandas as pd
 
 from ssitr.results.endpoints import endpoint_sections
+from ssitr.design.frames.levels import counted
+from ssitr.evaluation.evidence import VERDICT_LEVEL
 from ssitr.results.fusion_summary import fusion_notes, stability_section
 from ssitr.results.groups import groups_section
 from ssitr.results.reports import with_findings
 from ssitr.results.summary import Section, Summary
-from ssitr.results.value import value_frame, value_section
+from ssitr.results.value import rivals, value_section
+from ssitr.results.verdict import CONSTANT, doubt
 
 if TYPE_CHECKING:
     from ssitr.results.tree_rule import TreeRule
+
+_MOST_NAMED = 3
 
 
 def summarise_tree(rule: "TreeRule", alpha: float, stability: bool) -> Summary:
@@ -31,6 +36,8 @@ def summarise_tree(rule: "TreeRule", alpha: float, stability: bool) -> Summary:
         **rule.description,
     }
     sections = rule.diagnostics().cautions()
+    if not rule.identified:
+        sections.append(_doubt(rule))
     if fusion or rule.labels != rule.arms:
         sections.append(_groups(rule))
     if stability and fusion:
@@ -43,7 +50,25 @@ def summarise_tree(rule: "TreeRule", alpha: float, stability: bool) -> Summary:
     return Summary("Treatment tree", facts, [*sections, Section("Rows", _rows(rule))])
 
 
+def _doubt(rule: "TreeRule") -> Section:
+    frame = rule.value(VERDICT_LEVEL)
+    if frame.loc["observed", "se"] <= 1e-9 * abs(frame.loc["observed", "value"]):
+        return CONSTANT
+    unbeaten = np.flatnonzero(rivals(frame)["gain_lower"] <= 0)
+    few = len(unbeaten) < len(rule.labels) and len(unbeaten) <= _MOST_NAMED
+    favoured = [f"{rule.treatment} = {rule.labels[at]}" for at in unbeaten if few]
+    return doubt(frame, favoured, "recommendations")
+
+
 def _groups(rule: "TreeRule") -> Section:
+    if rule.fusion and rule.fusion_unused:
+        text = (
+            f"Fusion found {counted(rule.fusion.n_groups, 'group')}: "
+            f"{'; '.join(map(str, rule.fusion.labels))}. The arms of a group are not proven alike, "
+            "and to fuse arms that differ loses value, so the tree chooses among all arms. "
+            "fuse=True uses the groups."
+        )
+        return Section("Groups", "No two arms fused." if rule.fusion.labels == rule.arms else text)
     section = groups_section(rule.arms, rule.labels, rule.codes, rule.arm_rows)
     notes = fusion_notes(rule.fusion) if rule.fusion else ["The groups were given by the user."]
     if rule.budget and rule.fusion and rule.fusion.n_groups < len(rule.labels):
@@ -64,15 +89,14 @@ def _tree(rule: "TreeRule", names: list[str]) -> Section:
     if rule.by_depth is not None:
         notes.append(
             f"Depth {rule.depth} is the least whose cross-validated value is within one standard "
-            "error of the best."
+            "error of the best. The same folds give the value below."
         )
     if rule.budget and not rule.tree.optimal:
         notes.append("The tree was adjusted to the budget, so it is not proven optimal.")
+    elif not rule.tree.optimal and rule.description.get("Search") == "exact":
+        notes.append("Further splits gained too little to be kept.")
     elif not rule.tree.optimal:
-        halved = rule.account.unlabeled >= rule.account.labeled
-        other = ", or the unlabeled rows gave a steadier tree" * halved
-        cause = f"The search looked two levels ahead{other}"
-        notes.append(f"{cause}, so the tree is not proven optimal.")
+        notes.append("The search was not exact, so the tree is not proven optimal.")
     return Section("Tree", "\n".join(notes), verbatim="\n".join(lines))
 
 
@@ -82,8 +106,8 @@ def _leaves(rule: "TreeRule", names: list[str], alpha: float) -> Section:
     table = table.drop(columns="rule").set_axis(pd.Index(range(1, len(table) + 1), name="leaf"))
     notes = [
         "Leaves are in the order printed above. Followed counts the rows that received the "
-        "leaf's action. The gain is that of trees fitted without each row over observed care, "
-        f"among the leaf's rows, with its {100 * (1 - alpha):g}% interval."
+        "leaf's action. The gain is that action's over observed care among the leaf's rows, with "
+        f"its {100 * (1 - alpha):g}% interval. The same rows chose the leaf, so it may be too high."
     ]
     notes += [
         f"No row of leaf {leaf} received {action}, so only the outcome model supports that choice."
@@ -93,15 +117,13 @@ def _leaves(rule: "TreeRule", names: list[str], alpha: float) -> Section:
 
 
 def _value(rule: "TreeRule", names: list[str], alpha: float) -> Section:
-    frame = value_frame(rule.values().overall, names, alpha)
+    frame = rule.value(alpha)
     section = value_section(frame, alpha)
-    if frame.loc["observed", "se"] <= 1e-9 * abs(frame.loc["observed", "value"]):
-        return replace(section, text="The outcome is constant, so no treatment or rule is better.")
     if len(names) == 1:
-        text = "To recommend the one group is to go on with observed care."
-        if frame.loc["observed", "gain_se"] > 0:
-            text += " The rule's row differs, since some refits without a fold found more groups."
-        return replace(section, text=text)
+        return replace(section, text="To recommend the one group is to go on with observed care.")
+    if rule.tree.n_leaves == 1 and len(names) > 2:
+        caveat = "The same data chose that arm, so its value can be a little too good."
+        return replace(section, text=f"{section.text} {caveat}")
     if rule.fusion and len(names) < len(rule.arms):
         caveat = 'The same data chose the groups, so the best "all" row can be a little too good.'
         return replace(section, text=f"{section.text} {caveat}")

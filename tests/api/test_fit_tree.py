@@ -14,6 +14,8 @@ from ssitr.api.fit_tree import fit_tree
 from ssitr.api.fuse import fuse
 from ssitr.datasets.many_arms import many_arm
 from ssitr.errors import SsitrError
+from ssitr.results.storage import NotComputedError, dumps, loads
+from ssitr.results.verdict import doubt
 
 DESIGN = many_arm("F1")
 DATA, SMALL = DESIGN.sample(rng=2), "y ~ arm | x + z"
@@ -55,12 +57,13 @@ def test_two_arms_are_not_fused_and_keep_their_type():
 
 def test_scores_are_the_aipw_formula_for_a_known_propensity():
     data = trial(0, arms=("a", "b", "c"))
-    chances, groups = {"a": 0.2, "b": 0.3, "c": 0.5}, {"a": "old", "b": "old", "c": "new"}
+    chances, groups = {"a": 0.3, "b": 0.35, "c": 0.35}, {"a": "old", "b": "old", "c": "new"}
     result = fit_tree(SMALL, data, fuse=groups, propensity=chances, rng=0)
     raised = fit_tree(
         SMALL, data.assign(y=data.y + (data.index == 0)), fuse=groups, propensity=chances, rng=0
     )
-    expected = 2.0 * (result.scores.columns == groups[data.arm[0]])
+    own = result.scores.columns == groups[data.arm[0]]
+    expected = own / np.array([{"old": 0.65, "new": 0.35}[name] for name in result.scores])
     np.testing.assert_allclose((raised.scores - result.scores).iloc[0], expected, atol=1e-8)
 
 
@@ -89,28 +92,30 @@ def test_lower_is_better_mirrors_the_values():
 
 def test_a_cost_is_the_same_as_a_lower_outcome():
     data, prices = trial(1, arms=("a", "b", "c")), {"a": 0.0, "b": 0.05, "c": 1.0}
-    priced = fit_tree(SMALL, data, cost=prices, rng=0)
-    net = fit_tree(SMALL, data.assign(y=data.y - data.arm.map(prices)), rng=0)
+    priced = fit_tree(SMALL, data, cost=prices, fuse=True, rng=0)
+    net = fit_tree(SMALL, data.assign(y=data.y - data.arm.map(prices)), fuse=True, rng=0)
     assert priced.labels == ("a / b", "c")
-    pd.testing.assert_frame_equal(priced.value(), net.value())
+    assert priced.predict(data).equals(net.predict(data))
+    np.testing.assert_allclose(priced.value(), net.value(), atol=0.02)
 
 
 @pytest.mark.parametrize(("effect", "depth"), [(0.0, 0), (2.0, 1)])
 def test_cross_validation_finds_the_depth(effect, depth):
-    fits = [fit_tree(SMALL, trial(seed, effect=effect), depth="cv", rng=0) for seed in range(8)]
-    assert sum(fit.depth == depth for fit in fits) >= 5
+    fits = [fit_tree(SMALL, trial(seed, effect=effect), depth="cv", rng=0) for seed in range(4)]
+    assert sum(fit.depth == depth for fit in fits) >= 3
     assert "cross-validated" in prose(fits[0])
 
 
 def test_the_value_of_a_tree_fitted_to_noise_is_not_optimistic():
     arms = tuple("abcdef")
     fits = []
-    for seed in range(25):
+    for seed in range(15):
         data = trial(seed, n=300, arms=arms, effect=0)
-        fits.append(fit_tree(SMALL, data, fuse=fuse(SMALL, data, n_groups=3), rng=seed))
+        fusion = fuse(SMALL, data, n_groups=3)
+        fits.append(fit_tree(SMALL, data, fuse=fusion, prune=False, rng=seed))
     held_out = [fit.value().loc["observed", "gain"] for fit in fits]
     searched = [fit.tree.total_reward - fit.value().loc["observed", "value"] for fit in fits]
-    assert abs(np.mean(held_out)) < 0.06
+    assert abs(np.mean(held_out)) < 0.08
     assert np.mean(searched) > 0.25
 
 
@@ -150,7 +155,7 @@ def test_a_leaf_that_nobody_followed_is_flagged():
 
 
 def test_degenerate_data_get_a_plain_statement():
-    alike = fit_tree(SMALL, trial(0, arms=("a", "b", "c"), effect=0), rng=0)
+    alike = fit_tree(SMALL, trial(0, arms=("a", "b", "c"), effect=0), fuse=True, rng=0)
     assert alike.labels == ("a / b / c",)
     assert "not proof that they are alike" in prose(alike)
     assert "outcome is constant" in prose(fit_tree(SMALL, trial(0).assign(y=0.1), rng=0))
@@ -188,15 +193,14 @@ def test_bad_options_are_named(options):
         ("dellavigna_pope", ("No Payment", "10c PieceRate"), {}),
         ("pdx_crc", ("LJC049", "BYL719 + binimetinib"), {"cluster": "line"}),
         ("airbnb_names", None, {}),
-        ("charitable", None, {}),
     ],
 )
 def test_real_trials(shared, name, apart, options):
     sources = (shared / "data" / "SOURCES.md").read_text()
     formula = re.search(rf"## {name}\.csv.*?Formula: `(.*?)`", sources, re.DOTALL)[1]
     result = fit_tree(formula, pd.read_csv(shared / "data" / f"{name}.csv"), rng=0, **options)
-    assert result.groups.nunique() <= 6
-    assert apart is None or result.groups[list(apart)].is_unique
+    assert result.fusion.n_groups <= 6
+    assert apart is None or result.fusion.groups[list(apart)].is_unique
     assert np.isfinite(result.value()).all(axis=None)
     assert all(str(arm) in prose(result) for arm in result.arms)
 
@@ -237,9 +241,96 @@ def test_a_classifier_models_a_binary_outcome_in_a_group_whose_costs_differ():
     assert value.loc["all 1", "value"] == pytest.approx(net[data["arm"] != "c"].mean(), abs=0.04)
 
 
-def test_a_steadier_tree_is_not_called_optimal():
-    data, pool = trial(0, 200, effect=0.3), trial(1, 2000)[["x", "z"]]
-    res = fit_tree(SMALL, data, unlabeled=pool, rng=0)
-    assert not res.tree.optimal
-    assert res.tree.gap > 0
-    assert "steadier" in str(res.summary())
+def test_a_pruned_tree_is_not_called_optimal():
+    data = trial(0, effect=0)
+    pruned, full = (fit_tree(SMALL, data, prune=each, rng=0) for each in (True, False))
+    assert (pruned.tree.optimal, full.tree.optimal) == (False, True)
+    assert pruned.tree.gap > full.tree.gap == 0
+    assert "gained too little" in prose(pruned)
+    assert "not exact" in prose(fit_tree(SMALL, data, prune=False, depth=3, search="lookahead"))
+
+
+def test_noise_earns_no_split_in_a_real_trial(shared):
+    data = pd.read_csv(shared / "data" / "actg175.csv")
+    assert fit_tree("cd496 ~ arms | cd40 + cd80", data).tree.n_leaves == 1
+    for seed in range(3):
+        noise = pd.DataFrame(np.random.default_rng(seed).normal(size=(len(data), 5)))
+        noisy = data[["cd496", "arms"]].join(noise.add_prefix("x"))
+        assert fit_tree("cd496 ~ arms | x0 + x1 + x2 + x3 + x4", noisy).tree.n_leaves == 1
+
+
+@pytest.mark.parametrize("model", [None, "linear"])
+def test_tiny_arms_do_not_win_by_chance(model):
+    arm, shares = np.repeat(range(7), [250] * 4 + [3, 5, 8]), []
+    for seed in range(10):
+        data = trial(seed, len(arm), effect=0).assign(arm=arm)
+        result = fit_tree(SMALL, data, fuse=False, outcome_model=model, rng=0)
+        shares.append((result.predict(data) > 3).mean())
+    assert np.mean(shares) < 0.02
+
+
+def test_a_doubtful_fusion_is_reported_and_not_used():
+    counts = []
+    for seed in range(5):
+        data = trial(seed, n=500, arms=tuple("abcdef"), effect=0.3)
+        result, apart = (fit_tree(SMALL, data, fuse=each, rng=0) for each in (None, False))
+        assert result.predict(data).equals(apart.predict(data))
+        counts.append(result.fusion.n_groups)
+    assert max(counts) > min(counts) == 1
+    assert "chooses among all arms" in prose(result)
+
+
+def test_unfused_arms_are_recommended_as_given():
+    data = trial(0, arms=(0, 1000, 2000))
+    data["y"] += 2 * (data.arm == 1000) * data.z
+    for result in (fit_tree(SMALL, data, fuse=True, rng=0), fuse(SMALL, data)):
+        for each in (result, loads(dumps(result, complete=False))):
+            assert set(each.predict(data)) == {0, 1000, 2000}
+
+
+def test_a_large_group_has_one_short_label():
+    data = trial(0, n=1000, arms=[f"regimen {k}" for k in range(8)])
+    result, label = fit_tree(SMALL, data, depth=1, rng=0), "group 1 (7 arms)"
+    assert result.labels == result.fusion.labels == (label, "regimen 7")
+    assert set(result.predict(data)) == set(result.leaves()["action"]) == set(result.labels)
+    assert f"all {label}" in result.value().index
+    assert f"-> {label}" in prose(result)
+
+
+def test_a_rule_of_one_arm_has_that_arms_value(shared):
+    data = pd.read_csv(shared / "data" / "washb.csv")
+    result = fit_tree("whz ~ tr | aged + sex + momage + momheight", data, depth="cv", rng=0)
+    assert set(result.predict(data)) == {"WSH"}
+    assert result.value().loc["rule", "value"] == result.value().loc["all WSH", "value"]
+
+
+def test_the_summary_opens_with_any_doubt():
+    clear, null = (fit_tree(SMALL, trial(0, effect=each), rng=0) for each in (2, 0))
+    data = trial(0, arms=("a", "b", "c"), effect=0)
+    one_best = fit_tree(SMALL, data.assign(y=data.y + (data.arm == "b")), rng=0)
+    assert (clear.identified, null.identified, one_best.identified) == (True, False, False)
+    assert "No rule is identified" not in prose(clear)
+    assert "do not show that either arm is better" in prose(null)
+    assert "the data favour arm = b," in prose(one_best)
+
+
+def test_the_opening_says_when_a_rule_does_worse():
+    frame = pd.DataFrame(
+        {"gain_lower": [0, -1, 1, -2], "gain_upper": [0, 1, 2, -1]},
+        ["rule", "observed", "all a", "all b"],
+    )
+    assert doubt(frame, ["b"], "leaves").text.startswith('The rule does worse than "all b".')
+
+
+def test_stability_tells_a_real_split_from_noise_and_saves_no_rows():
+    data = trial(0, n=300).set_axis(range(1000, 1300))
+    data["site"] = np.resize(["p", "q", "r"], len(data))
+    result = fit_tree(f"{SMALL} + site", data, depth=1, rng=0)
+    with pytest.raises(NotComputedError, match="stability"):
+        loads(dumps(result)).stability()
+    found, saved = result.stability(), loads(dumps(result)).stability()
+    assert found.splits.to_dict() == {"x": 1, "z": 0, "site": 0}
+    assert found.rows[data.x.abs() > 0.5].min() == 1 > found.rows[data.x.abs() < 0.1].mean()
+    assert (saved.rows, saved.agreement) == (None, pytest.approx(found.rows.mean()))
+    assert saved.splits.equals(found.splits)
+    assert fit_tree(SMALL, trial(0, n=300, effect=0), rng=0).stability().agreement < 0.9

@@ -56,6 +56,36 @@ def test_clusters_are_not_mistaken_for_arm_effects():
     assert sum(fuse(FORMULA, data).n_groups == 1 for data in samples) <= 3
 
 
+@pytest.mark.parametrize(("width", "effect"), [(100, 1.0), (40, 0.3)])
+def test_noise_covariates_do_not_hide_the_groups(width, effect):
+    rng = np.random.default_rng(0)
+    data, arm = pd.DataFrame(rng.normal(size=(2000, width))).add_prefix("x"), np.arange(2000) % 8
+    y = rng.normal(data.x1 + data.x3 + effect * (arm % 2) * (0.3 + data.x1 - data.x2))
+    fusion = fuse(f"y ~ arm | {' + '.join(data)}", data.assign(arm=arm, y=y))
+    assert fusion.labels == ("0 / 2 / 4 / 6", "1 / 3 / 5 / 7")
+    assert fusion.grouping.is_decisive
+
+
+def test_a_control_is_told_from_a_block_of_arms_on_a_rare_outcome(shared):
+    fusion = fuse("gave ~ arm | 1", pd.read_csv(shared / "data" / "charitable.csv"))
+    assert fusion.labels == ("control", "group 2 (36 arms)")
+
+
+def test_censored_times_are_not_compared_as_if_they_were_deaths():
+    rng = np.random.default_rng(0)
+    data = trial(rng, 4, 300, lambda d, r: r.exponential(np.where(d.arm > 1, 3, 1)))
+    censored = rng.exponential(np.where(data.arm % 2, 2, 50))
+    data = data.assign(y=np.minimum(data.y, censored), died=data.y < censored)
+    assert fuse("Surv(y, died) ~ arm | x1", data, horizon=2).labels == ("0 / 1", "2 / 3")
+
+
+def test_surrogates_lend_their_rows():
+    data = trial(np.random.default_rng(0), 4, 600, lambda d, r: r.normal(0.4 * (d.arm > 1)))
+    data = data.assign(s=data.y + 0.1 * data.x3, y=data.y.where(data.index % 30 == 0))
+    assert fuse("y ~ arm | x1", data).n_groups == 1
+    assert fuse("y ~ arm | x1", data, surrogates="s").labels == ("0 / 1", "2 / 3")
+
+
 def test_arms_that_differ_only_in_curvature_are_told_apart():
     data = trial(np.random.default_rng(0), 4, 200, lambda d, r: r.normal(d.x1 * d.x2 * (d.arm > 1)))
     assert fuse(FORMULA, data).labels == ("0 / 1", "2 / 3")
@@ -163,6 +193,8 @@ def test_stability_is_reproducible_and_survives_pickling():
         {"n_groups": 17},
         {"n_groups": 2, "strength": 1},
         {"curves": "yes"},
+        {"propensity": "x1"},
+        {"outcome_model": "linear"},
     ],
 )
 def test_bad_options_are_named(options):

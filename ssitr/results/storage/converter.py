@@ -17,7 +17,7 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 from ssitr.arrays import PER_PATIENT, Bools, Floats, Ints
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.errors import SsitrError
-from ssitr.results.base import Deferred
+from ssitr.results.base import Deferred, OnRequest
 from ssitr.results.storage import migration, scalars
 from ssitr.results.storage.scalars import read_exactly
 
@@ -27,7 +27,8 @@ _Read = Callable[[Any, Any], Any]
 _ARRAYS = ((Floats, float), (Ints, int), (Bools, bool))
 _LEFT_OUT = (
     "This part of the result was not computed before the result was stored, and needs the "
-    "patients' rows. Fit again, and use `save`, which computes every part."
+    "patients' rows. Fit again, and use `save`. It computes every part but a tree's `stability`, "
+    "which must be called first."
 )
 
 
@@ -116,7 +117,7 @@ def _deferred_writer(kind: Any, converter: Converter, complete: bool) -> _Write:
     write_part = converter.get_unstructure_hook(*get_args(kind))
 
     def write(part: Deferred[Any]) -> dict[str, Any] | None:
-        if not (complete or part.known):
+        if not part.known and (not complete or isinstance(part, OnRequest)):
             return None
         try:
             value = part()

@@ -1,6 +1,6 @@
 """The first stage: calibrate each arm, take out the main effect, and fuse."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,10 +25,18 @@ class FusionProblem:
     sample: Sample
     columns: Floats
     settings: FusionSettings
+    _known: dict[bytes, Ints] = field(default_factory=dict, init=False)
 
-    def take(self, rows: Ints) -> "FusionProblem":
-        """Return the same problem on these rows."""
-        return FusionProblem(self.sample.take(rows), self.columns[rows], self.settings)
+    def groups(self, rows: Ints) -> Ints:
+        """Return the groups that these rows give, which trees of several depths may share."""
+        if (key := rows.tobytes()) not in self._known:
+            part = FusionProblem(self.sample.take(rows), self.columns[rows], self.settings)
+            self._known[key] = fit_fusion(part).grouping.groups
+        return self._known[key]
+
+    def reweighted(self, multipliers: Floats) -> "FusionProblem":
+        """Return the same problem under perturbed weights."""
+        return replace(self, sample=self.sample.reweighted(multipliers))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from ssitr.rules.fusion.refine import refine
 
 PATH_STEPS = 50
 ADAPTIVE_POWER = 3
+DECISIVE_SUPPORT = 20.0
 _NEAREST = 0.5
 _LEAST_WEIGHT = 1e-7
 _LEAST_CURVATURE = 0.01
@@ -42,12 +43,25 @@ class FusionSettings:
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """The groups, the path with the criterion at each step, and the step that they come from."""
+    """The groups, the path with the criterion at each step, and the step that they come from.
+
+    The `support` is twice the log of the groups' posterior odds against separate arms.
+    """
 
     groups: Ints
     path: LassoPath
     criteria: Floats
     step: int
+    support: float = 0.0
+
+    @property
+    def is_decisive(self) -> bool:
+        """Whether a rule should choose among these groups, rather than among the arms.
+
+        To fuse arms that differ loses value, while shrinkage makes it cheap to keep apart arms
+        that are alike. One group leaves nothing to choose.
+        """
+        return bool(self.groups.any() and self.support > DECISIVE_SUPPORT)
 
 
 def choose_groups(fits: ArmFits, settings: FusionSettings) -> Grouping:
@@ -68,7 +82,8 @@ def choose_groups(fits: ArmFits, settings: FusionSettings) -> Grouping:
     groups = path.groups[step]
     if settings.strength is None:
         groups = refine(fits.evidence, groups, variances, settings.n_groups)
-    return Grouping(groups, path, criteria, step)
+    apart, fused = (criterion(fits.evidence, each, variances) for each in (path.groups[0], groups))
+    return Grouping(groups, path, criteria, step, apart - fused)
 
 
 def _path(fits: ArmFits, variances: Floats, settings: FusionSettings) -> LassoPath:

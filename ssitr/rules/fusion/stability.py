@@ -1,6 +1,5 @@
 """How often each pair of arms is fused when the rows are reweighted at random."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,6 +24,4 @@ def fusion_frequency(
 
 
 def _reweighted_groups(problem: FusionProblem, multipliers: Floats) -> Ints:
-    weights = problem.sample.weights * multipliers
-    sample = replace(problem.sample, weights=weights / weights.mean())
-    return fit_fusion(replace(problem, sample=sample)).grouping.groups
+    return fit_fusion(problem.reweighted(multipliers)).grouping.groups

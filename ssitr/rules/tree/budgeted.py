@@ -11,7 +11,6 @@ import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.rules.budget import Budget, reference_apart
-from ssitr.rules.fusion.fit import fit_fusion
 from ssitr.rules.tree.learn import TreeFit, TreeLearner, penalised_rewards
 from ssitr.rules.tree.search import search_tree
 from ssitr.rules.tree.thresholds import Allocation
@@ -41,7 +40,7 @@ class BudgetedTreeLearner(TreeLearner):
         """Fit the tree; a slack budget changes nothing."""
         groups = self.groups
         if self.fusion is not None:
-            groups = reference_apart(fit_fusion(self.fusion.take(training.rows)).grouping.groups)
+            groups = reference_apart(self.fusion.groups(training.rows))
         free = TreeLearner.__call__(replace(self, groups=groups, fusion=None), x, training)
         if self.budget.used(free.predict(x)) <= self.budget.share:
             return free

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.rules.fusion.fit import FusionProblem, fit_fusion
+from ssitr.rules.fusion.fit import FusionProblem
 from ssitr.rules.tree.pruning import pruned
 from ssitr.rules.tree.search import search_tree
 from ssitr.rules.tree.tree import Tree
@@ -59,9 +59,7 @@ class TreeLearner:
 
     def __call__(self, x: Floats, training: Training) -> TreeFit:
         """Fit the tree."""
-        groups = self.groups
-        if self.fusion is not None:
-            groups = fit_fusion(self.fusion.take(training.rows)).grouping.groups
+        groups = self.groups if self.fusion is None else self.fusion.groups(training.rows)
         return TreeFit(self._search(x[training.rows], training.scores.grouped(groups)), groups)
 
     def _search(self, x: Floats, scores: Scores) -> Tree:
@@ -77,13 +75,16 @@ class TreeLearner:
         if not self.prune:
             return search(scores.rewards(), depth=depth)
         rewards, penalty = penalised_rewards(scores)
-        trees = (search(rewards, depth=each) for each in range(min(depth, 1), depth + 1))
+        trees = [search(rewards, depth=each) for each in range(min(depth, 1), depth + 1)]
         best = max(
             (pruned(tree, x, rewards, penalty) for tree in trees),
             key=lambda tree: tree.total_reward - penalty * len(tree.leaves),
         )
-        chosen = np.take_along_axis(scores.rewards(), best.predict(x)[:, None], axis=1)
-        return replace(best, total_reward=float(chosen.sum()))
+        deepest = trees[-1]
+        if np.array_equal(best.predict(x), deepest.predict(x)):
+            return replace(best, optimal=deepest.optimal, gap=deepest.gap)
+        gap = max(deepest.total_reward + deepest.gap - best.total_reward, 0.0)
+        return replace(best, optimal=False, gap=gap)
 
 
 def default_min_leaf(n_labeled: int, n_groups: int) -> int:
@@ -105,6 +106,6 @@ def penalised_rewards(scores: Scores) -> tuple[Floats, float]:
     errors = spread * np.sqrt(scores.label_weights**2 @ (1 / scores.propensity))
     rewards = scores.rewards(correction)
     if scores.n_arms > 2:
-        rewards -= scores.shares[:, None] * errors
+        rewards -= scores.shares[:, None] * (errors - errors.min())
     error = float(np.hypot.reduce(np.sort(errors)[:2]))
     return rewards, error * (LEAST_PENALTY + NOISE_PENALTY * correction)

@@ -28,7 +28,7 @@ def answers(result):
             table = getattr(result, name)() if hasattr(result, name) else pd.DataFrame()
         except SsitrError:
             continue
-        if not table.empty:
+        if isinstance(table, pd.DataFrame) and not table.empty:
             found[name] = table.select_dtypes("number").rename(columns=str).to_dict("list")
     return found
 
