@@ -114,7 +114,9 @@ def regional(rng):
     if rng.random() < 1 / 2:
         effects = size / 2 * rng.normal(size=(4, n_arms))
     elif rng.random() < 2 / 3:
-        effects = size * np.eye(2 + n_arms // 6)[[0, 1, -1, 0]][:, np.arange(n_arms) % (2 + n_arms // 6)]
+        effects = (
+            size * np.eye(2 + n_arms // 6)[[0, 1, -1, 0]][:, np.arange(n_arms) % (2 + n_arms // 6)]
+        )
     means = (first + x[:, 2] / 2)[:, None] + effects[region.astype(int)]
     arm = rng.integers(n_arms, size=500)
     frame = pd.DataFrame(x).add_prefix("x")
@@ -132,7 +134,10 @@ def relative_regret(result, population, means):
 
 def regional_run(rng):
     formula, data, population, means = regional(rng)
-    trees = {f"fuse={each}": fit_tree(formula, data, fuse=each, rng=0, n_jobs=1) for each in (None, False, True)}
+    trees = {
+        f"fuse={each}": fit_tree(formula, data, fuse=each, rng=0, n_jobs=1)
+        for each in (None, False, True)
+    }
     return {name: relative_regret(tree, population, means) for name, tree in trees.items()}
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ssitr.results.endpoints import endpoint_sections
 from ssitr.design.frames.levels import counted
 from ssitr.evaluation.evidence import VERDICT_LEVEL
+from ssitr.results.endpoints import endpoint_sections
 from ssitr.results.fusion_summary import fusion_notes, stability_section
 from ssitr.results.groups import groups_section
 from ssitr.results.reports import with_findings

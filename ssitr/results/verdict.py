@@ -33,9 +33,10 @@ def doubt(frame: pd.DataFrame, favoured: Sequence[str], guess: str, test: str = 
         if arms["gain_lower"].iloc[0] > 0:
             finding = "Treatment helps, but the rule is not shown to choose better than chance"
     elif favoured:
+        other = "the other" if len(arms) == 2 else "another"
         finding = (
             f"One arm may be best for everyone: the data favour {' or '.join(favoured)}, and do "
-            f"not show that anyone does better on {'the other' if len(arms) == 2 else 'another'} arm"
+            f"not show that anyone does better on {other} arm"
         )
     else:
         which = "either" if len(arms) == 2 else "any"

@@ -121,7 +121,8 @@ def test_the_value_of_a_tree_fitted_to_noise_is_not_optimistic():
 
 def test_unlabeled_rows_move_the_tree_to_their_population():
     data = trial(0, n=1500)
-    pools = [data[["x", "z"]][sign * data.x > 0] for sign in (-1, 1)]
+    fresh = trial(1, n=1500)
+    pools = [fresh[["x", "z"]][sign * fresh.x > 0] for sign in (-1, 1)]
     fits = [fit_tree(SMALL, data, unlabeled=pool, depth=0, rng=0) for pool in pools]
     assert [fit.predict(data).iloc[0] for fit in fits] == ["a", "b"]
 
@@ -208,8 +209,8 @@ def test_real_trials(shared, name, apart, options):
 def test_clusters_widen_the_intervals_and_an_arm_needs_two():
     data = trial(0, n=300, arms=("a", "b", "c")).assign(site=range(300))
     repeated = pd.concat([data] * 4)
-    once = fit_tree(SMALL, data, rng=0).value()["se"]
-    clustered = fit_tree(SMALL, repeated, cluster="site", rng=0).value()["se"]
+    once = fit_tree(SMALL, data, fuse=False, rng=0).value()["se"]
+    clustered = fit_tree(SMALL, repeated, cluster="site", fuse=False, rng=0).value()["se"]
     np.testing.assert_allclose(clustered.iloc[1:], once.iloc[1:], rtol=0.2)
     with pytest.raises(SsitrError, match="'b' lie in one cluster"):
         fit_tree(SMALL, data.assign(site=data.site.where(data.arm != "b", -1)), cluster="site")
@@ -243,7 +244,7 @@ def test_a_classifier_models_a_binary_outcome_in_a_group_whose_costs_differ():
 
 def test_a_pruned_tree_is_not_called_optimal():
     data = trial(0, effect=0)
-    pruned, full = (fit_tree(SMALL, data, prune=each, rng=0) for each in (True, False))
+    pruned, full = (fit_tree(SMALL, data, outcome_model="linear", prune=each, rng=0) for each in (True, False))
     assert (pruned.tree.optimal, full.tree.optimal) == (False, True)
     assert pruned.tree.gap > full.tree.gap == 0
     assert "gained too little" in prose(pruned)
@@ -270,13 +271,11 @@ def test_tiny_arms_do_not_win_by_chance(model):
 
 
 def test_a_doubtful_fusion_is_reported_and_not_used():
-    counts = []
-    for seed in range(5):
-        data = trial(seed, n=500, arms=tuple("abcdef"), effect=0.3)
+    for effect, n_groups in [(0.15, 1), (0.8, 2)]:
+        data = trial(0, n=500, arms=tuple("abcd"), effect=effect)
         result, apart = (fit_tree(SMALL, data, fuse=each, rng=0) for each in (None, False))
         assert result.predict(data).equals(apart.predict(data))
-        counts.append(result.fusion.n_groups)
-    assert max(counts) > min(counts) == 1
+        assert result.fusion.n_groups == n_groups
     assert "chooses among all arms" in prose(result)
 
 

@@ -97,7 +97,7 @@ def penalised_rewards(scores: Scores) -> tuple[Floats, float]:
 
     Posterior means need little penalty, and the AIPW correction joins them as the rows grow. Of
     three or more arms, each is marked down by its standard error, so that a small arm does not
-    win by chance.
+    win by chance. A model that does not shrink has such an arm shrunk here.
     """
     n = scores.n_labeled
     correction = n / (n + HALF_CORRECTED_ROWS) if scores.shrunk else 1.0
@@ -106,6 +106,10 @@ def penalised_rewards(scores: Scores) -> tuple[Floats, float]:
     errors = spread * np.sqrt(scores.label_weights**2 @ (1 / scores.propensity))
     rewards = scores.rewards(correction)
     if scores.n_arms > 2:
+        if not scores.shrunk:
+            sizes = scores.received.sum(axis=0)
+            pooled = (rewards @ sizes / n)[:, None]
+            rewards = pooled + (rewards - pooled) * np.minimum(sizes / np.sqrt(n), 1)
         rewards -= scores.shares[:, None] * (errors - errors.min())
     error = float(np.hypot.reduce(np.sort(errors)[:2]))
     return rewards, error * (LEAST_PENALTY + NOISE_PENALTY * correction)
