@@ -107,4 +107,5 @@ def candidate_links(y: Floats, bounds: tuple[float, float] | None = None) -> lis
     identity = Link(float(y.mean()), size * float((y / size).std()) or 1.0)
     skewness = float((((y - identity.origin) / identity.unit) ** 3).mean())
     end = low if skewness > 0 else high
-    return [identity, Log(end, identity.origin - end)] if abs(skewness) > _SKEWED else [identity]
+    skewed = low < high and abs(skewness) > _SKEWED
+    return [identity, Log(end, identity.origin - end)] if skewed else [identity]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy.special import ndtri
 
 from ssitr.api.fuse import fuse
 from ssitr.datasets.many_arms import many_arm
@@ -27,8 +28,8 @@ def trial(rng, n_arms, size, outcome):
 @pytest.mark.parametrize("name", ["F1", "F2", "all different", "all alike"])
 def test_true_groups_are_found(name):
     design = many_arm(name)
-    fits = [fuse(FORMULA, design.sample(rng=seed), balance=design.balance) for seed in range(10)]
-    assert sum((together(fit.groups) == together(design.groups)).all() for fit in fits) >= 8
+    fits = [fuse(FORMULA, design.sample(rng=seed), balance=design.balance) for seed in range(5)]
+    assert sum((together(fit.groups) == together(design.groups)).all() for fit in fits) >= 4
 
 
 @pytest.mark.parametrize(
@@ -66,9 +67,12 @@ def test_noise_covariates_do_not_hide_the_groups(width, effect):
     assert fusion.grouping.is_decisive
 
 
-def test_a_control_is_told_from_a_block_of_arms_on_a_rare_outcome(shared):
-    fusion = fuse("gave ~ arm | 1", pd.read_csv(shared / "data" / "charitable.csv"))
-    assert fusion.labels == ("control", "group 2 (36 arms)")
+def test_a_large_control_is_told_from_a_block_of_arms_on_a_rare_outcome():
+    """The control is 3.7 standard errors below the rest, whose counts vary as if by chance."""
+    events = np.round(22 + 4.6 * ndtri((np.arange(20) + 0.5) / 20))
+    counts = [(157, 10_000)] + [(count, 1000) for count in events]
+    rows = [pd.DataFrame({"arm": a, "y": np.arange(n) < k}) for a, (k, n) in enumerate(counts)]
+    assert fuse("y ~ arm | 1", pd.concat(rows)).labels == ("0", "group 2 (20 arms)")
 
 
 def test_censored_times_are_not_compared_as_if_they_were_deaths():

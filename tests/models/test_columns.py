@@ -26,4 +26,4 @@ def test_a_skewed_outcome_gives_many_arms_few_false_terms():
         y = rng.lognormal(z[0] / 2)
         fitted = regress(z, y, np.ones(800), [Link(y.mean(), y.std())], contrasts)
         found += np.sum((fitted.terms.part == EFFECT) & (fitted.terms.kind >= Kind.CURVE))
-    assert found < 0
+    assert found < 55

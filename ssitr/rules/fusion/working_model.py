@@ -42,7 +42,7 @@ def working_model(
     contrasts = arm_codes(received, weights) @ received
     fitted = regress(z, reward, weights, [Link()], contrasts)
     columns, kind, retained = fitted.columns(z), fitted.terms.kind, fitted.retained > 1 / 2
-    linear, coefficients = kind < Kind.CURVE, fitted.coefficients
+    linear, coefficients = kind <= Kind.LINE, fitted.coefficients
     main = (coefficients[:, 0] * (retained | linear)) @ columns
     differs = retained & (fitted.terms.part == EFFECT) & (kind != Kind.CONSTANT) & select
     effects = (coefficients[linear, 1:].T @ columns[linear] * contrasts).sum(axis=0)
