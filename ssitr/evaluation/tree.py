@@ -109,7 +109,7 @@ class TreeAnalysis:
         fits = resample(self._reweighted, units, STABILITY_RESAMPLES, seed=seed, n_jobs=n_jobs)
         splits = np.array([np.isin(range(x.shape[1]), fit.tree.feature) for fit in fits])
         choice = self.final.predict(x)
-        kept = sum(_overlap(self.final, fit)[choice, fit.predict(x)] for fit in fits) / len(fits)
+        kept = np.mean([_overlap(self.final, fit)[choice, fit.predict(x)] for fit in fits], axis=0)
         return Stability(splits, float(np.average(kept, weights=sample.weights[: len(x)])), kept)
 
     def _reweighted(self, multipliers: Floats) -> TreeFit:

@@ -211,7 +211,7 @@ def test_clusters_widen_the_intervals_and_an_arm_needs_two():
     repeated = pd.concat([data] * 4)
     once = fit_tree(SMALL, data, fuse=False, rng=0).value()["se"]
     clustered = fit_tree(SMALL, repeated, cluster="site", fuse=False, rng=0).value()["se"]
-    np.testing.assert_allclose(clustered.iloc[1:], once.iloc[1:], rtol=0.2)
+    assert (clustered / once).iloc[1:].between(0.9, 1.4).all()  # Rows alone would give 0.5.
     with pytest.raises(SsitrError, match="'b' lie in one cluster"):
         fit_tree(SMALL, data.assign(site=data.site.where(data.arm != "b", -1)), cluster="site")
 
@@ -244,7 +244,9 @@ def test_a_classifier_models_a_binary_outcome_in_a_group_whose_costs_differ():
 
 def test_a_pruned_tree_is_not_called_optimal():
     data = trial(0, effect=0)
-    pruned, full = (fit_tree(SMALL, data, outcome_model="linear", prune=each, rng=0) for each in (True, False))
+    pruned, full = (
+        fit_tree(SMALL, data, outcome_model="linear", prune=each, rng=0) for each in (True, False)
+    )
     assert (pruned.tree.optimal, full.tree.optimal) == (False, True)
     assert pruned.tree.gap > full.tree.gap == 0
     assert "gained too little" in prose(pruned)

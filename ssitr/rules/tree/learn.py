@@ -97,7 +97,8 @@ def penalised_rewards(scores: Scores) -> tuple[Floats, float]:
 
     Posterior means need little penalty, and the AIPW correction joins them as the rows grow. Of
     three or more arms, each is marked down by its standard error, so that a small arm does not
-    win by chance. A model that does not shrink has such an arm shrunk here.
+    win by chance. A model that does not shrink has such an arm shrunk here. The penalty grows as
+    the root of the number of contrasts among which a split may choose.
     """
     n = scores.n_labeled
     correction = n / (n + HALF_CORRECTED_ROWS) if scores.shrunk else 1.0
@@ -111,5 +112,5 @@ def penalised_rewards(scores: Scores) -> tuple[Floats, float]:
             pooled = (rewards @ sizes / n)[:, None]
             rewards = pooled + (rewards - pooled) * np.minimum(sizes / np.sqrt(n), 1)
         rewards -= scores.shares[:, None] * (errors - errors.min())
-    error = float(np.hypot.reduce(np.sort(errors)[:2]))
+    error = float(np.hypot.reduce(np.sort(errors)[:2]) * np.sqrt(scores.n_arms - 1))
     return rewards, error * (LEAST_PENALTY + NOISE_PENALTY * correction)
