@@ -135,7 +135,7 @@ def test_the_untreated_arm_is_never_fused():
     data = trial(1500)
     data["a"] = np.where(data.a, "new", np.where(data.index % 2, "none", "placebo"))
     formula = 'y ~ C(a, ref="none") | x1 + x2'
-    assert tree(data, formula).groups.nunique() == 2
+    assert tree(data, formula, fuse=True).groups.nunique() == 2
     res = tree(data, formula, fuse=True, budget=0.2)
     assert res.groups.nunique() == 3
     assert 0.19 < (res.predict(data) != "none").mean() <= 0.2
