@@ -34,11 +34,13 @@ formula = f"visit ~ email | {covariates}"
 # 1. Do the e-mails work, and for whom? Both raise visits, and the men's e-mail does so more.
 found = ssitr.effects(formula, customers, rng=0)
 print(found.average().round(4))
+print(found.by("womens").round(4))  # The women's e-mail works mostly where womens is 1.
 
 # 2. With no limit, everyone would get an e-mail. With enough for a fifth, the question is who
 # gains most. The rule's rivals are then no e-mail, and the same e-mails sent at random.
 tree = ssitr.fit_tree(formula, customers, budget=0.2, rng=0)
 print(tree.summary())
+print(found.value(budget=0.2).round(4))  # The same budget, for a rule of any complexity.
 
 # 3. Suppose that only the women's e-mail is ready, and the list is to be drawn up by hand. Keep
 # three terms, and round the rule to points. Its own value shows what the rounding costs.

@@ -91,7 +91,7 @@ def _tree(rule: "TreeRule", names: list[str]) -> Section:
             f"Depth {rule.depth} is the least whose cross-validated value is within one standard "
             "error of the best. The same folds give the value below."
         )
-    if rule.budget and not rule.tree.optimal:
+    if rule.budget and np.isinf(rule.tree.gap):
         notes.append("The tree was adjusted to the budget, so it is not proven optimal.")
     elif not rule.tree.optimal and rule.description.get("Search") == "exact":
         notes.append("Further splits gained too little to be kept.")

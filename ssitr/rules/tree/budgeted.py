@@ -47,7 +47,7 @@ class BudgetedTreeLearner(TreeLearner):
         scores = training.scores.grouped(groups)
         rewards, counted = np.zeros((len(x), scores.n_arms)), np.zeros(len(x), bool)
         searched, penalty = penalised_rewards(scores) if self.prune else (scores.rewards(), 0.0)
-        rewards[training.rows], counted[training.rows[: scores.n_labeled]] = searched, True
+        rewards[training.rows], counted[training.rows[: scores.n_measured]] = searched, True
         problem = Allocation(x, rewards, self.budget, counted, self.budget_leaf)
 
         def net(tree: Tree) -> float:
