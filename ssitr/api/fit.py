@@ -14,6 +14,7 @@ from ssitr.design.build import Design
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.evaluation.diagnostics import run_checks
+from ssitr.evaluation.intervals import standard_errors
 from ssitr.evaluation.linear import LinearAnalysis
 from ssitr.evaluation.survival import report_survival
 from ssitr.options import is_number, one_of, positive_number, whole_number
@@ -133,7 +134,11 @@ def _wrap(
     sample, final = design.sample, analysis.final
     training = analysis.cross_fit.training
     draws, adjusted = analysis.resamples(n_resamples)
-    n_treated = int(np.count_nonzero(final.predict(sample.rule)))
+    errors = standard_errors(final.params, adjusted)
+    choice = final.predict(sample.rule)
+    if design.positivity:
+        choice = design.positivity.overruled(sample.rule.T, choice)
+    n_treated = int(np.count_nonzero(choice))
     return LinearRule(
         formula=design.formula,
         outcome=design.outcome,
@@ -149,14 +154,16 @@ def _wrap(
         estimate=final.params,
         draws=draws,
         adjusted=adjusted,
+        errors=errors,
         freedom=final.corrected.scores.freedom,
         evidence=Deferred(analysis.evidence),
         values=Deferred(analysis.values),
         checks=Deferred(partial(run_checks, analysis.cross_fit, final.groups)),
-        errors_without_unlabeled=Deferred(partial(analysis.errors_without_unlabeled, draws)),
+        errors_without_unlabeled=Deferred(partial(analysis.errors_without_unlabeled, adjusted)),
         point_score=point_score(design, analysis, budget),
         per_sd=per_sd(final.params, sample.rule[training.rows], training.scores.shares),
         reports=report_on(design, analysis, design.arms, final.groups, budget),
+        positivity=design.positivity,
         budget=budget.share if budget else None,
         selection=selection_of(final, design),
         evaluate=final.objective,

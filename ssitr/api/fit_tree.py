@@ -146,6 +146,7 @@ def _wrap(
         perturbed=OnRequest(analysis.stability),
         fusion_unused=groups.fusion is not None and groups.problem is None,
         index=design.labeled_index,
+        positivity=design.positivity,
         fitted_outcomes=sample.outcome,
         row_scores=partial(_score_frame, analysis, design.labeled_index, groups.labels),
     )

@@ -29,7 +29,8 @@ def point_score(
     sample = design.sample
     readings = find_readings(design.spec, sample.rule[: sample.n_labeled], design.blocks)
     names = {"outcome": design.outcome, "treatment": design.treatment, "arms": design.arms}
-    return Deferred(partial(_score, analysis, readings, budget.share if budget else None, **names))
+    shared = names | {"positivity": design.positivity}
+    return Deferred(partial(_score, analysis, readings, budget.share if budget else None, **shared))
 
 
 def _score(

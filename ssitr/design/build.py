@@ -10,6 +10,7 @@ import pandas as pd
 from ssitr.arrays import Floats
 from ssitr.design.checks.assignment import check_propensity, check_unaffected
 from ssitr.design.checks.outliers import describe_wild_values
+from ssitr.design.checks.positivity import Positivity, find_exclusions
 from ssitr.design.checks.separation import check_separation
 from ssitr.design.checks.support import check_support
 from ssitr.design.formula.roles import Roles, parse_roles
@@ -73,6 +74,8 @@ class Design:
     term_of : tuple of int
         The position in the formula of the term of each column of ``sample.rule``, and -1 for the
         intercept. An indicator of gaps goes with the first term that has its variable.
+    positivity : Positivity or None
+        Where an arm was never given.
     splits : ndarray of shape (rows, len(spec.columns)), or None
         What a tree splits on.
     balance : ndarray of shape (rows, len(balance_columns)), or None
@@ -97,6 +100,7 @@ class Design:
     labeled_index: pd.Index
     aliased: tuple[int, ...]
     term_of: tuple[int, ...]
+    positivity: Positivity | None = None
     splits: Floats | None = None
     balance: Floats | None = None
     balance_columns: tuple[str, ...] = ()
@@ -197,6 +201,12 @@ def build_design(
     check_propensity(sample, arms, rule.columns)
     check_unaffected(sample, arms, confounders.columns)
     notes += describe_wild_values(roles, blocks)
+    splits = stack(spec, blocks) if kind == "tree" else None
+    columns = sample.rule if splits is None else splits
+    if positivity := find_exclusions(columns, sample, spec):
+        supported = positivity.supported(columns)
+        sample = replace(sample, supported=supported)
+        notes.append(positivity.describe(arms, int(supported.sum())))
     names = (*rule.columns[1:], *confounders.columns)
     balanced, names = (None, ()) if linear else _balance(roles, blocks, sample, names)
     return Design(
@@ -215,7 +225,8 @@ def build_design(
         labeled_index=table.frame.index[blocks[0].positions],
         aliased=aliased,
         term_of=term_of,
-        splits=stack(spec, blocks) if kind == "tree" else None,
+        positivity=positivity,
+        splits=splits,
         balance=balanced,
         balance_columns=names,
     )

@@ -10,7 +10,7 @@ from ssitr.runtime.lazy import cached_property
 
 _BY_ROW = (
     "rule", "adjust", "outcome", "arm", "weights", "cluster", "propensity", "surcharge",
-    "row_prices", "surrogates", "means",
+    "row_prices", "surrogates", "means", "supported",
 )  # fmt: skip
 
 
@@ -74,6 +74,8 @@ class Sample:
         The user's predictions of the mean outcome, in its units and direction, before cost.
     bounds : tuple of float, or None
         The range of the mean outcome, where an endpoint's pseudo-outcomes may leave it.
+    supported : ndarray of shape (rows,), or None
+        The rows for which every arm is possible, where there are others.
     """
 
     rule: Floats
@@ -92,6 +94,7 @@ class Sample:
     surrogates: Floats | None = None
     means: Floats | None = None
     bounds: tuple[float, float] | None = None
+    supported: Bools | None = None
 
     @property
     def n_rows(self) -> int:
@@ -120,6 +123,11 @@ class Sample:
         return n if self.cluster is None else len(np.unique(self.cluster[:n]))
 
     @property
+    def target_weights(self) -> Floats:
+        """The weights in estimates, which are negligible on rows that are not `supported`."""
+        return self.weights if self.supported is None else self.weights * (self.supported + 1e-12)
+
+    @property
     def prices(self) -> Floats:
         """The price of each arm for each row."""
         prices = self.cost if self.row_prices is None else self.row_prices
@@ -138,6 +146,10 @@ class Sample:
     def _paid(self, n: int) -> Floats:
         paid = self.prices[np.arange(n), self.arm[:n]]
         return paid if self.surcharge is None else paid + self.surcharge[:n]
+
+    def clusters_of(self, rows: slice | Bools) -> Ints | None:
+        """Return the clusters of some rows, if there are clusters."""
+        return None if self.cluster is None else self.cluster[rows]
 
     def grouped(self, groups: Ints) -> "Sample":
         """Return the sample in which each group is one arm, and each row keeps its reward."""

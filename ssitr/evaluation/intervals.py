@@ -27,6 +27,13 @@ def interval(
     return np.clip(lower, -1, estimate), np.clip(upper, estimate, 1)
 
 
+def standard_errors(estimate: Floats, adjusted: Floats) -> Floats:
+    """Return the root mean square about the estimate, which allows for its shrinkage."""
+    if not len(adjusted):
+        return np.full(len(estimate), np.nan)
+    return np.asarray(np.sqrt(((adjusted - estimate) ** 2).mean(axis=0)))
+
+
 def p_values(estimate: Floats, resamples: Floats, freedom: float) -> Floats:
     """Return the least alpha at which each skewness-adjusted interval leaves out zero."""
     scores, quantiles = _quantiles(resamples)

@@ -8,6 +8,7 @@ import numpy as np
 from ssitr.arrays import Floats
 from ssitr.evaluation.evidence import Evidence, weigh_evidence
 from ssitr.evaluation.held_out import HeldOut, hold_out, refit
+from ssitr.evaluation.intervals import standard_errors
 from ssitr.evaluation.random_allocation import beside_random, held_out_choice
 from ssitr.evaluation.value import Values, estimate_values
 from ssitr.rules.linear.learn import LinearFit, LinearLearner
@@ -62,25 +63,23 @@ class LinearAnalysis:
         x, folds = self._x[rows], cross_fit.folds[rows]
         return weigh_evidence(self._values, scores, x, folds, self.final, self.refitted)
 
-    def errors_without_unlabeled(self, resamples: Floats) -> Floats:
+    def errors_without_unlabeled(self, adjusted: Floats) -> Floats:
         """Return the standard errors that the labeled rows alone would have given.
 
         The first resamples are repeated on those rows under the same multipliers, and the ratio
         of the two spreads scales the standard errors.
         """
-        if not len(resamples):
-            return np.full(resamples.shape[1], np.nan)
-        sample, errors = self.cross_fit.sample, resamples.std(axis=0, ddof=1)
-        if sample.n_labeled == sample.n_rows:
-            return np.asarray(errors)
+        sample, errors = self.cross_fit.sample, standard_errors(self.final.params, adjusted)
+        if sample.n_labeled == sample.n_rows or not len(adjusted):
+            return errors
         labeled = replace(sample.labeled_only(), surrogates=None)
         alone = replace(
             self,
             cross_fit=replace(self.cross_fit, sample=labeled, lacking=False),
             learner=replace(self.learner, method=replace(self.learner.method, labeled_share=1.0)),
         )
-        paired = resamples[:_COMPARISON_RESAMPLES]
-        spread = alone.resamples(len(paired))[0].std(axis=0)
+        paired = adjusted[:_COMPARISON_RESAMPLES]
+        spread = alone.resamples(len(paired))[1].std(axis=0)
         return np.asarray(errors * spread / np.maximum(paired.std(axis=0), 1e-300))
 
     @cached_property

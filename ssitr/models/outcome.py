@@ -77,7 +77,8 @@ class BuiltIn:
         if propensity is not None:
             weights = overlap_weights(received, propensity, weights)
         z, codes = features.standardise(covariates(sample, slice(n))), arm_codes(received, weights)
-        regression = regress(z, y, weights, candidate_links(y, sample.bounds), codes @ received)
+        links, cluster = candidate_links(y, sample.bounds), sample.clusters_of(slice(n))
+        regression = regress(z, y, weights, links, codes @ received, cluster)
         return cls(features, regression, codes, sample.bounds or (y.min(), y.max()))
 
     @property

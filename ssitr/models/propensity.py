@@ -37,7 +37,8 @@ def fit_propensity(
         model = fit_learner(models.propensity, x, arm, weights, rng, models.names)
         return partial(_learned, model)
     z, arms = features.standardise(x), range(sample.n_arms == 2, sample.n_arms)
-    return _BuiltIn(features, [regress(z, 1.0 * (arm == a), weights, [Logit()]) for a in arms])
+    fit = partial(regress, weights=weights, links=[Logit()], cluster=sample.clusters_of(rows))
+    return _BuiltIn(features, [fit(z, 1.0 * (arm == a)) for a in arms])
 
 
 def propensity_floor(sample: Sample) -> Floats:

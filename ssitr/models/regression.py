@@ -13,6 +13,7 @@ from ssitr.arrays import Floats, Ints
 from ssitr.models.basis import Basis
 from ssitr.models.candidates import Candidates, Dictionary, Residuals
 from ssitr.models.columns import ByArm, Dense
+from ssitr.models.dependence import design_effect
 from ssitr.models.links import Link
 from ssitr.models.shrinkage import UNPENALISED, Prior, adapted_variances, ridge, unshown_variances
 from ssitr.models.terms import EFFECT, MAIN, Kind, Terms
@@ -78,7 +79,12 @@ class Regression:
 
 
 def regress(
-    z: Floats, y: Floats, weights: Floats, links: Sequence[Link], contrasts: Floats | None = None
+    z: Floats,
+    y: Floats,
+    weights: Floats,
+    links: Sequence[Link],
+    contrasts: Floats | None = None,
+    cluster: Ints | None = None,
 ) -> Regression:
     """Fit the regression on whichever of the `links` predicts best.
 
@@ -91,6 +97,8 @@ def regress(
     links : sequence of Link
     contrasts : ndarray of shape (contrasts, rows), optional
         Centred codes of the arms: one row for two arms, and otherwise one for each.
+    cluster : ndarray of shape (rows,), optional
+        Rows in clusters count for less, by their design effect.
 
     Examples
     --------
@@ -101,6 +109,10 @@ def regress(
     """
     contrasts = np.empty((0, len(y))) if contrasts is None else contrasts
     covariates = z if len(z) else np.zeros((1, len(y)))
+    weights = weights * weights.sum() / (weights @ weights)
+    if cluster is not None:
+        lines = np.vstack([z, contrasts, *(z * contrasts[-1:, None])])
+        weights /= design_effect(lines, y, weights, cluster)
     fits = [_Fit(Dictionary(covariates, weights), y, weights, link, contrasts) for link in links]
     first = fits[0]
     # Another link is followed up only if it predicts better from the lines alone.
@@ -132,7 +144,7 @@ class _Fit:
     ) -> None:
         self.dictionary, self.link = dictionary, link
         self.response = (y - link.origin) / link.unit
-        self.weights = weights * weights.sum() / (weights @ weights)
+        self.weights = weights
         self._arm_rows = [np.flatnonzero(c > 0) for c in contrasts if len(contrasts) > 1]
         self.spread = np.sqrt((contrasts**2).mean()) if len(contrasts) else 1.0
         self.codes = [np.ones((1, len(y))), contrasts / self.spread][: 1 + bool(len(contrasts))]

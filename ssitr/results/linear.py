@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Floats
+from ssitr.design.checks.positivity import Positivity
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
@@ -58,6 +59,10 @@ class LinearRule(Reporting, Savable):
         How many of the rows used the rule sends to each of `arms`.
     draws, adjusted : ndarray of shape (resamples, terms)
         The perturbed rules, and the skewness-adjusted coefficients that intervals come from.
+    errors : ndarray of shape (terms,)
+        The array behind `bse`.
+    positivity : Positivity or None
+        Where an arm was never given, and is not recommended whatever the index.
     budget : float or None
         The greatest share that may be treated.
     selection : Selection or None
@@ -78,6 +83,7 @@ class LinearRule(Reporting, Savable):
     estimate: Floats
     draws: Floats
     adjusted: Floats
+    errors: Floats
     freedom: float
     evidence: Deferred[Evidence]
     values: Deferred[Values]
@@ -86,6 +92,7 @@ class LinearRule(Reporting, Savable):
     point_score: Deferred[PointScore]
     per_sd: Floats | None = None
     reports: Reports | None = None
+    positivity: Positivity | None = None
     budget: float | None = None
     selection: Selection | None = None
     evaluate: Callable[[Floats], float] | None = field(default=None, metadata=PER_PATIENT)
@@ -112,8 +119,8 @@ class LinearRule(Reporting, Savable):
 
     @property
     def bse(self) -> pd.Series:
-        """The standard errors: the resamples' standard deviations."""
-        return self._series(self._resampled().std(axis=0, ddof=1))
+        """The standard errors: the adjusted resamples' root mean square about the estimate."""
+        return self._series(np.where(np.isnan(self._resampled()[0]), np.nan, self.errors))
 
     @property
     def tvalues(self) -> pd.Series:
@@ -142,8 +149,11 @@ class LinearRule(Reporting, Savable):
         return self.evidence().verdict == "rule"
 
     def cov_params(self) -> pd.DataFrame:
-        """Return the resamples' covariance matrix."""
-        return pd.DataFrame(self._resampled(), columns=list(self.spec.columns)).cov()
+        """Return the covariance matrix, from `bse` and the resamples' correlations."""
+        correlations = self.resamples.corr().fillna(0)
+        return correlations.where(~np.eye(len(self.errors), dtype=bool), 1) * np.outer(
+            *[self.bse] * 2
+        )
 
     def conf_int(self, alpha: float = 0.05, method: str = "skew") -> pd.DataFrame:
         """Return intervals for the coefficients, in the columns ``lower`` and ``upper``.
@@ -169,7 +179,7 @@ class LinearRule(Reporting, Savable):
 
     def predict(self, new: Any) -> pd.Series:
         """Return the recommended level for each row of a frame; missing where a covariate is."""
-        return self._levels(self.decision_function(new))
+        return self._levels(self.decision_function(new), new)
 
     def recommend(self, new: Any) -> pd.DataFrame:
         """Return each row's ``treatment``, ``index``, and the ``agreement`` of the resamples.
@@ -184,7 +194,7 @@ class LinearRule(Reporting, Savable):
         score = pd.Series(matrix @ self.estimate[self._kept], index)
         treat = share_treating(matrix, draws)
         agreement = np.select([score >= 0, score < 0], [treat, 1 - treat], np.nan)
-        columns = {"treatment": self._levels(score).array, "index": score.array}
+        columns = {"treatment": self._levels(score, new).array, "index": score.array}
         return self._with_effects(pd.DataFrame(columns | {"agreement": agreement}, index), new)
 
     def objective(self, beta: Any) -> float:
@@ -268,6 +278,8 @@ class LinearRule(Reporting, Savable):
         """Intervals of chosen terms take alpha times this (Benjamini and Yekutieli 2005)."""
         return self.selection.n_kept / self.selection.n_terms if self.selection else 1.0
 
-    def _levels(self, score: pd.Series) -> pd.Series:
+    def _levels(self, score: pd.Series, new: Any) -> pd.Series:
         codes = (score.to_numpy() >= 0).view(np.int8) - np.isnan(score.to_numpy())
+        if self.positivity:
+            codes = self.positivity.overrule(new, codes)
         return label_series(self.arms, codes, score.index, self.treatment)

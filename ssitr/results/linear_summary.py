@@ -97,8 +97,9 @@ def _in_words(rule: "LinearRule", control: str, treated: str) -> str:
     index = f"-{index[2:]}" if index.startswith("- ") else index
     to_control, to_treated = rule.recommended
     total = to_control + to_treated
+    exception = ", except where an arm was never given (see Rows)" * bool(rule.positivity)
     return (
-        f"Give {treated} when {index} >= 0, and otherwise {control}.\n"
+        f"Give {treated} when {index} >= 0, and otherwise {control}{exception}.\n"
         f"Of {total:,} patients, this sends {to_treated:,} ({to_treated / total:.1%}) to {treated} "
         f"and {to_control:,} ({to_control / total:.1%}) to {control}."
     )

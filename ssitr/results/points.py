@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats, Ints
+from ssitr.design.checks.positivity import Positivity
 from ssitr.design.frames.levels import Level
 from ssitr.design.frames.table import Table
 from ssitr.design.matrix.readings import Reading
@@ -82,6 +83,7 @@ class PointScore(Savable):
     agreement: float
     values: Values
     unrounded: float
+    positivity: Positivity | None
 
     @property
     def table(self) -> pd.DataFrame:
@@ -99,6 +101,8 @@ class PointScore(Savable):
         """Return the recommended level for each row of a frame; missing where its total is."""
         total = self.total(new)
         codes = (total.to_numpy() >= self.cutoff).view(np.int8) - np.isnan(total.to_numpy())
+        if self.positivity:
+            codes = self.positivity.overrule(new, codes)
         return label_series(self.arms, codes, total.index, self.treatment)
 
     def value(self, alpha: float = 0.05) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Floats, Ints
+from ssitr.design.checks.positivity import Positivity
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.gaps import split_variable
 from ssitr.design.matrix.spec import RuleSpec
@@ -106,6 +107,7 @@ class TreeRule(Reporting, Savable):
     budget: float | None = None
     index: pd.Index | None = field(default=None, metadata=PER_PATIENT)
     survival: Deferred[SurvivalReport] | None = None
+    positivity: Positivity | None = None
     fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
     row_scores: Callable[[], pd.DataFrame] | None = field(default=None, metadata=PER_PATIENT)
 
@@ -143,7 +145,10 @@ class TreeRule(Reporting, Savable):
     def predict(self, new: Any) -> pd.Series:
         """Return the recommended label for each row; missing where an unforeseen gap decides it."""
         matrix, index = self.spec.matrix(new)
-        return label_series(self.labels, self.tree.choose(matrix), index, self.treatment)
+        codes = self.tree.choose(matrix)
+        if self.positivity:
+            codes = self.positivity.overrule(new, codes, self.codes)
+        return label_series(self.labels, codes, index, self.treatment)
 
     def recommend(self, new: Any) -> pd.DataFrame:
         """Return each row's ``treatment``, and an ``effect`` with ``lower`` and ``upper`` limits.

@@ -68,7 +68,7 @@ class CrossFit:
         """
         rows, sample = self._thinned
         if self.models.has_learner:
-            return Training(rows, replace(self.held_out.take(rows), weights=sample.weights))
+            return Training(rows, replace(self.held_out.take(rows), weights=sample.target_weights))
         with on_cores(self.n_jobs):
             return Training(rows, self.nuisance.score(sample, fitted=True))
 

@@ -10,8 +10,6 @@ from ssitr.models.features import Features, covariates
 from ssitr.runtime.blocks import by_block
 
 N_FOLDS = 5
-_POOL_PER_LABELED_ROW = 10
-_SMALLEST_THINNED_POOL = 20_000
 
 
 def make_folds(sample: Sample, rng: np.random.Generator, n_folds: int = N_FOLDS) -> Ints:
@@ -33,14 +31,14 @@ def make_folds(sample: Sample, rng: np.random.Generator, n_folds: int = N_FOLDS)
     return of_cluster[sample.cluster]
 
 
-def thin(sample: Sample) -> tuple[Ints, Sample]:
+def thin(sample: Sample, per_labeled_row: int = 10, least: int = 20_000) -> tuple[Ints, Sample]:
     """Return the rows that models and rules are fitted on, and their sample.
 
     A large pool is represented by a systematic sample along a summary of its covariates and any
     surrogates, which depends on neither a seed nor the order of the rows. Values use every row.
     """
     n = sample.n_labeled
-    pool, room = sample.n_rows - n, max(_POOL_PER_LABELED_ROW * n, _SMALLEST_THINNED_POOL)
+    pool, room = sample.n_rows - n, max(per_labeled_row * n, least)
     if pool <= room:
         return np.arange(sample.n_rows), sample
     features = Features.of(sample, lacking=False)

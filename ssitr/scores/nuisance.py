@@ -13,7 +13,11 @@ from ssitr.models.outcome import Outcome, fit_outcome
 from ssitr.models.propensity import Propensity, clip_propensity, fit_propensity, propensity_floor
 from ssitr.runtime.blocks import by_block
 from ssitr.scores.endpoints import Endpoint, fit_endpoint
+from ssitr.scores.folds import thin
 from ssitr.scores.scores import Scores
+
+_POOL = 2, 2000
+"""The pool of the propensity and labeling: rows for each labeled row, and the fewest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +37,16 @@ class Nuisance:
     ) -> "Nuisance":
         """Fit all of them; `lacking` says that some rows to be scored lack the confounders."""
         features, floor = Features.of(sample, lacking), propensity_floor(sample)
-        propensity, outcome = fit_propensity(sample, features, models, rng), None
+        assigned = sample if sample.surrogates is not None else thin(sample, *_POOL)[1]
+        propensity, outcome = fit_propensity(assigned, features, models, rng), None
         chances = clip_propensity(propensity(sample), floor)
         endpoint = fit_endpoint(sample, chances[: sample.n_labeled])
         numeric = endpoint(sample, fitted=True)
         if sample.means is None:
             own = None if models.outcome is not None else endpoint.outcome_model(sample, chances)
             outcome = own or fit_outcome(numeric, features, models, chances, rng)
-        return cls(endpoint, features, propensity, floor, outcome, Labeling.fit(numeric, features))
+        labeling = Labeling.fit(thin(numeric, *_POOL)[1], features)
+        return cls(endpoint, features, propensity, floor, outcome, labeling)
 
     def score(self, sample: Sample, *, fitted: bool = False) -> Scores:
         """Score a sample, which is the one that the models were `fitted` on or is held out."""
@@ -61,7 +67,7 @@ class Nuisance:
             leverage=np.zeros(n) + (self.outcome.leverage if fitted and self.outcome else 0),
             chance=self.labeling(sample),
             arm=sample.arm,
-            weights=sample.weights,
+            weights=sample.target_weights,
             cluster=sample.cluster,
             sign=sign,
             limits=(seen.min(initial=np.inf), seen.max(initial=-np.inf)),

@@ -47,7 +47,7 @@ def resample(
     The multipliers have mean 1 and variance 1, and rows of the same independent unit share one.
     Each resample has its own stream, so the numbers do not depend on how the work is spread.
     """
-    task = _Resample(analyse, units, perturbation, seed)
+    task = _Resample(analyse, units, int(units.max()) + 1, perturbation, seed)
     return run_tasks(task, range(n_resamples), n_jobs=n_jobs, label="Resampling", prefer=prefer)
 
 
@@ -55,11 +55,12 @@ def resample(
 class _Resample(Generic[Draw]):
     analyse: Callable[[Floats], Draw]
     units: Ints
+    n_units: int
     perturbation: str
     seed: int
 
     def __call__(self, number: int) -> Draw:
         rng = np.random.default_rng((self.seed, number))
-        multipliers = PERTURBATIONS[self.perturbation](rng, int(self.units.max()) + 1)
+        multipliers = PERTURBATIONS[self.perturbation](rng, self.n_units)
         multipliers += _LEAST_WEIGHT
-        return self.analyse(multipliers[self.units])
+        return self.analyse(multipliers.take(self.units))

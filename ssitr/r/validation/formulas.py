@@ -29,7 +29,7 @@ def objectives(study: Study, ask: Ask) -> Iterator[Row]:
     fits = {method: study.analysis(method).final for method in _OBJECTIVES}
     betas, paper = [fit.params for fit in fits.values()], fits["pooled"].paper
     assert paper is not None
-    scores, weights = paper.start.scores, paper.start.scores.label_weights
+    scores, weights = paper.start.scores, paper.weights
     answer = ask(
         "objectives",
         rule=sample.rule,

@@ -23,7 +23,7 @@ def supervised_optimum(study: Study, ask: Ask) -> Iterator[Row]:
     assert fit.paper is not None
     ours, gains = (
         fit.objective(fit.params),
-        fit.corrected.scores.label_weights * fit.paper.contrasts,
+        fit.paper.weights * fit.paper.contrasts,
     )
     (theirs,) = ask("with_rgenoud", rule=study.sample.rule[: len(gains)], gains=gains)["optimum"]
     agrees = bool(ours >= theirs - EXACT * np.abs(gains).sum())

@@ -24,6 +24,12 @@ def _adjusted(rule: dict[str, Any]) -> dict[str, Any]:
     return {"shape": draws.shape, "values": adjusted_about(estimate, draws).ravel().tolist()}
 
 
+def _errors(rule: dict[str, Any]) -> dict[str, Any]:
+    draws = np.reshape(rule["draws"]["values"], rule["draws"]["shape"])
+    errors = draws.std(axis=0, ddof=1).tolist() if len(draws) else ["nan"] * draws.shape[1]
+    return {"shape": draws.shape[1:], "values": errors}
+
+
 def _freedom(values: dict[str, Any]) -> dict[str, Any]:
     shape = values["value"]["shape"]
     return {"shape": shape, "values": [values["freedom"]] * shape[0]}
@@ -37,7 +43,7 @@ def _labels(fusion: dict[str, Any]) -> list[Any]:
 
 DERIVED: dict[str, dict[str, Callable[[dict[str, Any]], Any]]] = {
     "Fusion": {"labels": _labels},
-    "LinearRule": {"adjusted": _adjusted},
+    "LinearRule": {"adjusted": _adjusted, "errors": _errors},
     "Values": {"freedom": _freedom, "gain_freedom": _freedom},
 }
 """For each class, how to get a new or redefined field's JSON data from the object's old data."""

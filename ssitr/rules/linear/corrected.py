@@ -13,7 +13,7 @@ from ssitr.scores.scores import Scores
 FINE_WIDTH = 1.3
 """The bandwidth for the imputed effect, which has little noise; see `Window.of`."""
 
-WIDE_WIDTH = 2.0
+WIDE_WIDTH = 1.6
 """The bandwidth for the scores' correction."""
 
 CLEAR_GAIN = 1.5
@@ -45,10 +45,10 @@ class Corrected:
     correction: float
     direction: Floats
 
-    def windows(self) -> tuple[Window, Window]:
-        """Return the windows about the boundary, for `effect` and for `missed`."""
-        about = self.geometry, self.scores, self.direction
-        return _fine(*about), _wide(*about)
+    @property
+    def wide(self) -> Window:
+        """The window about the boundary for `missed`."""
+        return _wide(self.geometry, self.scores, self.direction)
 
     @property
     def gains(self) -> Floats:

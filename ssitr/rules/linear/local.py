@@ -83,12 +83,13 @@ class Projection:
         """Return the coefficients, in the coordinates of directions."""
         gram = self._axes.T @ window.gram @ self._axes
         moments = (window.weighted @ self._effect) @ self._axes
-        total, rows = window.weights @ self._effect**2, 1 / (window.weights @ window.weights)
+        total = float(window.weights @ self._effect**2)
+        rows = 1 / float(window.weights @ window.weights)
         for _ in range(_UPDATES):
             fit = ridge(gram * rows / self._noise, moments * rows / self._noise, self._variances)
-            squares = total - fit.mean @ (2 * moments - gram @ fit.mean)
-            self._variances = adapted_variances(fit, self._prior, np.sqrt(self._noise / rows))
-            self._noise = max(squares * rows / max(rows - fit.retained.sum(), 1), 1e-8)
+            squares = total - float(fit.mean @ (2 * moments - gram @ fit.mean))
+            self._variances = adapted_variances(fit, self._prior, (self._noise / rows) ** 0.5)
+            self._noise = max(squares * rows / max(rows - float(fit.retained.sum()), 1), 1e-8)
         slopes: Floats = self._scale * self._axes @ fit.mean
         slopes[0] += self._origin
         return slopes

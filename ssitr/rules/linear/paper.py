@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.models.labeling import label_weights
 from ssitr.rules.linear.corrected import Corrected
 from ssitr.rules.linear.geometry import rotated, unit
 from ssitr.rules.linear.kernel import default_bandwidth, smooth
@@ -66,6 +67,19 @@ class PaperEstimator:
         return np.asarray((scores.reward - baseline) * np.diff(scores.inverse)[:, 0])
 
     @cached_property
+    def weights(self) -> Floats:
+        """The labeled rows' weights, which are the paper's unless labeling depends on the data.
+
+        The inverse chance of a label is raised to a positive-part James-Stein factor.
+        """
+        scores = self.start.scores
+        n = scores.n_labeled
+        explained = n * np.log(scores.chance).var() + 1e-300
+        return label_weights(
+            scores.chance ** max(1 - 2 * np.log(n) / explained, 0), scores.weights[:n]
+        )
+
+    @cached_property
     def direction(self) -> Floats:
         """The estimate."""
         if self.method.name == "supervised":
@@ -74,7 +88,7 @@ class PaperEstimator:
 
     def objective(self, params: Floats) -> float:
         """Return the estimate of what a rule gains over treating nobody."""
-        index, gains = self.x @ params, self.start.scores.label_weights * self.contrasts
+        index, gains = self.x @ params, self.weights * self.contrasts
         if self.method.name != "supervised":
             rows = np.arange(len(index))
             gains = self._kernel_gains(index, rows, np.ones(len(index)), precise=True)
@@ -90,7 +104,7 @@ class PaperEstimator:
         if self.method.name != "supervised":
             return self._two_steps(start, multipliers)
         noise = _RESAMPLE_NOISE * (multipliers[: len(self.contrasts)] - 1) * self.contrasts
-        gains = self.start.scores.label_weights * (noise + self._noiseless)
+        gains = self.weights * (noise + self._noiseless)
         found = self._anneal(gains, start, _RESAMPLE_LINES)
         return rotated(found, self.start.direction, self.direction)
 
@@ -109,7 +123,7 @@ class PaperEstimator:
     ) -> Floats:
         """Return the part of `rows` in the weighted or pooled objective, imputed along `index`."""
         scores, n, share = self.start.scores, len(self.contrasts), self.method.labeled_share
-        own, shares = scores.label_weights * multipliers[:n], scores.weights * multipliers
+        own, shares = self.weights * multipliers[:n], scores.weights * multipliers
         own, shares = own / own.sum(), shares / shares.sum()
         bandwidth = self.method.bandwidth or default_bandwidth(index[:n])
         # The quick smoother works from left to right, which must not depend on `treated`.
@@ -127,7 +141,7 @@ class PaperEstimator:
 
     def _global_optimum(self) -> Floats:
         """Anneal from a rounded start, and compare with treating all or none."""
-        geometry, gains = self.start.geometry, self.start.scores.label_weights * self.contrasts
+        geometry, gains = self.start.geometry, self.weights * self.contrasts
         search = partial(self._anneal, gains, unit(self.start.direction.round(2)), _SEARCH_LINES)
         ends = np.array(in_threads(search, range(_SEARCHES)))
         reached = (ends @ geometry.to_params.T @ self.x[: len(gains)].T >= 0) @ gains

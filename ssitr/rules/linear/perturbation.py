@@ -1,7 +1,8 @@
 """Perturbation resamples of the default estimator, which lean on neither shrinkage nor a model.
 
 A resample takes the whole correction, so its error is that of a regression of the AIPW scores near
-the boundary, whatever the outcome model got wrong or shrank away.
+the boundary, whatever the outcome model got wrong or shrank away. It also halves the imputed
+effect's bandwidth, which leaves a negligible bias.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from ssitr.arrays import Bools, Floats
-from ssitr.rules.linear.corrected import Corrected
+from ssitr.rules.linear.corrected import FINE_WIDTH, Corrected
+from ssitr.rules.linear.local import Window
 from ssitr.scores.variance import small_sample_terms
 
 _STRETCH = 1.75
@@ -23,15 +25,14 @@ class Perturbation:
 
     Attributes
     ----------
-    estimate, corrected : ndarray of shape (p,)
-        With the correction shrunk, and in full.
+    corrected : ndarray of shape (p,)
+        With the correction in full.
     influence : ndarray of shape (p, rows)
         Each row's part in the error of `corrected`.
     aliased : ndarray of shape (p,)
         The coefficients that the rows near the boundary do not determine.
     """
 
-    estimate: Floats
     corrected: Floats
     influence: Floats
     aliased: Bools
@@ -40,11 +41,11 @@ class Perturbation:
     def of(cls, fit: Corrected) -> "Perturbation":
         """Linearise about a fit."""
         scores, geometry, direction = fit.scores, fit.geometry, fit.direction
-        (fine, wide), to_params, n = fit.windows(), geometry.to_params, scores.n_labeled
+        to_params, n, wide = geometry.to_params, scores.n_labeled, fit.wide
+        fine = Window.of(geometry.coordinates, scores.shares, direction, FINE_WIDTH / 2)
         slopes = fine.solve(fine.weighted @ fit.effect)
         weights = wide.solve(wide.weighted)
-        shift = weights @ fit.missed
-        size = np.linalg.norm(slopes + fit.correction * shift)
+        corrected = slopes + weights @ fit.missed
         misfit = fit.effect - slopes @ geometry.coordinates
         influence = to_params @ fine.solve(fine.weighted) * misfit
         weights = to_params @ weights
@@ -57,8 +58,7 @@ class Perturbation:
         widening = np.sqrt(1 + added / variance) * stdtrit(freedom, 0.975) / ndtri(0.975)
         determined = np.einsum("ji,ij->j", weights, geometry.x[:n])
         return cls(
-            estimate=to_params @ direction * (size or 1.0),
-            corrected=to_params @ (slopes + shift) if size else to_params @ direction,
+            corrected=to_params @ (corrected if corrected.any() else direction),
             influence=influence * widening[:, None],
             aliased=np.abs(determined - 1) > 1e-3,
         )
@@ -71,19 +71,12 @@ class Perturbation:
         """Return each coefficient's resamples on the scale of a rule of unit norm.
 
         Dividing by a resample's own norm would pull every coefficient toward zero, since noise
-        adds to a norm once in the estimate and again in the resample. The other coefficients'
-        squared norm is therefore expanded about the shrunk estimate, and that noise is taken off
-        its quadratic term.
+        adds to a norm once in the estimate and again in the resample. Both are therefore taken
+        off the other coefficients' squared norm.
         """
-        scale = np.abs(resamples).max()
-        resamples, estimate = resamples / scale, self.estimate / scale
-        errors = resamples - estimate
-
-        def of_others(parts: Floats) -> Floats:
-            return np.asarray(parts.sum(axis=1, keepdims=True) - parts)
-
-        quadratic = of_others(errors**2 - 2 * resamples.var(axis=0)).clip(min=0)
-        others = (of_others(estimate * (estimate + 2 * errors)) + quadratic).clip(min=0)
+        resamples = resamples / np.abs(resamples).max()
+        squares = resamples**2 - 2 * resamples.var(axis=0)
+        others = (squares.sum(axis=1, keepdims=True) - squares).clip(min=0)
         adjusted = resamples / np.sqrt(resamples**2 + others + 1e-300)
         adjusted[:, self.aliased] = (-1.0) ** np.arange(len(adjusted))[:, None]
         return np.asarray(adjusted)

@@ -1,0 +1,115 @@
+"""Ranges of a covariate in which an arm was never given, so that nothing shows its effect."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ssitr.arrays import Bools, Floats, Ints
+from ssitr.design.checks.chance import is_rare
+from ssitr.design.frames.levels import Level, counted
+from ssitr.design.matrix.spec import RuleSpec
+from ssitr.design.sample import Sample
+
+SMALL_PART = 1 / 4
+"""An arm may be this much rarer in a range than it is overall, and still count as possible."""
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """An `arm` that no row had where a `column` is `above` a `limit`, or else below it.
+
+    Such rows most often had the arm `instead`.
+    """
+
+    column: int
+    above: bool
+    limit: float
+    arm: int
+    instead: int
+
+    def holds(self, values: Floats) -> Bools:
+        """Mark the values of the column that lie in the range."""
+        return values > self.limit if self.above else values < self.limit
+
+
+@dataclass(frozen=True, eq=False)
+class Positivity:
+    """The exclusions of an analysis, whose columns are those of `spec`."""
+
+    spec: RuleSpec
+    exclusions: tuple[Exclusion, ...]
+
+    def supported(self, x: Floats) -> Bools:
+        """Mark the rows of these columns that no exclusion holds for."""
+        excluded = [each.holds(x[:, each.column]) for each in self.exclusions]
+        return np.asarray(~np.any(excluded, axis=0))
+
+    def overrule(self, new: Any, choice: Ints, groups: Sequence[int] | Ints = (0, 1)) -> Ints:
+        """Replace each choice, of a group of arms, that such rows of a frame never had."""
+        used = sorted({each.column for each in self.exclusions})
+        columns = dict(zip(used, self.spec.only(used).matrix(new)[0].T, strict=True))
+        return self.overruled(columns, choice, groups)
+
+    def overruled(
+        self,
+        columns: Mapping[int, Floats] | Floats,
+        choice: Ints,
+        groups: Sequence[int] | Ints = (0, 1),
+    ) -> Ints:
+        """Do the same, given the columns by position."""
+        for each in self.exclusions:
+            if list(groups).count(groups[each.arm]) == 1:
+                unseen = each.holds(columns[each.column]) & (choice == groups[each.arm])
+                choice = np.where(unseen, groups[each.instead], choice)
+        return choice
+
+    def describe(self, arms: Sequence[Level], n_supported: int) -> str:
+        """Say where arms are not recommended, and for whom the estimates hold."""
+        findings = (
+            f"Where {self.spec.columns[each.column]} {'<>'[each.above]} {each.limit:g}, no row had "
+            f"the arm {arms[each.arm]}, so {arms[each.instead]} is recommended in its place."
+            for each in self.exclusions
+        )
+        rows = counted(n_supported, "row")
+        return f"{' '.join(findings)} Values and effects are those of the other {rows}."
+
+
+def find_exclusions(x: Floats, sample: Sample, spec: RuleSpec) -> Positivity | None:
+    """Return the ends of the columns `x` that hold too many rows to lack an arm by chance."""
+    if sample.propensity is not None:
+        return None
+    found, labeled = [], x[: sample.n_labeled]
+    explained = np.zeros((sample.n_arms, len(labeled)), bool)
+    for _, each in sorted(_candidates(labeled, sample), key=lambda pair: pair[0]):
+        rows = each.holds(labeled[:, each.column])
+        if _is_unlikely(sample, rows & ~explained[each.arm], each.arm, x.shape[1]):
+            found.append(each)
+            explained[each.arm] |= rows
+    return Positivity(spec, tuple(found)) if found else None
+
+
+def _candidates(x: Floats, sample: Sample) -> Iterator[tuple[int, Exclusion]]:
+    """Yield each unlikely end, after a key that puts those with the most rows first."""
+    arm = sample.arm[: len(x)]
+    for code in range(sample.n_arms):
+        own = x[arm == code]
+        for above, limits in ((False, own.min(axis=0)), (True, own.max(axis=0))):
+            beyond = x > limits if above else x < limits
+            for column in np.flatnonzero(beyond.any(axis=0)).tolist():
+                rows = beyond[:, column]
+                if _is_unlikely(sample, rows, code, x.shape[1]):
+                    instead = int(np.bincount(arm[rows]).argmax())
+                    yield (
+                        -rows.sum(),
+                        Exclusion(column, above, float(limits[column]), code, instead),
+                    )
+
+
+def _is_unlikely(sample: Sample, rows: Bools, arm: int, n_columns: int) -> bool:
+    """Say whether so many units would lack the arm even at a small part of its usual share."""
+    n = sample.n_labeled
+    units = rows.sum() if sample.cluster is None else len(np.unique(sample.cluster[:n][rows]))
+    share = SMALL_PART * float(np.mean(sample.arm[:n] == arm))
+    return is_rare(units * np.log1p(-share), 2 * n_columns * sample.n_arms)
