@@ -48,8 +48,9 @@ else:
 fusion = ssitr.fuse(formula, trial, n_resamples=25, rng=0)
 print(fusion.summary())
 
-# 2. A tree then chooses among the groups, at a depth found by cross-validation. For its value,
-# the fusion and the search are repeated without each fold of the patients, and judged on it.
+# 2. A tree then chooses among the groups, at a depth found by cross-validation. Left to itself,
+# fit_tree uses the groups only where the evidence for them is decisive. For the tree's value, the
+# fusion and the search are repeated without each fold of the patients, and judged on it.
 tree = ssitr.fit_tree(formula, trial, fuse=fusion, depth="cv", rng=0)
 print(tree.summary())
 

@@ -95,7 +95,7 @@ def rivals_run(design, rng):
     """Return the true values of the slides' other three methods."""
     data, population = design.sample(rng=rng), design.population
     linear = fuse(design.formula, data, calibration=None)
-    tree = partial(fit_tree, design.formula, data, rng=rng, n_jobs=1)
+    tree = partial(fit_tree, design.formula, data, prune=False, rng=rng, n_jobs=1)
     rules = {"Tree": tree(fuse=False), "Fusion + tree": tree(fuse=linear), "Linear fusion": linear}
     return {name: design.value(r.groups, r.predict(population)) for name, r in rules.items()}
 
@@ -114,9 +114,8 @@ def regional(rng):
     if rng.random() < 1 / 2:
         effects = size / 2 * rng.normal(size=(4, n_arms))
     elif rng.random() < 2 / 3:
-        effects = (
-            size * np.eye(2 + n_arms // 6)[[0, 1, -1, 0]][:, np.arange(n_arms) % (2 + n_arms // 6)]
-        )
+        distinct = 2 + n_arms // 6
+        effects = size * np.eye(distinct)[[0, 1, -1, 0]][:, np.arange(n_arms) % distinct]
     means = (first + x[:, 2] / 2)[:, None] + effects[region.astype(int)]
     arm = rng.integers(n_arms, size=500)
     frame = pd.DataFrame(x).add_prefix("x")

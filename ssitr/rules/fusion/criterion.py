@@ -5,10 +5,8 @@ another for the slopes. Both are averaged over, so arms that differ only in thei
 nothing for many slopes that they share.
 """
 
-from functools import cache
-
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import binom, gammaln
 
 from ssitr.arrays import Floats, Ints
 from ssitr.rules.fusion.evidence import Evidence, pseudo_inverse
@@ -42,7 +40,7 @@ def criterion(evidence: Evidence, groups: Ints, variances: Floats) -> float:
     pooled = evidence.pooled(groups)
     likelihoods = _integrate(pooled, variances)[0]
     shares = size_prior(evidence, pooled.precision, np.bincount(groups))
-    prior = count_prior(len(groups))[groups.max()] + shares.sum()
+    prior = count_prior(evidence)[groups.max()] + shares.sum()
     return float(-2 * (np.logaddexp.reduce(likelihoods) + prior))
 
 
@@ -52,21 +50,24 @@ def size_prior(arms: Evidence, precision: Floats, sizes: Ints) -> Floats:
     An arm starts a group with a chance in proportion to its information. The arm that a trial
     makes largest is usually its control, and a tiny arm should not stand alone by chance.
     """
-    relative = precision[:, 0, 0] / sizes / arms.precision[:, 0, 0].mean()
+    relative = np.maximum(precision[:, 0, 0], 1e-300) / sizes / arms.precision[:, 0, 0].mean()
     return np.asarray(gammaln(sizes) + np.log(relative))
 
 
-@cache
-def count_prior(n_arms: int) -> Floats:
+def count_prior(arms: Evidence) -> Floats:
     """Return the part of the log prior that depends on the number of groups, from 1 up.
 
     Under the Chinese restaurant process with concentration c, M groups of sizes n_g have the
     probability ``c^M Gamma(c) / Gamma(c + K) prod (n_g - 1)!``. It is averaged over c, with
-    weights 1 / c on a geometric grid, so that many groups found make one more cheaper.
+    weights 1 / c on a geometric grid, so that many groups found make one more cheaper. The last
+    term normalises `size_prior`, which therefore leaves each number of groups as likely as it was.
     """
+    sizes, n_arms = arms.precision[:, 0, 0], len(arms.precision)
+    founders = np.poly(-sizes / sizes.mean())[1:] / binom(n_arms, np.arange(n_arms) + 1)
     concentrations = np.geomspace(_LEAST_CONCENTRATION, max(n_arms / 4, 1), 30)[:, None]
     normaliser = gammaln(concentrations) - gammaln(concentrations + n_arms)
-    return np.asarray(np.logaddexp.reduce(np.arange(n_arms) * np.log(concentrations) + normaliser))
+    counts = np.logaddexp.reduce(np.arange(n_arms) * np.log(concentrations) + normaliser)
+    return np.asarray(counts - np.log(founders + 1e-300))
 
 
 def likeliest_prior(evidence: Evidence, variances: Floats) -> tuple[Floats, Floats]:

@@ -50,7 +50,7 @@ class _Changes:
             for g, (size, score) in enumerate(zip(self.sizes, self.scores, strict=True))
         ]
         if not keep_count and len(movable):
-            price = np.diff(count_prior(len(own)))[own.max()]
+            price = np.diff(count_prior(arms))[own.max()]
             arrivals.append(self._score(precision, shift, np.ones_like(home)) + price)
         gains = np.array(arrivals) + left - self.scores[home]
         gains[home, np.arange(len(home))] = -np.inf

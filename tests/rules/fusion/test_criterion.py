@@ -3,7 +3,7 @@ import pytest
 from scipy.special import gammaln
 from scipy.stats import multivariate_normal
 
-from ssitr.rules.fusion.criterion import count_prior, criterion, prior_variances
+from ssitr.rules.fusion.criterion import count_prior, criterion, prior_variances, size_prior
 from ssitr.rules.fusion.evidence import Evidence
 from ssitr.rules.fusion.refine import refine
 
@@ -31,11 +31,22 @@ def test_criterion_is_a_gaussian_marginal_likelihood():
         between = np.kron(groups[:, None] == groups, np.diag(variances[0]))
         common = 1e6 * np.kron(np.ones((4, 4)), np.eye(2))
         likelihood = multivariate_normal(cov=noise + between + common).logpdf(estimates.ravel())
-        prior = count_prior(4)[groups.max()] + gammaln(np.bincount(groups)).sum()
+        prior = count_prior(evidence)[groups.max()] + gammaln(np.bincount(groups)).sum()
         sizes = evidence.precision[:, 0, 0] / evidence.precision[:, 0, 0].mean()
         prior += np.log(np.bincount(groups, sizes) / np.bincount(groups)).sum()
         gaps.append(criterion(evidence, groups, variances) + 2 * (likelihood + prior))
     assert np.ptp(gaps) < 1e-4
+
+
+def test_the_arms_sizes_leave_each_number_of_groups_as_likely():
+    chances = []
+    for sizes in ([1.0] * 5, [20, 1, 1, 1, 0.1]):
+        arms, total = Evidence(np.reshape(sizes, (5, 1, 1)), np.zeros((5, 1))), np.zeros(5)
+        for groups in partitions(5):
+            own = size_prior(arms, arms.pooled(groups).precision, np.bincount(groups))
+            total[groups.max()] += np.exp(own.sum() + count_prior(arms)[groups.max()])
+        chances.append(total)
+    np.testing.assert_allclose(*chances)
 
 
 @pytest.mark.parametrize("start", [np.arange(6), np.array([0, 0, 0, 1, 1, 2])])
