@@ -3,6 +3,8 @@
 A design's name begins with its table, so ``--designs ^surrogate`` runs one of them.
 """
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -35,18 +37,23 @@ def survival_times(rows, case, rng):
 
 def censored(case, estimand, rng, n=1000):
     """Value a fixed rule, where the patients who would do well drop out sooner."""
-    rows, everyone = patients(n, rng), patients(TRUTH_ROWS, np.random.default_rng(0))
+    rows = patients(n, rng)
     shape = np.exp(-0.8 * np.tanh(2 * rows["x1"])) if case == "censoring model wrong" else 1
     end = times(0.6 - 0.7 * np.tanh(rows["x1"]) - 0.4 * rows["a"], shape, rng)
     time, end = survival_times(rows, case, rng), np.ceil(end) if case == "ties" else end
     rows = rows.assign(time=np.minimum(time, end), event=time <= end, rule=1 * (rows["x2"] > 0))
     options = {"horizon": HORIZON, "estimand": estimand, "rng": rng, "n_jobs": 1}
     value = ssitr.evaluate(f"Surv(time, event) ~ {TERMS}", rows, "rule", **options)
-    truth = {}
+    return errors(value, true_survival(case, estimand))
+
+
+@cache
+def true_survival(case, estimand):
+    everyone, truth = patients(TRUTH_ROWS, np.random.default_rng(0)), {}
     for name, arm in {"rule": 1 * (everyone["x2"] > 0), "all 0": 0, "all 1": 1}.items():
         time = survival_times(everyone.assign(a=arm), case, np.random.default_rng(1))
         truth[name] = np.mean(np.minimum(time, HORIZON) if estimand == "rmst" else time > HORIZON)
-    return errors(value, truth)
+    return truth
 
 
 def errors(value, truth):

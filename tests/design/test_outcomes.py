@@ -90,7 +90,7 @@ def test_the_horizon_must_lie_within_the_follow_up_of_every_arm(shared):
 def test_rows_with_surrogates_come_after_the_labeled_ones(data, missing, n_labeled, width):
     data = data[["y", "a", "x", "z"]].assign(s=np.sin(ROWS), p=0.4 + ROWS / 600, w=1 + ROWS % 3)
     data.loc[40:, "y"] = data.loc[[0, 41, 90], "s"] = np.nan
-    data.loc[42, "a"] = data.loc[91, "z"] = data.loc[41, "p"] = np.nan
+    data.loc[42, "a"] = data.loc[91, "z"] = data.loc[42, "p"] = np.nan
     design = build_design(
         "y ~ a | .",
         data[:80],
@@ -101,7 +101,7 @@ def test_rows_with_surrogates_come_after_the_labeled_ones(data, missing, n_label
         weights="w",
         missing=missing,
     )
-    last, sample = [41, 42, 90, 91], design.sample
+    last, sample = [42, 91] if missing == "keep" else [41, 42, 90, 91], design.sample
     leading = np.setdiff1d(ROWS[40 - n_labeled :], last)
     assert design.spec.variables == ("x",)
     assert (sample.n_labeled, sample.surrogates.shape) == (n_labeled, (len(leading), width))
@@ -111,8 +111,8 @@ def test_rows_with_surrogates_come_after_the_labeled_ones(data, missing, n_label
     )
     np.testing.assert_allclose(sample.propensity[:, 1], data.p[leading])
     np.testing.assert_allclose(
-        sample.weights[-4:] / sample.weights[-1],
-        [*data.w[41:43] / data.w[40 - n_labeled : 80].mean(), 1, 1],
+        sample.weights[-len(last) :] / sample.weights[-1],
+        [data.w[row] / data.w[40 - n_labeled : 80].mean() if row < 80 else 1 for row in last],
     )
     taken = sample.take(np.array([5, 60, sample.n_rows - 1]))
     np.testing.assert_array_equal(taken.surrogates, sample.surrogates[[5, 60]])

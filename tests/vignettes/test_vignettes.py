@@ -95,3 +95,22 @@ def test_budgeted_campaign(run, shared, tmp_path):
     assert 0.15 < found["tree"].predict(found["customers"]).ne("none").mean() <= 0.2
     assert 0.1 < found["score"].share <= 0.2
     assert len(list((tmp_path / "out").iterdir())) == 2
+
+
+def test_oncology_trial(run, tmp_path):
+    found = run("oncology_trial", "--figures", "out")
+    assert found["rule"].identified
+    assert found["rule"].nobs == 1500
+    assert len(list((tmp_path / "out").iterdir())) == 2
+
+
+def test_oncology_trial_reads_the_real_one(run, shared):
+    value = run("oncology_trial", "--gbsg", shared / "data" / "gbsg.csv")["rule"].value()
+    np.testing.assert_allclose(value["value"].iloc[2:], [1265, 1414], atol=30)  # Kaplan-Meier's.
+
+
+def test_health_records(run):
+    risks = run("health_records")["risks"]
+    errors = risks.xs("value", axis=1, level=1).sub(risks["truth", "value"], axis=0).abs()
+    assert (errors["with the surrogate"] < 2 * risks["with the surrogate", "se"]).all()
+    assert (errors["without"] > 2 * risks["without", "se"]).all()

@@ -17,12 +17,10 @@ from ssitr.design.frames.table import Rows, Table
 from ssitr.design.frames.text import check_not_flag
 from ssitr.design.rows.account import RowAccount
 from ssitr.design.rows.sampling import missing_cluster
+from ssitr.design.rows.surrogates import at_most_enough, has_surrogates
 from ssitr.errors import SsitrError
 
 Variables = Iterable[tuple[str, Node]]
-
-LEAST_LACKING = 0.2
-"""How common a lack of surrogates must be in labeled rows, relative to the others, to be used."""
 
 
 @dataclass(frozen=True)
@@ -188,21 +186,14 @@ def _counting_gaps(roles: Roles, blocks: Sequence[Rows], account: RowAccount) ->
 
 
 def _ordered(roles: Roles, blocks: list[Rows], account: RowAccount, keep: bool) -> Selection:
-    """Move up the unlabeled rows that have a treatment, the confounders and a surrogate.
-
-    To lack the surrogates may tell of the outcome. Such rows therefore move up too, unless too
-    few labeled rows lack them to stand for those.
-    """
+    """Move up the unlabeled rows whose surrogates are used."""
     leading, rest = blocks[:1], []
     if not roles.surrogates.products:
         return Selection(tuple(blocks), tuple(leading), account)
-    lacking = 1 - np.any([having(*s, blocks[0]) for s in roles.surrogates.expressions], 0).mean()
     for rows in blocks[1:]:
-        present = [having(*surrogate, rows) for surrogate in roles.surrogates.expressions]
-        leads = np.any(present, axis=0) if keep else np.all(present, axis=0)
-        leads |= keep and lacking >= LEAST_LACKING * (1 - leads.mean())
+        leads = has_surrogates(roles, rows, blocks[0], keep)
         leads &= having(*roles.treatment, rows) & recorded(roles.adjust, rows, blocks[0])
-        leads &= set(roles.surrogates.variables) <= set(rows.table.names)
+        leads = at_most_enough(leads, roles, rows, len(blocks[0]))
         leading += [rows[leads]] * int(leads.any())
         rest += [rows[~leads]] * int(not leads.all())
     count = counted(sum(map(len, leading[1:])), "unlabeled row")
