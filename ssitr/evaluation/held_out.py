@@ -24,7 +24,7 @@ class HeldOut:
         Of what the final rule chooses among.
     rule : Scores
         The one column of the rule.
-    refit_spread : ndarray of shape (labeled,)
+    refit_spread : ndarray of shape (labeled,), or None
         The range of each row's correction, over the choices of the final and the refitted rules.
     at_random : ndarray of shape (arms,), or None
         Under a budget, the share of rows that the rule gives each column of `scores`.
@@ -32,18 +32,19 @@ class HeldOut:
 
     scores: Scores
     rule: Scores
-    refit_spread: Floats
+    refit_spread: Floats | None
     at_random: Floats | None = None
 
     @classmethod
     def fixed(cls, scores: Scores, choice: Ints | int) -> "HeldOut":
         """Return a rule that was not learned from these rows."""
-        return cls(scores, scores.following(choice), np.zeros(scores.n_labeled))
+        return cls(scores, scores.following(choice), None)
 
     def take(self, rows: Ints) -> "HeldOut":
         """Return these rows, whose positions must not decrease."""
         labeled = rows[: np.searchsorted(rows, self.scores.n_labeled)]
-        return HeldOut(self.scores.take(rows), self.rule.take(rows), self.refit_spread[labeled])
+        spread = None if self.refit_spread is None else self.refit_spread[labeled]
+        return HeldOut(self.scores.take(rows), self.rule.take(rows), spread)
 
 
 def refit(cross_fit: CrossFit, x: Floats, learner: Learner) -> list[Rule]:

@@ -80,10 +80,15 @@ def refit_variance(held_out: HeldOut) -> float:
     """Return the variance that learning the rule adds to its value, in squares of `Scores.unit`.
 
     Each fold's noise also moves the rules that score the other folds, and the final rule is none
-    of them. Both matter only on the rows where those rules disagree.
+    of them. Both matter only on the rows where those rules disagree, which are taken to be
+    one more than were seen.
     """
     scores = held_out.scores
-    return REFIT_SHARE * float(scores.label_weights**2 @ (held_out.refit_spread / scores.unit) ** 2)
+    if held_out.refit_spread is None:
+        return 0.0
+    spread, weights = held_out.refit_spread / scores.unit, scores.label_weights**2
+    one_row = weights @ (np.ptp(scores.corrections, axis=1) / scores.unit) ** 2 / len(weights)
+    return REFIT_SHARE * float(weights @ spread**2 + one_row)
 
 
 def estimate_values(held_out: HeldOut) -> Values:
@@ -102,7 +107,7 @@ def estimate_values(held_out: HeldOut) -> Values:
     value, se, skew, freedom = np.transpose(values)
     gain, gain_se, gain_skew, gain_freedom = np.transpose(gains)
     same = np.hypot(gain, gain_se) < _NOISE * scores.unit
-    low, high = scores.limits[0] - scores.prices.max(), scores.limits[1] - scores.prices.min()
+    low, high = _rounded_limits(scores)
     return Values(
         value=scores.sign * value,
         se=se,
@@ -137,6 +142,13 @@ def paired_gain(values: Values, against: Values, sign: float, alpha: float) -> l
     gain = sign * (values.value[:1] - against.value[:1])
     se, skew = np.reshape(values.influence.paired(against.influence), (2, 1))
     return np.ravel([gain, se, *mean_interval(gain, se, skew, alpha, values.freedom[0])]).tolist()
+
+
+def _rounded_limits(scores: Scores) -> tuple[float, float]:
+    """Return the range of a reward, rounded outward so that it is no patient's outcome."""
+    low, high = scores.limits[0] - scores.prices.max(), scores.limits[1] - scores.prices.min()
+    step = 10 ** np.floor(np.log10(high - low or abs(high) or 1))
+    return float(np.floor(low / step) * step), float(np.ceil(high / step) * step)
 
 
 def _se_without_unlabeled(held_out: HeldOut, refit: float) -> float:

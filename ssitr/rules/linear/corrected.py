@@ -71,7 +71,16 @@ def fit_corrected(geometry: Geometry, scores: Scores) -> Corrected:
         direction = _solve(geometry, scores, project, correction * missed, direction)
         gains[: len(missed)] += correction * scores.label_weights * missed
     best = _best([direction, start, *_thresholds(geometry, gains, direction)], geometry, gains)
-    return Corrected(geometry, scores, effect, missed, correction, best)
+    return Corrected(geometry, scores, effect, missed, correction, _cleared(best, geometry))
+
+
+def _cleared(direction: Floats, geometry: Geometry) -> Floats:
+    """Move a boundary that no row crosses far out, so that no new row crosses it by chance."""
+    index = direction @ geometry.coordinates
+    if not geometry.intercept or index.min() < 0 <= index.max():
+        return direction
+    constant = np.eye(1, len(direction))[0]
+    return unit_direction(direction + np.sign(index[0]) * np.ptp(index) * constant)
 
 
 def _fine(geometry: Geometry, scores: Scores, direction: Floats) -> Window:

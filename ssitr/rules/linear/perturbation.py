@@ -72,11 +72,14 @@ class Perturbation:
 
         Dividing by a resample's own norm would pull every coefficient toward zero, since noise
         adds to a norm once in the estimate and again in the resample. Both are therefore taken
-        off the other coefficients' squared norm.
+        off the other coefficients' squared norm. It stays above the part that is clearly not noise,
+        so that one ill-determined coefficient does not spoil all intervals.
         """
         resamples = resamples / np.abs(resamples).max()
-        squares = resamples**2 - 2 * resamples.var(axis=0)
-        others = (squares.sum(axis=1, keepdims=True) - squares).clip(min=0)
+        noise = 2 * resamples.var(axis=0)
+        clear = (resamples**2 - 2 * np.log(2 * len(noise)) * noise).clip(min=0)
+        parts = np.array([resamples**2 - noise, clear])
+        others = (parts.sum(axis=2, keepdims=True) - parts).max(axis=0).clip(min=0)
         adjusted = resamples / np.sqrt(resamples**2 + others + 1e-300)
         adjusted[:, self.aliased] = (-1.0) ** np.arange(len(adjusted))[:, None]
         return np.asarray(adjusted)
