@@ -20,6 +20,7 @@ PARTS = (
     "paired",
     "many_arms",
     "bedside",
+    "effects",
 )
 
 parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)

@@ -1,4 +1,5 @@
 # For each folder and call on standard input, grow a forest and write its effects on the test rows.
+# A call that gives numbers has those written.
 library(grf)
 input <- file("stdin", "r")
 while (length(request <- readLines(input, 2)) == 2) {
@@ -7,7 +8,7 @@ while (length(request <- readLines(input, 2)) == 2) {
   X <- as.matrix(data[names(test)])
   set.seed(1)
   forest <- eval(str2lang(request[2]), data)
-  effect <- predict(forest, as.matrix(test), num.threads = 1)$predictions
+  effect <- if (is.numeric(forest)) forest else predict(forest, as.matrix(test), num.threads = 1)$predictions
   writeLines(format(effect, digits = 15), file.path(request[1], "effect.txt"))
   cat("done\n")
   flush(stdout())

@@ -119,6 +119,11 @@ class RandomDesign:
         """The true effect of each row of `population`, given even its unrecorded covariates."""
         return np.asarray(self._truth[1] - self._truth[0])
 
+    def effect_of(self, rows: pd.DataFrame) -> Floats:
+        """Return the true effect of rows whose covariates are all recorded."""
+        untreated, treated = self._means(rows[self._covariates.names].to_numpy(float))
+        return treated - untreated
+
     def values(self, rule: Callable[[pd.DataFrame], ArrayLike]) -> pd.Series:
         """Return the true values of a rule, of observed care and of each arm.
 
