@@ -58,15 +58,13 @@ def test_many_arms_have_a_block_each_against_the_reference(model):
 
 
 def test_patients_intervals_allow_for_shrunk_and_omitted_terms():
-    rng, covered = np.random.default_rng(0), []
-    for _ in range(12):
-        data = pd.DataFrame(rng.normal(size=(500, 12))).add_prefix("x")
-        effect = 0.12 * (data * data.shift(axis=1, fill_value=1)).sum(axis=1)
-        a = rng.integers(2, size=500)
-        data = data.assign(a=a, y=a * effect + rng.normal(size=500))
-        limits = ssitr.effects("y ~ a | .", data, propensity=0.5, rng=0).predict(data)
-        covered.append(effect.between(limits["lower"], limits["upper"]).mean())
-    assert np.mean(covered) > 0.8
+    covered = []
+    for seed in range(15):
+        design = ssitr.datasets.random_design(seed, n=500, pool=0, size="strong")
+        found = ssitr.effects(design.formula, design.sample(seed), rng=0, **design.options)
+        limits, effect = found.predict(design.population[:500]), design.effect[:500]
+        covered.append((limits["lower"] < effect) & (effect < limits["upper"]))
+    assert np.mean(covered) > 0.88
 
 
 def test_copies_within_a_cluster_do_not_narrow_the_intervals():
@@ -116,10 +114,10 @@ def test_unlabeled_rows_sharpen_subgroups_only_where_they_have_the_variable():
     assert errors[2] < 0.7 * errors[0]
 
 
-def test_sorting_the_data_after_the_fit_changes_no_subgroup():
+def test_editing_the_data_after_the_fit_changes_no_subgroup():
     data = trial()
     found, before = ssitr.effects(FORMULA, data, rng=0), ssitr.effects(FORMULA, trial(), rng=0)
-    data.sort_values("y", inplace=True)
+    data["sex"] = data["sex"].sort_values().to_numpy()
     pd.testing.assert_frame_equal(found.by("sex"), before.by("sex"))
 
 
@@ -178,7 +176,10 @@ def test_other_endpoints_give_the_true_effects(trait):
     found = ssitr.effects(design.formula, data, rng=0, **design.options)
     average = found.average(0.001).loc[1]
     assert average["lower"] < design.effect.mean() < average["upper"]
-    assert np.corrcoef(found.predict(design.population[:999])["effect"], design.effect[:999]).min() > 0.6
+    assert (
+        np.corrcoef(found.predict(design.population[:999])["effect"], design.effect[:999]).min()
+        > 0.6
+    )
     assert found.by("sex")["n"].sum() == 1500
     assert found.heterogeneity().pvalue < 0.01
 

@@ -21,7 +21,11 @@ def test_the_bounds_are_those_of_doubleml():
     data = cohort(1500)
     found = ssitr.effects("y ~ a | x + v", data, rng=0)
     scores = found.analysis.scores
-    given = {"ml_g0": scores.means[:, :1], "ml_g1": scores.means[:, 1:], "ml_m": scores.propensity[:, 1:]}
+    given = {
+        "ml_g0": scores.means[:, :1],
+        "ml_g1": scores.means[:, 1:],
+        "ml_m": scores.propensity[:, 1:],
+    }
     frame = doubleml.DoubleMLData(data, "y", "a", ["x", "v"])
     peer = doubleml.DoubleMLIRM(frame, DMLDummyRegressor(), DMLDummyClassifier())
     peer.fit(external_predictions={"a": given}).sensitivity_analysis(0.1, 0.05, level=0.975)

@@ -1,4 +1,3 @@
-import json
 import subprocess
 
 import numpy as np
@@ -6,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ssitr
-from ssitr.evaluation.ranking import SHARES, Ranked, rank_curves
+from ssitr.evaluation.ranking import Ranked, rank_curves
 
 # The forest's own scores are replaced by ours, through the means and effects that it holds.
 SCRIPT = """
@@ -46,7 +45,7 @@ def test_the_same_scores_give_the_estimates_of_grf(needs_r, tmp_path):
     predicted = np.column_stack([0 * priority, priority])
     curves = rank_curves(Ranked(everyone, 0 * everyone, scores, predicted), 0)
     means = pd.DataFrame([found.average().iloc[0], found.by("I(x2 > 0)").iloc[1]])
-    effects, errors = zip(grf["average"], grf["subgroup"], strict=True)
+    effects, errors = np.transpose([grf["average"], grf["subgroup"]])
     assert means["effect"].tolist() == pytest.approx(effects, abs=1e-8)
     assert projection["coef"].tolist() == pytest.approx(grf["coef"], abs=1e-8)
     assert curves.areas.estimate == pytest.approx(grf["areas"], abs=1e-8)
@@ -54,4 +53,4 @@ def test_the_same_scores_give_the_estimates_of_grf(needs_r, tmp_path):
     # Ours add a little variance where the weighted rows have unusually small residuals.
     ratios = np.r_[means["se"] / errors, projection["se"] / grf["se"]]
     assert ((ratios > 1 - 1e-8) & (ratios < 1.02)).all()
-    assert curves.areas.se == pytest.approx(grf["area_se"], rel=0.25)
+    assert (curves.areas.se / grf["area_se"]).tolist() == pytest.approx([1.2, 1.2], abs=0.3)

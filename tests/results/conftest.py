@@ -6,6 +6,7 @@ import ssitr
 from ssitr.api.fit_tree import fit_tree
 from ssitr.api.fuse import fuse
 from ssitr.api.policy_tree import policy_tree
+from ssitr.results.storage.document import KINDS
 
 ARMS = ["_low $5 & $6", "b<c_d", "高 100%"]
 FORMULA = "y ~ arm | scale(age) + C(site) + `cost $ in_$`"
@@ -44,6 +45,9 @@ def make(trial):
     makers = {
         "linear_rule": linear_rule,
         "point_score": lambda: linear_rule().points(),
+        "effects": lambda: ssitr.effects(FORMULA, trial, **options),
+        "ranking": lambda: makers["effects"]().ranking(),
+        "sensitivity": lambda: linear_rule().sensitivity("age"),
         "fusion": fusion,
         "tree_rule": lambda: fit_tree(FORMULA, trial, fuse=fusion(), **options),
         "policy_tree": lambda: policy_tree(
@@ -55,5 +59,4 @@ def make(trial):
 
 @pytest.fixture(scope="session")
 def results(make):
-    kinds = ("linear_rule", "point_score", "fusion", "tree_rule", "policy_tree")
-    return {kind: make(kind) for kind in kinds}
+    return {kind: make(kind) for kind in KINDS}

@@ -17,7 +17,9 @@ def test_the_forest_plot_shows_every_arm_in_every_subgroup(results, ax):
     ssitr.plot.subgroups(found, terms, ax)
     for arm, points in zip(found.compared, ax.collections[1::2], strict=True):
         effects = found.by(terms).xs(arm, level="arm")["effect"]
-        assert np.allclose(points.get_offsets()[:, 0], [found.average().loc[arm, "effect"], *effects])
+        assert np.allclose(
+            points.get_offsets()[:, 0], [found.average().loc[arm, "effect"], *effects]
+        )
     assert ax.get_yticklabels()[1].get_text().startswith("site (interaction p")
 
 

@@ -18,6 +18,7 @@ from ssitr.results.storage.converter import reader, writer
 from ssitr.results.storage.document import VERSION, checksum
 
 KINDS = ["linear_rule", "point_score", "fusion", "tree_rule", "policy_tree"]
+REPORTS = ["effects", "ranking", "sensitivity"]
 
 
 def shown(result):
@@ -56,7 +57,7 @@ def longest_list(stored):
 
 
 def test_every_kind_of_result_is_tested(results):
-    assert set(KINDS) == set(results) == set(document.KINDS)
+    assert {*KINDS, *REPORTS} == set(results) == set(document.KINDS)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -71,7 +72,12 @@ def test_a_loaded_result_predicts_and_summarises_identically(results, trial, kin
             assert getattr(loaded, part)().equals(getattr(result, part)())
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", REPORTS)
+def test_a_loaded_report_summarises_identically(results, kind):
+    assert shown(loads(dumps(results[kind]))) == shown(results[kind])
+
+
+@pytest.mark.parametrize("kind", KINDS + REPORTS)
 def test_the_text_is_strict_json_with_no_array_over_patients(results, trial, kind):
     text = dumps(results[kind])
     stored = json.loads(text, parse_constant=pytest.fail)
