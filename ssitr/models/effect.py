@@ -23,8 +23,8 @@ class Surface:
 
     Attributes
     ----------
-    link, origin, unit
-        The link's name, and the outcome's location and scale.
+    link, unit
+        The link's name, and the outcome's scale.
     directions, basis
         As in the `Regression`.
     first, second, coefficients : ndarray of shape (coefficients,)
@@ -34,10 +34,11 @@ class Surface:
     root, diagonal : ndarray
         The coefficients' covariance is ``root.T @ root + diag(diagonal)``.
     contrasts : ndarray of shape (effects, means)
+    offsets : ndarray of shape (effects, 1)
+        What is left of the link's origin, which may be one patient's outcome, in each effect.
     """
 
     link: str
-    origin: float
     unit: float
     directions: Floats
     basis: Basis
@@ -48,6 +49,7 @@ class Surface:
     root: Floats
     diagonal: Floats
     contrasts: Floats
+    offsets: Floats
 
     @classmethod
     def of(cls, regression: Regression, codes: Floats, contrasts: Floats) -> "Surface":
@@ -58,7 +60,6 @@ class Surface:
         root, remainder = _low_rank(regression.root)
         return cls(
             link=link.name,
-            origin=link.origin,
             unit=link.unit,
             directions=regression.directions,
             basis=regression.basis,
@@ -69,18 +70,19 @@ class Surface:
             root=root,
             diagonal=regression.unshown + remainder,
             contrasts=contrasts,
+            offsets=link.origin * contrasts.sum(axis=1, keepdims=True).round(),
         )
 
     def __call__(self, z: Floats) -> Floats:
         """Return the effects and their variances, with shape (2, effects, rows)."""
-        link = _LINKS[self.link](self.origin, self.unit)
+        link = _LINKS[self.link]()
         values = self.basis(np.vstack([z, self.directions @ z]))
         columns = values[self.first] * values[self.second]
         response = link.response((self.loadings * self.coefficients) @ columns)
-        slopes = link.unit * link.slope(response)
+        slopes = self.unit * link.slope(response)
         gradients = ((self.loadings.T * each) @ slopes * columns for each in self.contrasts)
         variances = [((self.root @ g) ** 2).sum(axis=0) + self.diagonal @ g**2 for g in gradients]
-        return np.array([self.contrasts @ (link.origin + link.unit * response), variances])
+        return np.array([self.offsets + self.unit * self.contrasts @ response, variances])
 
 
 @dataclass(frozen=True, eq=False)

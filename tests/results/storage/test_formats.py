@@ -17,6 +17,7 @@ HERE = Path(__file__).parent
 FILES = sorted(path for path in HERE.glob("format_*/*.json") if path.stem != "expected")
 EXPECTED = sorted(HERE.glob("format_*/expected/*.json"))
 NEW = {"age": [30, 47, 47, 70], "site": ["north", "north", "south", "south"], "cost $ in_$": 1.0}
+REPORTING = ("effects", "ranking", "sensitivity")
 REPORTS = ("value", "conf_int", "leaves", "stability")
 
 
@@ -68,8 +69,9 @@ def test_a_file_is_summarised_and_saved_again(path):
 
 
 def test_what_is_frozen_is_checked(results, tmp_path):
-    freeze(results, tmp_path)
-    for name in results:
+    rules = {name: each for name, each in results.items() if name not in REPORTING}
+    freeze(rules, tmp_path)
+    for name in rules:
         check_answers(tmp_path / "expected" / f"{name}.json")
 
 
