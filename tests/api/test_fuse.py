@@ -67,6 +67,12 @@ def test_noise_covariates_do_not_hide_the_groups(width, effect):
     assert fusion.grouping.is_decisive
 
 
+def test_a_slope_that_prognosis_could_stand_for_is_still_compared():
+    design = many_arm("F2")
+    for seed in (58, 73):
+        assert fuse(FORMULA, design.sample(rng=seed), balance=design.balance).n_groups == 4
+
+
 def test_a_large_control_is_told_from_a_block_of_arms_on_a_rare_outcome():
     """The control is 3.7 standard errors below the rest, whose counts vary as if by chance."""
     events = np.round(22 + 4.6 * ndtri((np.arange(20) + 0.5) / 20))

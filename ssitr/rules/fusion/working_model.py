@@ -44,10 +44,17 @@ def working_model(
     columns, kind, retained = fitted.columns(z), fitted.terms.kind, fitted.retained > 1 / 2
     linear, coefficients = kind <= Kind.LINE, fitted.coefficients
     main = (coefficients[:, 0] * (retained | linear)) @ columns
-    differs = retained & (fitted.terms.part == EFFECT) & (kind != Kind.CONSTANT) & select
-    effects = (coefficients[linear, 1:].T @ columns[linear] * contrasts).sum(axis=0)
-    curved = differs & ~linear
-    differs[curved] = _confirmed(columns[curved], reward - main - effects, received * weights)
+    effect = (fitted.terms.part == EFFECT) & select
+
+    def confirmed(tested: Bools, beside: Bools) -> Bools:
+        effects = (coefficients[beside, 1:].T @ columns[beside] * contrasts).sum(axis=0)
+        return _confirmed(columns[tested], reward - main - effects, received * weights)
+
+    # A line counts on either ground, since a correlated term may have taken its place in the fit.
+    lines, curved = effect & (kind == Kind.LINE), effect & retained & ~linear
+    differs = lines & retained
+    differs[lines] |= confirmed(lines, kind == Kind.CONSTANT)
+    differs[curved] = confirmed(curved, linear)
     X = _whiten(columns[differs] if select else z, weights)
     return WorkingModel(main, X, columns[differs & ~linear])
 
