@@ -146,13 +146,13 @@ def test_an_arm_of_two_rows_is_handled(model, fusing):
     assert np.isfinite(result.value()).all(axis=None)
 
 
-def test_a_leaf_that_nobody_followed_is_flagged():
+def test_no_leaf_recommends_an_arm_that_none_of_its_rows_had():
     data = trial(0)
     data["arm"] = np.where(data.z > 0, "a", data.arm)
     data["y"] = data.y / 100 + (data.arm == "b") * (1 + 3 * data.z)
     result = fit_tree("y ~ arm | I(z > 0)", data, adjust="z", depth=1, rng=0)
-    assert result.leaves()["followed"].iloc[1] == 0
-    assert "No row of leaf 2 received b" in prose(result)
+    assert result.leaves()["followed"].min() > 0
+    assert set(result.predict(data[data.z > 0])) == {"a"}
 
 
 def test_degenerate_data_get_a_plain_statement():
