@@ -13,11 +13,9 @@ from ssitr.evaluation.ranking import Curves, Ranked, rank_curves, rank_in_sequen
 from ssitr.evaluation.sensitivity import Comparison, Confounding, bound_bias, covariate_shares
 from ssitr.evaluation.unrestricted import unrestricted
 from ssitr.evaluation.value import Values, estimate_values
-from ssitr.models.effect import EffectModel, Surface, confounder_nodes
+from ssitr.models.effect import EffectModel, Surface, confounder_nodes, regression_surfaces
 from ssitr.models.features import Features, covariates
-from ssitr.models.links import Link
 from ssitr.models.outcome import BuiltIn
-from ssitr.models.regression import regress
 from ssitr.runtime.blocks import on_cores
 from ssitr.runtime.lazy import cached_property
 from ssitr.scores.cross_fit import CrossFit
@@ -90,21 +88,30 @@ class EffectsAnalysis:
         return covariate_shares(self.cross_fit, dropped, list(self._contrasts))
 
     def model(self) -> EffectModel:
-        """Return the effects before cost, from the built-in outcome model or else the scores."""
+        """Return the effects before cost, from the built-in outcome model or else the scores.
+
+        A built-in model of censored or imputed outcomes does not know its own variance, so it
+        takes that of the scores' regression.
+        """
         cross_fit, sample = self.cross_fit, self.cross_fit.sample
         features = Features.of(sample, lacking=bool(sample.adjust.shape[1]))
-        contrasts = self._contrasts
-        # A regression of the surrogates' imputations does not know how uncertain they are.
-        direct = cross_fit.models.outcome is None and sample.surrogates is None
-        if direct and isinstance(outcome := cross_fit.nuisance.outcome, BuiltIn):
+        built_in = cross_fit.models.outcome is None and sample.means is None
+        outcome, contrasts = cross_fit.nuisance.outcome if built_in else None, self._contrasts
+        if isinstance(outcome, BuiltIn) and sample.surrogates is None:
             features = replace(outcome.features, regression=features.regression)
             surfaces = [Surface.of(outcome.regression, outcome.codes, contrasts)]
             scores = cross_fit.training.scores
         else:
-            surfaces, scores = self._regress_scores(features), cross_fit.held_out
+            scores = cross_fit.held_out
+            x = covariates(sample, slice(scores.n_labeled))
+            z = features.standardise(x)
+            surfaces = regression_surfaces(z, *self._pseudo_effects())
+            if outcome is not None:
+                predicted = contrasts @ outcome(x).T
+                means = regression_surfaces(z, predicted, np.ones_like(predicted))
+                surfaces = [*map(Surface.only_variance, surfaces), *map(Surface.only_mean, means)]
         nodes = confounder_nodes(features, covariates(sample, slice(sample.n_labeled)))
-        inflation = _design_effect(scores, contrasts)
-        return EffectModel(features, nodes, tuple(surfaces), inflation)
+        return EffectModel(features, nodes, tuple(surfaces), _design_effect(scores, contrasts))
 
     @cached_property
     def _held_out(self) -> Scores:
@@ -123,19 +130,13 @@ class EffectsAnalysis:
             else scores.without_surrogates().take(np.arange(n_rows))
         )
 
-    def _regress_scores(self, features: Features) -> list[Surface]:
-        """Fit Kennedy's DR-learner, weighting each row by the precision of its score."""
+    def _pseudo_effects(self) -> tuple[Floats, Floats]:
+        """Return what Kennedy's DR-learner regresses, and each row's weight by its precision."""
         scores, reference = self._held_out, self.reference
-        n, surfaces = scores.n_labeled, []
-        z = features.standardise(covariates(self.cross_fit.sample, slice(n)))
-        outcomes = scores.sign * (scores.labeled + scores.prices[:n])
-        arms = others(scores.n_arms, reference)
-        for arm, place in zip(arms, np.eye(len(arms)), strict=True):
-            y = outcomes[:, arm] - outcomes[:, reference]
-            weights = scores.weights[:n] / (1 / scores.propensity[:, [arm, reference]]).sum(axis=1)
-            fit = regress(z, y, weights, [Link(float(y.mean()), float(y.std()) or 1.0)])
-            surfaces.append(Surface.of(fit, np.empty((0, 1)), place[:, None]))
-        return surfaces
+        n, arms = scores.n_labeled, others(scores.n_arms, reference)
+        outcomes = scores.sign * (scores.labeled + scores.prices[:n]).T
+        variances = 1 / scores.propensity.T[arms] + 1 / scores.propensity.T[reference]
+        return outcomes[arms] - outcomes[reference], scores.weights[:n] / variances
 
 
 def group_shares(sample: Sample, groups: Ints) -> Floats:

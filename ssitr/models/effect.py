@@ -1,6 +1,6 @@
 """Each patient's effect and its posterior variance, from arrays that describe no patient."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from ssitr.arrays import Floats, Ints
 from ssitr.models.basis import Basis
 from ssitr.models.features import Features
 from ssitr.models.links import Link, Log, Logit
-from ssitr.models.regression import Regression
+from ssitr.models.regression import Regression, regress
 from ssitr.models.terms import MAIN
 from ssitr.runtime.blocks import by_block
 
@@ -73,6 +73,14 @@ class Surface:
             offsets=link.origin * contrasts.sum(axis=1, keepdims=True).round(),
         )
 
+    def only_mean(self) -> "Surface":
+        """Return the same effects, with no variance."""
+        return replace(self, root=self.root[:0], diagonal=np.zeros_like(self.diagonal))
+
+    def only_variance(self) -> "Surface":
+        """Return effects of zero, whose variance under the identity link is the same."""
+        return replace(self, coefficients=0 * self.coefficients, offsets=0 * self.offsets)
+
     def __call__(self, z: Floats) -> Floats:
         """Return the effects and their variances, with shape (2, effects, rows)."""
         link = _LINKS[self.link]()
@@ -122,6 +130,15 @@ class EffectModel:
 
     def _at(self, z: Floats) -> Floats:
         return np.asarray(sum(surface(z) for surface in self.surfaces))
+
+
+def regression_surfaces(z: Floats, effects: Floats, weights: Floats) -> list[Surface]:
+    """Regress each row of `effects` on the covariates `z`, under its row of `weights`."""
+    surfaces = []
+    for y, own, place in zip(effects, weights, np.eye(len(effects)), strict=True):
+        regression = regress(z, y, own, [Link(float(y.mean()), float(y.std()) or 1.0)])
+        surfaces.append(Surface.of(regression, np.empty((0, 1)), place[:, None]))
+    return surfaces
 
 
 def confounder_nodes(features: Features, x: Floats) -> Floats:

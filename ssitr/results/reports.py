@@ -16,6 +16,7 @@ from ssitr.results.base import Deferred
 from ssitr.results.cells import format_values
 from ssitr.results.effects import Effects
 from ssitr.results.sensitivity import Sensitivity
+from ssitr.results.storage import NotComputedError
 from ssitr.results.summary import Section
 from ssitr.results.value import RANDOM
 
@@ -63,11 +64,15 @@ class Reporting:
     def _with_effects(self, frame: pd.DataFrame, new: Any, choice: Ints | int = 1) -> pd.DataFrame:
         """Add the effect of the second of two arms, or else of each row's `choice` over the first.
 
-        A rule with few terms needs only those in `new`, and then gives no effect.
+        A rule with few terms needs only those in `new`, and then gives no effect. Nor does a
+        snapshot that left out the model.
         """
         if self.reports is None or not self.reports.effects.spec.can_read(new):
             return frame
-        effects = self.reports.effects.predictions(new, confounders=False)[0]
+        try:
+            effects = self.reports.effects.predictions(new, confounders=False)[0]
+        except NotComputedError:
+            return frame
         if len(effects) > 1:
             padded = np.concatenate([0 * abs(effects[:1]), effects, np.nan * effects[:1]])
             effects = padded[None, choice, np.arange(len(frame))]

@@ -205,6 +205,7 @@ def test_a_loaded_result_gives_what_it_had_computed():
 def test_a_rule_shares_its_scores_and_model_with_its_effects(fit):
     data = trial()
     rule = fit(FORMULA, data, cost=1.0, rng=0)
+    assert "effect" not in loads(dumps(rule, complete=False)).recommend(data)
     effect = rule.effects().average().loc[1, "effect"]
     assert effect == pytest.approx(rule.value()["value"].diff()["all 1"], abs=1e-10)
     predicted = rule.effects().predict(data)

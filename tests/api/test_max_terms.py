@@ -57,7 +57,7 @@ def test_predictions_need_only_the_kept_terms(res):
     data = trial(seed=1)
     for new in (data[["stage", "x7"]], data.assign(x1=np.nan)):
         assert res.predict(new).equals(res.predict(data))
-        assert res.recommend(new).equals(res.recommend(data))
+        assert res.recommend(new).iloc[:, :3].equals(res.recommend(data).iloc[:, :3])
 
 
 def test_each_fold_chooses_again():
