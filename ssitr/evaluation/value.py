@@ -72,8 +72,12 @@ class Values:
 
 
 def value_of(column: Scores) -> Estimate:
-    """Return the targeted estimate of one column's mean reward."""
-    return Estimate.of(targeted(column))
+    """Return the targeted estimate of one column's mean reward.
+
+    Pseudo-outcomes can have a mean that no update reaches, so the estimate is held in range.
+    """
+    estimate = Estimate.of(targeted(column))
+    return replace(estimate, mean=float(np.clip(estimate.mean, *_range(column))))
 
 
 def refit_variance(held_out: HeldOut) -> float:
@@ -144,9 +148,13 @@ def paired_gain(values: Values, against: Values, sign: float, alpha: float) -> l
     return np.ravel([gain, se, *mean_interval(gain, se, skew, alpha, values.freedom[0])]).tolist()
 
 
+def _range(scores: Scores) -> tuple[float, float]:
+    return scores.limits[0] - scores.prices.max(), scores.limits[1] - scores.prices.min()
+
+
 def _rounded_limits(scores: Scores) -> tuple[float, float]:
     """Return the range of a reward, rounded outward so that it is no patient's outcome."""
-    low, high = scores.limits[0] - scores.prices.max(), scores.limits[1] - scores.prices.min()
+    low, high = _range(scores)
     step = 10 ** np.floor(np.log10(high - low or abs(high) or 1))
     return float(np.floor(low / step) * step), float(np.ceil(high / step) * step)
 

@@ -28,8 +28,8 @@ def label_plan(
     frame = frame[frame["gain_se"] > 0].sort_values("gain", kind="stable")
     if frame.empty:
         raise SsitrError(
-            "The rule does not differ from any alternative, so there is no gain to forecast. "
-            "Check that the outcome varies, and that there is more than one arm or group."
+            "The rule is the same as every alternative, so there is no gain to forecast. That "
+            "happens with one group of arms, a constant outcome, or a budget that goes unused."
         )
     gain, se, removable = frame[["gain", "gain_se", "removable"]].to_numpy().T
     n, total = account.labeled, account.labeled + account.unlabeled

@@ -126,3 +126,10 @@ def test_options_leave_the_arms_values_near_the_plain_ones(data, options):
     plain = ssitr.evaluate(FORMULA, data, 1, estimand=options.get("estimand", "rmst"), **OPTIONS)
     assert (abs(found.value() - plain)["value"] < 2.5 * found.value()["se"]).iloc[1:].all()
     assert found.summary().tables["Follow-up"]["rows"].sum() == found.nobs == 666
+
+
+def test_an_arm_without_events_does_not_outlive_the_horizon(shared):
+    rows = pd.read_csv(shared / "data" / "colon.csv").query("arm != 'lev'")
+    rows = rows.assign(died=rows["died"] * (rows["arm"] == "obs"))
+    value = ssitr.evaluate("Surv(days, died) ~ arm | age + nodes", rows, "obs", horizon=1826, rng=0)
+    assert 1825 < value.loc["all lev_5fu", "value"] <= 1826
