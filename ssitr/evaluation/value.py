@@ -14,7 +14,7 @@ from ssitr.evaluation.random_allocation import mixture
 from ssitr.scores.scores import Scores
 from ssitr.scores.targeting import targeted
 
-REFIT_SHARE = 0.5
+REFIT_SHARE = 0.4
 """The refit variance of a row whose arm is unstable, as a share of its squared spread."""
 
 _NOISE = 1e-12
@@ -153,10 +153,13 @@ def _range(scores: Scores) -> tuple[float, float]:
 
 
 def _rounded_limits(scores: Scores) -> tuple[float, float]:
-    """Return the range of a reward, rounded outward so that it is no patient's outcome."""
-    low, high = _range(scores)
-    step = 10 ** np.floor(np.log10(high - low or abs(high) or 1))
-    return float(np.floor(low / step) * step), float(np.ceil(high / step) * step)
+    """Return the range of a reward, rounded outward at an end that is one patient's outcome."""
+    ends = np.array(scores.limits)
+    outcomes = scores.reward + scores.prices[: scores.n_labeled][scores.received]
+    step, outward = 10 ** np.floor(np.log10(np.ptp(ends) or scores.unit)), np.array([-1, 1])
+    alone = (np.abs(outcomes[:, None] - ends) <= _NOISE * scores.unit).sum(axis=0) == 1
+    low, high = np.where(alone, outward * np.ceil(outward * ends / step) * step, ends)
+    return float(low - scores.prices.max()), float(high - scores.prices.min())
 
 
 def _se_without_unlabeled(held_out: HeldOut, refit: float) -> float:
