@@ -116,6 +116,8 @@ def _digits(rule: "LinearRule") -> int:
 def _unlabeled(rule: "LinearRule") -> Section:
     diagnostics, table = rule.diagnostics(), rule.unlabeled_gain()
     gains = {"the value": table["efficiency"].iloc[0]}
+    if not rule.identified:
+        table = table.iloc[:1]
     if len(table) > 1:
         gains["the coefficients"] = table["efficiency"].iloc[1:].median()
     helped = max(gains.values()) >= _WORTHWHILE_EFFICIENCY

@@ -84,8 +84,10 @@ class Sensitivity(Savable):
         return pd.DataFrame(ordered, list(self.names), ["lower", "least", "greatest", "upper"])
 
     def describe(self) -> str:
-        """Return the weakest comparison in a sentence."""
+        """Return the weakest comparison in a sentence; a rule is not compared with itself."""
         table = self.table
+        differs = self.confounding.estimate != 0
+        table = table[differs] if differs.any() else table
         name, row = min(table.iterrows(), key=lambda each: each[1]["robustness"])
         what = f'the gain over "{name}"' if self.quantity == "gain" else f"the effect of {name}"
         if not row["robustness"]:

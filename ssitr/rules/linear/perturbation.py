@@ -80,7 +80,10 @@ class Perturbation:
         clear = (resamples**2 - 2 * np.log(2 * len(noise)) * noise).clip(min=0)
         parts = np.array([resamples**2 - noise, clear])
         others = (parts.sum(axis=2, keepdims=True) - parts).max(axis=0).clip(min=0)
-        adjusted = resamples / np.sqrt(resamples**2 + others + 1e-300)
+        # A norm far below its noise would blow up a coefficient that is small only by its units.
+        adjusted = resamples / np.sqrt(
+            (resamples**2 + others).clip(min=noise.sum() / 2000 + 1e-300)
+        )
         adjusted[:, self.aliased] = (-1.0) ** np.arange(len(adjusted))[:, None]
         return np.asarray(adjusted)
 
