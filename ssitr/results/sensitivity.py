@@ -86,7 +86,7 @@ class Sensitivity(Savable):
     def describe(self) -> str:
         """Return the weakest comparison in a sentence; a rule is not compared with itself."""
         table = self.table
-        differs = self.confounding.estimate != 0
+        differs = table.iloc[:, 0] != 0
         table = table[differs] if differs.any() else table
         name, row = min(table.iterrows(), key=lambda each: each[1]["robustness"])
         what = f'the gain over "{name}"' if self.quantity == "gain" else f"the effect of {name}"
