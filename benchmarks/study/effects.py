@@ -13,7 +13,7 @@ from benchmarks.study import peers
 from benchmarks.study.intervals import ROUNDING
 from benchmarks.study.runner import fit
 from ssitr.datasets import random_design
-from ssitr.evaluation.ranking import rank_weights
+from ssitr.evaluation.reports.ranking import rank_weights
 
 ALPHA, N_PATIENTS = 0.05, 1024
 

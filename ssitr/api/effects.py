@@ -17,15 +17,15 @@ from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.arms import find_arm
 from ssitr.design.subgroups import Baseline
 from ssitr.errors import SsitrError
-from ssitr.evaluation.diagnostics import run_checks
-from ssitr.evaluation.effects import EffectsAnalysis, group_contrasts
-from ssitr.evaluation.linear import LinearAnalysis
-from ssitr.evaluation.rule_reports import RuleAnalysis
-from ssitr.evaluation.tree import TreeAnalysis
+from ssitr.evaluation.analyses.effects import EffectsAnalysis, group_contrasts
+from ssitr.evaluation.analyses.linear import LinearAnalysis
+from ssitr.evaluation.analyses.tree import TreeAnalysis
+from ssitr.evaluation.reports.diagnostics import run_checks
+from ssitr.evaluation.reports.rules import RuleAnalysis
 from ssitr.results.base import Deferred
 from ssitr.results.effects import Effects
 from ssitr.results.reports import Reports
-from ssitr.results.value import RANDOM
+from ssitr.results.tables.value import RANDOM
 from ssitr.rules.budget import Budget
 
 

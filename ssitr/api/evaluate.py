@@ -12,7 +12,7 @@ from ssitr.errors import SsitrError
 from ssitr.evaluation.held_out import HeldOut
 from ssitr.evaluation.value import estimate_values
 from ssitr.options import check_alpha
-from ssitr.results.value import value_frame
+from ssitr.results.tables.value import value_frame
 from ssitr.runtime.blocks import on_cores
 
 _TELLING_VALUES = 20

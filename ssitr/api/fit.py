@@ -13,10 +13,10 @@ from ssitr.api.study import read_study, takes_study
 from ssitr.design.build import Design
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
-from ssitr.evaluation.diagnostics import run_checks
+from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.intervals import standard_errors
-from ssitr.evaluation.linear import LinearAnalysis
-from ssitr.evaluation.survival import report_survival
+from ssitr.evaluation.reports.diagnostics import run_checks
+from ssitr.evaluation.reports.survival import report_survival
 from ssitr.options import is_number, one_of, positive_number, whole_number
 from ssitr.results.base import Deferred
 from ssitr.results.linear import LinearRule

@@ -15,9 +15,9 @@ from ssitr.api.study import read_study, takes_study
 from ssitr.arrays import Floats
 from ssitr.design.build import Design
 from ssitr.design.frames.levels import Level
-from ssitr.evaluation.diagnostics import run_checks
-from ssitr.evaluation.survival import report_survival
-from ssitr.evaluation.tree import TreeAnalysis, choose_depth
+from ssitr.evaluation.analyses.tree import TreeAnalysis, choose_depth
+from ssitr.evaluation.reports.diagnostics import run_checks
+from ssitr.evaluation.reports.survival import report_survival
 from ssitr.options import flag, one_of, whole_number
 from ssitr.results.base import Deferred, OnRequest
 from ssitr.results.policy_tree import PolicyTree

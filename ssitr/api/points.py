@@ -10,8 +10,8 @@ import numpy as np
 from ssitr.arrays import Floats, Ints
 from ssitr.design.build import Design
 from ssitr.design.matrix.readings import FittedReading, Reading, find_readings
+from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.held_out import hold_out
-from ssitr.evaluation.linear import LinearAnalysis
 from ssitr.evaluation.random_allocation import beside_random, held_out_choice
 from ssitr.evaluation.value import estimate_values
 from ssitr.models.features import fences

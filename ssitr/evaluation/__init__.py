@@ -1,1 +1,1 @@
-"""Resampling, intervals, and the value of a rule."""
+"""Held-out scores, and the values, intervals and reports that come from them."""

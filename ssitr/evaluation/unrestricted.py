@@ -3,9 +3,9 @@
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.evaluation.contrasts import others
 from ssitr.evaluation.held_out import HeldOut
 from ssitr.evaluation.random_allocation import beside_random
+from ssitr.evaluation.reports.contrasts import others
 from ssitr.rules.budget import Budget
 from ssitr.scores.cross_fit import CrossFit
 from ssitr.scores.scores import Scores

@@ -1,1 +1,1 @@
-"""Propensity, outcome and labeling models, folds, and doubly robust scores."""
+"""The outcome, propensity, labeling and survival models, built in or from scikit-learn."""

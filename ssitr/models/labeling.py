@@ -7,9 +7,9 @@ from scipy.special import expit
 
 from ssitr.arrays import Bools, Floats
 from ssitr.design.sample import Sample
+from ssitr.models.builtin.links import Logit
+from ssitr.models.builtin.regression import Regression, regress
 from ssitr.models.features import Features, covariates, is_complete
-from ssitr.models.links import Logit
-from ssitr.models.regression import Regression, regress
 
 
 @dataclass(frozen=True, eq=False)

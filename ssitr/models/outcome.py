@@ -7,10 +7,10 @@ import numpy as np
 
 from ssitr.arrays import Bools, Floats
 from ssitr.design.sample import Sample
+from ssitr.models.builtin.links import candidate_links
+from ssitr.models.builtin.regression import Regression, regress
 from ssitr.models.features import Features, covariates
 from ssitr.models.learners import FittedLearner, Models, expected_value, fit_learner
-from ssitr.models.links import candidate_links
-from ssitr.models.regression import Regression, regress
 
 
 class Outcome(Protocol):

@@ -9,10 +9,10 @@ import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
+from ssitr.models.builtin.links import Logit
+from ssitr.models.builtin.regression import Regression, regress
 from ssitr.models.features import Features, covariates, is_complete
 from ssitr.models.learners import FittedLearner, Models, class_probabilities, fit_learner
-from ssitr.models.links import Logit
-from ssitr.models.regression import Regression, regress
 from ssitr.runtime.blocks import by_block
 
 Propensity: TypeAlias = Callable[[Sample], Floats]

@@ -8,8 +8,8 @@ import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
+from ssitr.models.builtin.hazard import FURTHEST, Hazard, RiskSets
 from ssitr.models.features import Features, covariates
-from ssitr.models.hazard import FURTHEST, Hazard, RiskSets
 from ssitr.models.outcome import arm_codes, overlap_weights
 from ssitr.runtime.lazy import cached_property
 

@@ -23,9 +23,9 @@ from ssitr.r.definitions import map_fields, with_definitions
 from ssitr.r.encode import encode
 from ssitr.r.results import LIVE, export, find_result, snapshot
 from ssitr.r.validation.table import cross_validate
-from ssitr.results.diagnostics import Diagnostics
+from ssitr.results.render.summary import Summary
 from ssitr.results.storage import NotComputedError, load, save
-from ssitr.results.summary import Summary
+from ssitr.results.tables.diagnostics import Diagnostics
 
 ENTRY_POINTS: dict[str, Callable[..., Any]] = {
     "fit": fit,

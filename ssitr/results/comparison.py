@@ -9,7 +9,7 @@ import pandas as pd
 
 from ssitr.evaluation.value import Values, paired_gain
 from ssitr.results.linear import LinearRule
-from ssitr.results.summary import Section, Summary
+from ssitr.results.render.summary import Section, Summary
 from ssitr.results.tree_rule import TreeRule
 
 Rule = LinearRule | TreeRule

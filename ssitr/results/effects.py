@@ -14,24 +14,24 @@ from ssitr.design.matrix.patients import PatientSpec
 from ssitr.design.rows.account import RowAccount
 from ssitr.design.subgroups import Baseline
 from ssitr.errors import SsitrError
-from ssitr.evaluation.contrasts import Estimates
-from ssitr.evaluation.diagnostics import Checks
-from ssitr.evaluation.effects import EffectsAnalysis
-from ssitr.evaluation.heterogeneity import Heterogeneity
-from ssitr.evaluation.ranking import Curves
-from ssitr.evaluation.sensitivity import Confounding
+from ssitr.evaluation.analyses.effects import EffectsAnalysis
+from ssitr.evaluation.reports.contrasts import Estimates
+from ssitr.evaluation.reports.diagnostics import Checks
+from ssitr.evaluation.reports.heterogeneity import Heterogeneity
+from ssitr.evaluation.reports.ranking import Curves
+from ssitr.evaluation.reports.sensitivity import Confounding
 from ssitr.evaluation.value import Values
-from ssitr.models.effect import EffectModel
+from ssitr.models.builtin.effect import EffectModel
 from ssitr.options import budget_share, check_alpha
 from ssitr.results.base import Deferred
-from ssitr.results.diagnostics import Diagnostics
-from ssitr.results.effects_summary import summarise_effects
-from ssitr.results.estimates import estimate_frame
-from ssitr.results.ranking import Ranking
-from ssitr.results.sensitivity import Sensitivity
+from ssitr.results.render.summary import Summary
 from ssitr.results.storage import Savable
-from ssitr.results.summary import Summary
-from ssitr.results.value import value_frame
+from ssitr.results.summaries.effects import summarise_effects
+from ssitr.results.tables.diagnostics import Diagnostics
+from ssitr.results.tables.estimates import estimate_frame
+from ssitr.results.tables.ranking import Ranking
+from ssitr.results.tables.sensitivity import Sensitivity
+from ssitr.results.tables.value import value_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)

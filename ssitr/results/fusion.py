@@ -11,9 +11,9 @@ from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
 from ssitr.results.base import Deferred, label_series
-from ssitr.results.fusion_summary import summarise_fusion
+from ssitr.results.render.summary import Summary
 from ssitr.results.storage import Savable
-from ssitr.results.summary import Summary
+from ssitr.results.summaries.fusion import summarise_fusion
 from ssitr.rules.fusion.balance import Balance
 from ssitr.rules.fusion.fit import FusionProblem
 from ssitr.rules.fusion.groups import FusionSettings, Grouping

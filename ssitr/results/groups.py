@@ -7,7 +7,7 @@ import pandas as pd
 
 from ssitr.arrays import Ints
 from ssitr.design.frames.levels import Level
-from ssitr.results.summary import Section
+from ssitr.results.render.summary import Section
 
 _LONGEST_NAME = 36
 

@@ -13,21 +13,21 @@ from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
 from ssitr.errors import SsitrError
-from ssitr.evaluation.diagnostics import Checks
-from ssitr.evaluation.evidence import Evidence
 from ssitr.evaluation.intervals import INTERVALS, interval, p_values
-from ssitr.evaluation.survival import SurvivalReport
+from ssitr.evaluation.reports.diagnostics import Checks
+from ssitr.evaluation.reports.evidence import Evidence
+from ssitr.evaluation.reports.survival import SurvivalReport
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha, one_of
 from ssitr.results.base import Deferred, label_series
-from ssitr.results.diagnostics import Diagnostics
-from ssitr.results.labels import label_plan
-from ssitr.results.linear_summary import summarise
 from ssitr.results.points import PointScore
+from ssitr.results.render.summary import Summary
 from ssitr.results.reports import Reporting, Reports
 from ssitr.results.storage import Savable
-from ssitr.results.summary import Summary
-from ssitr.results.value import value_frame
+from ssitr.results.summaries.linear import summarise
+from ssitr.results.tables.diagnostics import Diagnostics
+from ssitr.results.tables.labels import label_plan
+from ssitr.results.tables.value import value_frame
 from ssitr.rules.linear.learn import share_treating
 from ssitr.rules.linear.sparse import Selection
 

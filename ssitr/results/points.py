@@ -14,9 +14,9 @@ from ssitr.design.frames.table import Table
 from ssitr.design.matrix.readings import Reading
 from ssitr.evaluation.value import Values
 from ssitr.results.base import label_series
+from ssitr.results.render.summary import Section, Summary
 from ssitr.results.storage import Savable
-from ssitr.results.summary import Section, Summary
-from ssitr.results.value import value_frame, value_section
+from ssitr.results.tables.value import value_frame, value_section
 from ssitr.rules.linear.ranges import range_of
 
 

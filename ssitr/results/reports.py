@@ -9,16 +9,16 @@ import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Ints
 from ssitr.errors import SsitrError
-from ssitr.evaluation.contrasts import Estimates
-from ssitr.evaluation.rule_reports import RuleAnalysis
-from ssitr.evaluation.sensitivity import Confounding
+from ssitr.evaluation.reports.contrasts import Estimates
+from ssitr.evaluation.reports.rules import RuleAnalysis
+from ssitr.evaluation.reports.sensitivity import Confounding
 from ssitr.results.base import Deferred
-from ssitr.results.cells import format_values
 from ssitr.results.effects import Effects
-from ssitr.results.sensitivity import Sensitivity
+from ssitr.results.render.cells import format_values
+from ssitr.results.render.summary import Section
 from ssitr.results.storage import NotComputedError
-from ssitr.results.summary import Section
-from ssitr.results.value import RANDOM
+from ssitr.results.tables.sensitivity import Sensitivity
+from ssitr.results.tables.value import RANDOM
 
 
 @dataclass(frozen=True, eq=False)

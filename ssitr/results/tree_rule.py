@@ -12,22 +12,22 @@ from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.gaps import split_variable
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
-from ssitr.evaluation.diagnostics import Checks
-from ssitr.evaluation.evidence import VERDICT_LEVEL
+from ssitr.evaluation.analyses.tree import Stability, TreeValues
 from ssitr.evaluation.intervals import mean_interval
-from ssitr.evaluation.survival import SurvivalReport
-from ssitr.evaluation.tree import Stability, TreeValues
+from ssitr.evaluation.reports.diagnostics import Checks
+from ssitr.evaluation.reports.evidence import VERDICT_LEVEL
+from ssitr.evaluation.reports.survival import SurvivalReport
 from ssitr.options import check_alpha
 from ssitr.results.base import Deferred, label_series
-from ssitr.results.diagnostics import Diagnostics
 from ssitr.results.fusion import Fusion
-from ssitr.results.labels import label_plan
 from ssitr.results.policy_tree import PolicyTree
+from ssitr.results.render.summary import Summary
 from ssitr.results.reports import Reporting, Reports
 from ssitr.results.storage import Savable
-from ssitr.results.summary import Summary
-from ssitr.results.tree_summary import summarise_tree
-from ssitr.results.value import beats_every_arm, value_frame
+from ssitr.results.summaries.tree import summarise_tree
+from ssitr.results.tables.diagnostics import Diagnostics
+from ssitr.results.tables.labels import label_plan
+from ssitr.results.tables.value import beats_every_arm, value_frame
 
 
 class TreeStability(NamedTuple):

@@ -15,7 +15,7 @@ from ssitr.api.fuse import fuse
 from ssitr.datasets.many_arms import many_arm
 from ssitr.errors import SsitrError
 from ssitr.results.storage import NotComputedError, dumps, loads
-from ssitr.results.verdict import doubt
+from ssitr.results.summaries.verdict import doubt
 
 DESIGN = many_arm("F1")
 DATA, SMALL = DESIGN.sample(rng=2), "y ~ arm | x + z"

@@ -1,9 +1,9 @@
 import numpy as np
 
-from ssitr.models.columns import ByArm, Dense
-from ssitr.models.links import Link
-from ssitr.models.regression import regress
-from ssitr.models.terms import EFFECT, Kind
+from ssitr.models.builtin.columns import ByArm, Dense
+from ssitr.models.builtin.links import Link
+from ssitr.models.builtin.regression import regress
+from ssitr.models.builtin.terms import EFFECT, Kind
 
 
 def test_products_by_arm_are_those_of_the_whole_matrix():

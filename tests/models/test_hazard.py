@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from statsmodels.duration.hazard_regression import PHReg
 
-from ssitr.models.hazard import Hazard, RiskSets
+from ssitr.models.builtin.hazard import Hazard, RiskSets
 
 NO_CONTRASTS = np.empty((0, 1))
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ssitr
-from ssitr.evaluation.ranking import Ranked, rank_curves
+from ssitr.evaluation.reports.ranking import Ranked, rank_curves
 
 # The forest's own scores are replaced by ours, through the means and effects that it holds.
 SCRIPT = """

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ssitr.results.summary import Section, Summary
+from ssitr.results.render.summary import Section, Summary
 
 VALUES = np.arange(60).reshape(3, 20) + 1000
 

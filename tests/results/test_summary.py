@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ssitr.results.cells import format_values
-from ssitr.results.summary import Section, Summary
+from ssitr.results.render.cells import format_values
+from ssitr.results.render.summary import Section, Summary
 
 AWKWARD = r"<b>a_1 & 5% $é$ 年龄 #{x}\end{tabular}"
 

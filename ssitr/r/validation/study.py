@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.evaluation.linear import LinearAnalysis
+from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.models.features import Features, covariates
 from ssitr.models.learners import Models
 from ssitr.rules.linear.learn import LinearLearner

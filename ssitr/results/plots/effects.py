@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ssitr.results.cells import format_p_value
 from ssitr.results.effects import Effects
 from ssitr.results.plots.canvas import (
     BLUE,
@@ -19,8 +18,9 @@ from ssitr.results.plots.canvas import (
     require,
     row_axes,
 )
-from ssitr.results.ranking import Ranking
-from ssitr.results.sensitivity import Sensitivity
+from ssitr.results.render.cells import format_p_value
+from ssitr.results.tables.ranking import Ranking
+from ssitr.results.tables.sensitivity import Sensitivity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

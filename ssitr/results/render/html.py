@@ -5,7 +5,7 @@ from html import escape
 
 import pandas as pd
 
-from ssitr.results.cells import Block, CellColumn
+from ssitr.results.render.cells import Block, CellColumn
 
 
 def render_html(blocks: Sequence[Block]) -> str:

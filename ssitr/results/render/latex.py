@@ -7,7 +7,7 @@ the page.
 import re
 from collections.abc import Sequence
 
-from ssitr.results.cells import Block, CellColumn
+from ssitr.results.render.cells import Block, CellColumn
 from ssitr.results.render.layout import GAP, Line, fitted_widths, panels, wrap, wrap_table
 
 LATEX_WIDTH = 70

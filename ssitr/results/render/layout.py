@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 import wcwidth
 
-from ssitr.results.cells import CellColumn
+from ssitr.results.render.cells import CellColumn
 
 Line = tuple[str, ...]
 

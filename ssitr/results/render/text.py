@@ -6,7 +6,7 @@ from operator import call
 
 import wcwidth
 
-from ssitr.results.cells import Block, CellColumn
+from ssitr.results.render.cells import Block, CellColumn
 from ssitr.results.render.layout import (
     GAP,
     Line,

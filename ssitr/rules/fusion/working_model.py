@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ssitr.arrays import Bools, Floats
-from ssitr.models.links import Link
+from ssitr.models.builtin.links import Link
+from ssitr.models.builtin.regression import regress
+from ssitr.models.builtin.terms import EFFECT, Kind
 from ssitr.models.outcome import arm_codes
-from ssitr.models.regression import regress
-from ssitr.models.terms import EFFECT, Kind
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ssitr.arrays import Floats
-from ssitr.models.shrinkage import UNPENALISED, Prior, adapted_variances, ridge
+from ssitr.models.builtin.shrinkage import UNPENALISED, Prior, adapted_variances, ridge
 from ssitr.rules.linear.geometry import Geometry
 
 _ROWS_PER_COLUMN = 3

@@ -8,10 +8,10 @@ import pandas as pd
 
 from ssitr.design.rows.account import RowAccount
 from ssitr.errors import SsitrError
-from ssitr.evaluation.labels import chance_of_showing, forecast_errors
+from ssitr.evaluation.reports.labels import chance_of_showing, forecast_errors
 from ssitr.evaluation.value import Values
 from ssitr.options import whole_number
-from ssitr.results.value import rivals, value_frame
+from ssitr.results.tables.value import rivals, value_frame
 
 _MOST_LABELS = 10**12
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ssitr.results.cells import format_p_value
-from ssitr.results.endpoints import endpoint_sections
+from ssitr.results.render.cells import format_p_value
+from ssitr.results.render.summary import Section, Summary
 from ssitr.results.reports import with_findings
-from ssitr.results.summary import Section, Summary
-from ssitr.results.value import beats_every_arm, value_section
-from ssitr.results.verdict import CONSTANT, TITLE, doubt
+from ssitr.results.summaries.endpoints import endpoint_sections
+from ssitr.results.summaries.verdict import CONSTANT, TITLE, doubt
+from ssitr.results.tables.value import beats_every_arm, value_section
 
 if TYPE_CHECKING:
     from ssitr.results.linear import LinearRule

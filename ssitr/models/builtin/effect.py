@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.models.basis import Basis
+from ssitr.models.builtin.basis import Basis
+from ssitr.models.builtin.links import Link, Log, Logit
+from ssitr.models.builtin.regression import Regression, regress
+from ssitr.models.builtin.terms import MAIN
 from ssitr.models.features import Features
-from ssitr.models.links import Link, Log, Logit
-from ssitr.models.regression import Regression, regress
-from ssitr.models.terms import MAIN
 from ssitr.runtime.blocks import by_block
 
 _LINKS = {link.name: link for link in (Link, Logit, Log)}

@@ -10,13 +10,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.models.basis import Basis
-from ssitr.models.candidates import Candidates, Dictionary, Residuals
-from ssitr.models.columns import ByArm, Dense
-from ssitr.models.dependence import design_effect
-from ssitr.models.links import Link
-from ssitr.models.shrinkage import UNPENALISED, Prior, adapted_variances, ridge, unshown_variances
-from ssitr.models.terms import EFFECT, MAIN, Kind, Terms
+from ssitr.models.builtin.basis import Basis
+from ssitr.models.builtin.candidates import Candidates, Dictionary, Residuals
+from ssitr.models.builtin.columns import ByArm, Dense
+from ssitr.models.builtin.dependence import design_effect
+from ssitr.models.builtin.links import Link
+from ssitr.models.builtin.shrinkage import (
+    UNPENALISED,
+    Prior,
+    adapted_variances,
+    ridge,
+    unshown_variances,
+)
+from ssitr.models.builtin.terms import EFFECT, MAIN, Kind, Terms
 from ssitr.runtime.jit import vector_kernel
 
 MOST_ROUNDS = 6

@@ -6,14 +6,25 @@ import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.evaluation.contrasts import Estimates, mean_effects, others, projection, subgroup_effects
 from ssitr.evaluation.held_out import HeldOut
-from ssitr.evaluation.heterogeneity import Heterogeneity, find_heterogeneity
-from ssitr.evaluation.ranking import Curves, Ranked, rank_curves, rank_in_sequence
-from ssitr.evaluation.sensitivity import Comparison, Confounding, bound_bias, covariate_shares
+from ssitr.evaluation.reports.contrasts import (
+    Estimates,
+    mean_effects,
+    others,
+    projection,
+    subgroup_effects,
+)
+from ssitr.evaluation.reports.heterogeneity import Heterogeneity, find_heterogeneity
+from ssitr.evaluation.reports.ranking import Curves, Ranked, rank_curves, rank_in_sequence
+from ssitr.evaluation.reports.sensitivity import (
+    Comparison,
+    Confounding,
+    bound_bias,
+    covariate_shares,
+)
 from ssitr.evaluation.unrestricted import unrestricted
 from ssitr.evaluation.value import Values, estimate_values
-from ssitr.models.effect import EffectModel, Surface, confounder_nodes, regression_surfaces
+from ssitr.models.builtin.effect import EffectModel, Surface, confounder_nodes, regression_surfaces
 from ssitr.models.features import Features, covariates
 from ssitr.models.outcome import BuiltIn
 from ssitr.runtime.blocks import on_cores

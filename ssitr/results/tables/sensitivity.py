@@ -10,10 +10,10 @@ from ssitr.arrays import Bools, Floats
 from ssitr.design.frames.r_session import native
 from ssitr.design.subgroups import Baseline
 from ssitr.errors import SsitrError
-from ssitr.evaluation.sensitivity import Confounding
+from ssitr.evaluation.reports.sensitivity import Confounding
 from ssitr.options import check_alpha, is_number
+from ssitr.results.render.summary import Section, Summary
 from ssitr.results.storage import Savable
-from ssitr.results.summary import Section, Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)

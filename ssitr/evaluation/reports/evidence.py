@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.evaluation.heterogeneity import slope_tests
+from ssitr.evaluation.reports.heterogeneity import slope_tests
 from ssitr.evaluation.value import Values, value_of
 from ssitr.rules.linear.learn import LinearFit
 from ssitr.scores.scores import Scores

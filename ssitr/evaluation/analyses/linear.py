@@ -6,10 +6,10 @@ from typing import cast
 import numpy as np
 
 from ssitr.arrays import Floats
-from ssitr.evaluation.evidence import Evidence, weigh_evidence
 from ssitr.evaluation.held_out import HeldOut, hold_out, refit
 from ssitr.evaluation.intervals import standard_errors
 from ssitr.evaluation.random_allocation import beside_random, held_out_choice
+from ssitr.evaluation.reports.evidence import Evidence, weigh_evidence
 from ssitr.evaluation.value import Values, estimate_values
 from ssitr.rules.linear.learn import LinearFit, LinearLearner
 from ssitr.runtime.blocks import on_cores

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from ssitr.results.cells import format_p_value
-from ssitr.results.summary import Section, Summary
+from ssitr.results.render.cells import format_p_value
+from ssitr.results.render.summary import Section, Summary
 
 if TYPE_CHECKING:
     from ssitr.results.effects import Effects

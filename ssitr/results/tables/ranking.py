@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ssitr.evaluation.ranking import N_GROUPS, SHARES, Curves
-from ssitr.results.estimates import estimate_frame
+from ssitr.evaluation.reports.ranking import N_GROUPS, SHARES, Curves
+from ssitr.results.render.summary import Section, Summary
 from ssitr.results.storage import Savable
-from ssitr.results.summary import Section, Summary
+from ssitr.results.tables.estimates import estimate_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
-from ssitr.models.basis import N_SMOOTH, Basis
-from ssitr.models.terms import EFFECT, Kind, Terms
+from ssitr.models.builtin.basis import N_SMOOTH, Basis
+from ssitr.models.builtin.terms import EFFECT, Kind, Terms
 from ssitr.runtime.jit import kernel
 from ssitr.runtime.lazy import cached_property
 

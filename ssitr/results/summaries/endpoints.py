@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ssitr.evaluation.survival import SurvivalReport
+from ssitr.evaluation.reports.survival import SurvivalReport
 from ssitr.evaluation.value import Values
 from ssitr.results.base import Deferred
-from ssitr.results.summary import Section
+from ssitr.results.render.summary import Section
 
 _WORTHWHILE_EFFICIENCY = 1.05
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
 from ssitr.arrays import Floats
-from ssitr.evaluation.ranking import Ranked
+from ssitr.evaluation.reports.ranking import Ranked
 from ssitr.scores.scores import Scores
 
 _NEGLIGIBLE = 1e-20

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ssitr.evaluation.contrasts import Estimates
+from ssitr.evaluation.reports.contrasts import Estimates
 from ssitr.options import check_alpha
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha
-from ssitr.results.summary import Section
+from ssitr.results.render.summary import Section
 
 RANDOM = "random"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ssitr.results.cells import Block, format_table
+from ssitr.results.render.cells import Block, format_table
 from ssitr.results.render.html import render_html
 from ssitr.results.render.latex import render_latex
 from ssitr.results.render.text import render_text

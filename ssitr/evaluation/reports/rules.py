@@ -5,13 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Bools, Floats
-from ssitr.evaluation.contrasts import Estimates
-from ssitr.evaluation.effects import EffectsAnalysis, group_shares
+from ssitr.evaluation.analyses.effects import EffectsAnalysis, group_shares
+from ssitr.evaluation.analyses.linear import LinearAnalysis
+from ssitr.evaluation.analyses.tree import TreeAnalysis
 from ssitr.evaluation.estimate import Moments
-from ssitr.evaluation.linear import LinearAnalysis
 from ssitr.evaluation.random_allocation import held_out_choice, mixture
-from ssitr.evaluation.sensitivity import Comparison, Confounding, bound_bias, covariate_shares
-from ssitr.evaluation.tree import TreeAnalysis
+from ssitr.evaluation.reports.contrasts import Estimates
+from ssitr.evaluation.reports.sensitivity import (
+    Comparison,
+    Confounding,
+    bound_bias,
+    covariate_shares,
+)
 from ssitr.evaluation.value import influence_of, refit_variance, value_of
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ssitr.results.summary import Section
-from ssitr.results.value import RANDOM, rivals
+from ssitr.results.render.summary import Section
+from ssitr.results.tables.value import RANDOM, rivals
 
 TITLE = "No rule is identified"
 CONSTANT = Section(

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import exprel
 
 from ssitr.arrays import Bools, Floats, Ints
-from ssitr.models.links import Link
-from ssitr.models.regression import Regression, regress
+from ssitr.models.builtin.links import Link
+from ssitr.models.builtin.regression import Regression, regress
 
 FURTHEST = 8.0
 """The greatest size of a log relative risk."""

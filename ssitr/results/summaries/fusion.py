@@ -7,7 +7,7 @@ import pandas as pd
 
 from ssitr.design.frames.levels import counted
 from ssitr.results.groups import ALL_FUSED, groups_section
-from ssitr.results.summary import Section, Summary
+from ssitr.results.render.summary import Section, Summary
 from ssitr.rules.fusion.calibration import GAMMAS
 
 if TYPE_CHECKING:

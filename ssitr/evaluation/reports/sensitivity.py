@@ -15,8 +15,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ssitr.arrays import Bools, Floats
-from ssitr.evaluation.contrasts import Estimates
 from ssitr.evaluation.estimate import Estimate
+from ssitr.evaluation.reports.contrasts import Estimates
 from ssitr.scores.cross_fit import CrossFit
 from ssitr.scores.scores import Scores
 

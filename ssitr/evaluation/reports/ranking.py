@@ -10,8 +10,8 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.evaluation.contrasts import Estimates, others
 from ssitr.evaluation.estimate import Estimate, Moments
+from ssitr.evaluation.reports.contrasts import Estimates, others
 from ssitr.models.features import Features, covariates
 from ssitr.models.outcome import BuiltIn
 from ssitr.scores.scores import Scores

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ssitr.design.frames.levels import counted
-from ssitr.evaluation.evidence import VERDICT_LEVEL
-from ssitr.results.endpoints import endpoint_sections
-from ssitr.results.fusion_summary import fusion_notes, stability_section
+from ssitr.evaluation.reports.evidence import VERDICT_LEVEL
 from ssitr.results.groups import groups_section
+from ssitr.results.render.summary import Section, Summary
 from ssitr.results.reports import with_findings
-from ssitr.results.summary import Section, Summary
-from ssitr.results.value import rivals, value_section
-from ssitr.results.verdict import CONSTANT, doubt
+from ssitr.results.summaries.endpoints import endpoint_sections
+from ssitr.results.summaries.fusion import fusion_notes, stability_section
+from ssitr.results.summaries.verdict import CONSTANT, doubt
+from ssitr.results.tables.value import rivals, value_section
 
 if TYPE_CHECKING:
     from ssitr.results.tree_rule import TreeRule

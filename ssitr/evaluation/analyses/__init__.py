@@ -1,0 +1,1 @@
+"""Whole analyses of a sample: one each for a linear rule, a tree and effects."""

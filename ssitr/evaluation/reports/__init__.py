@@ -1,0 +1,1 @@
+"""The numbers of each report that is computed from scores."""

@@ -1,0 +1,1 @@
+"""The built-in regression with adaptive shrinkage, for means and for hazards."""

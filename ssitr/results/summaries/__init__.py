@@ -1,0 +1,1 @@
+"""What the summary of each kind of result says."""

@@ -1,0 +1,1 @@
+"""The labeled tables of each report."""
