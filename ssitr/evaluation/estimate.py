@@ -7,7 +7,7 @@ import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.scores.scores import Scores
-from ssitr.scores.variance import small_sample_terms
+from ssitr.scores.variance import small_sample_terms, unseen_variance
 
 SKEW_ALLOWANCE = 1.75
 """A sample that lacks the rare large values understates its skewness, which is multiplied so."""
@@ -35,11 +35,14 @@ class Estimate:
         Each independent unit's part in its error, in multiples of `Scores.unit`.
     weights : ndarray of shape (labeled,)
         The weight of each row's residual in it.
+    expected : ndarray of shape (labeled,)
+        Its square is a lower bound on the mean square of that weight over assignments.
     """
 
     mean: float
     totals: Floats
     weights: Floats
+    expected: Floats | float = 0.0
 
     @classmethod
     def of(cls, column: Scores) -> "Estimate":
@@ -50,17 +53,18 @@ class Estimate:
         influence[: column.n_labeled] += column.label_weights * (missed - correction)
         totals = column.unit_totals(influence)
         totals *= np.sqrt(1 + 1 / max(column.freedom, 1)) / column.unit
-        return cls(plug_in + correction, totals, column.label_weights * column.inverse[:, 0])
+        weights, expected = column.inverse[:, 0], column.propensity[:, 0] ** -0.5 - 1
+        return cls(plug_in + correction, totals, *(column.label_weights * [weights, expected]))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(
-            self.mean - other.mean, self.totals - other.totals, self.weights - other.weights
-        )
+        weights, expected = self.weights - other.weights, self.expected - other.expected
+        return Estimate(self.mean - other.mean, self.totals - other.totals, weights, expected)
 
     def moments(self, scores: Scores, refit_variance: float = 0.0) -> Moments:
         """Return the moments; `scores` are those of all arms, and give the residuals."""
         residuals = (scores.residuals * scores.received).sum(axis=1) / scores.unit
         added, freedom = map(float, small_sample_terms(self.weights, residuals, scores.known))
+        added += unseen_variance(self.weights, self.expected, residuals)
         variance = float(self.totals @ self.totals)
         cubes = float(np.einsum("i,i,i", self.totals, self.totals, self.totals))
         skew = np.clip(SKEW_ALLOWANCE * cubes / max(variance**1.5, 1e-300), -MOST_SKEW, MOST_SKEW)

@@ -21,7 +21,7 @@ Propensity: TypeAlias = Callable[[Sample], Floats]
 FLOOR_SHARE = 0.02
 """An estimated propensity is at least this part of its arm's share of the labeled rows."""
 
-TOLERATED_CLIPPING = 0.25
+TOLERATED_CLIPPING = 0.15
 """The share of rows clipped for one arm, past which the arms are said barely to overlap."""
 
 

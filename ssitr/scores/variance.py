@@ -1,4 +1,4 @@
-"""A guard for sandwich variances that rest on few rows."""
+"""Guards for sandwich variances that rest on few rows."""
 
 import numpy as np
 
@@ -24,3 +24,12 @@ def small_sample_terms(
     prior = PRIOR_ROWS * max((spread / pooled).var() / 2, 1)
     shortfall = np.maximum(pooled * total - squares @ spread, 0)
     return shortfall * prior / (prior + rows), known * rows + PRIOR_ROWS
+
+
+def unseen_variance(weights: Floats, expected: Floats | float, residuals: Floats) -> float:
+    """Return the variance of the large weights that the propensity implies and no row drew.
+
+    Where the arms barely overlap, the estimate rests on the outcome model for the patients who
+    almost never get an arm, and no residual shows that error.
+    """
+    return float(max(np.sum(expected**2 - weights**2), 0) * np.mean(residuals**2))

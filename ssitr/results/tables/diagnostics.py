@@ -90,8 +90,9 @@ class Diagnostics:
         text = (
             f"{clipped.max():,} of the {rows:,} labeled rows had almost no chance of receiving "
             f"{self.arms[clipped.argmax()]}, given their covariates. For such patients the "
-            "results below are extrapolated, and the intervals are too narrow. Keep to patients "
-            "who could have had any arm, and leave out covariates that only predict the treatment."
+            "results below are extrapolated, and the intervals may be too narrow. Keep to "
+            "patients who could have had any arm, and leave out covariates that only predict the "
+            "treatment."
         )
         return [Section("The arms barely overlap", text)]
 
