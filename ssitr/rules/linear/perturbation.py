@@ -13,7 +13,10 @@ from scipy.special import ndtri, stdtrit
 from ssitr.arrays import Bools, Floats
 from ssitr.rules.linear.corrected import FINE_WIDTH, Corrected
 from ssitr.rules.linear.local import Window
-from ssitr.scores.variance import small_sample_terms
+from ssitr.scores.variance import PRIOR_ROWS, small_sample_terms
+
+FEW_ROWS = 5
+"""A coefficient that rests on fewer effective rows has its resamples made symmetric."""
 
 _STRETCH = 1.75
 _LEAST_AGREEMENT = 0.5
@@ -31,11 +34,14 @@ class Perturbation:
         Each row's part in the error of `corrected`.
     aliased : ndarray of shape (p,)
         The coefficients that the rows near the boundary do not determine.
+    scarce : ndarray of shape (p,)
+        Those that rest on a few rows, whose resamples show only the skew of the multipliers.
     """
 
     corrected: Floats
     influence: Floats
     aliased: Bools
+    scarce: Bools
 
     @classmethod
     def of(cls, fit: Corrected) -> "Perturbation":
@@ -61,6 +67,7 @@ class Perturbation:
             corrected=to_params @ (corrected if corrected.any() else direction),
             influence=influence * widening[:, None],
             aliased=np.abs(determined - 1) > 1e-3,
+            scarce=freedom - PRIOR_ROWS < FEW_ROWS,
         )
 
     def __call__(self, multipliers: Floats) -> Floats:
@@ -75,7 +82,9 @@ class Perturbation:
         off the other coefficients' squared norm. It stays above the part that is clearly not noise,
         so that one ill-determined coefficient does not spoil all intervals.
         """
-        resamples = resamples / np.abs(resamples).max()
+        mirrored = self.scarce & (np.arange(len(resamples)) % 2 == 1)[:, None]
+        resamples = np.where(mirrored, 2 * self.corrected - resamples, resamples)
+        resamples /= np.abs(resamples).max()
         noise = 2 * resamples.var(axis=0)
         clear = (resamples**2 - 2 * np.log(2 * len(noise)) * noise).clip(min=0)
         parts = np.array([resamples**2 - noise, clear])
