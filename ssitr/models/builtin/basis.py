@@ -35,11 +35,13 @@ class Basis:
     def smooth(cls, z: Floats, weights: Floats) -> "Basis":
         """Return `N_SMOOTH` orthonormal functions of each row of `z`, of which some may be 0.
 
-        Curves stay level beyond the range of `z`.
+        Curves stay level beyond the range of `z`, which is rounded outward so that a saved model
+        holds no patient's value.
         """
         table = np.zeros((len(z), N_SMOOTH, _JUMP + 1))
         table[..., :_N_POWERS] = _orthonormal(z, weights / weights.sum())[:, 1:]
-        table[..., _LOW], table[..., _HIGH] = z.min(axis=1)[:, None], z.max(axis=1)[:, None]
+        table[..., _LOW] = np.floor(10 * z.min(axis=1, keepdims=True)) / 10
+        table[..., _HIGH] = np.ceil(10 * z.max(axis=1, keepdims=True)) / 10
         table[:, 0, _LOW], table[:, 0, _HIGH] = -np.inf, np.inf
         return cls(np.arange(len(z)).repeat(N_SMOOTH), table.reshape(-1, _JUMP + 1))
 

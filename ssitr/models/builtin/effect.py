@@ -81,13 +81,13 @@ class Surface:
         """Return effects of zero, whose variance under the identity link is the same."""
         return replace(self, coefficients=0 * self.coefficients, offsets=0 * self.offsets)
 
-    def __call__(self, z: Floats) -> Floats:
-        """Return the effects and their variances, with shape (2, effects, rows)."""
+    def __call__(self, z: Floats, unit: float) -> Floats:
+        """Return the effects, and their variances in squares of `unit`: (2, effects, rows)."""
         link = _LINKS[self.link]()
         values = self.basis(np.vstack([z, self.directions @ z]))
         columns = values[self.first] * values[self.second]
         response = link.response((self.loadings * self.coefficients) @ columns)
-        slopes = self.unit * link.slope(response)
+        slopes = self.unit / unit * link.slope(response)
         gradients = ((self.loadings.T * each) @ slopes * columns for each in self.contrasts)
         variances = [((self.root @ g) ** 2).sum(axis=0) + self.diagonal @ g**2 for g in gradients]
         return np.array([self.offsets + self.unit * self.contrasts @ response, variances])
@@ -117,7 +117,12 @@ class EffectModel:
         """Return effects and standard errors, averaged over confounders in rows that lack any."""
         x = np.hstack([x, adjust])
         effect, variance = by_block(lambda rows: self._moments(x[rows]), len(x))
-        return np.array([effect, np.sqrt(self.inflation * variance)])
+        return np.array([effect, self._unit * np.sqrt(self.inflation * variance)])
+
+    @property
+    def _unit(self) -> float:
+        """A size in which variances neither overflow nor vanish."""
+        return abs(self.surfaces[0].unit)
 
     def _moments(self, x: Floats) -> Floats:
         z, slopes = self.features.standardise(x), self.features.regression
@@ -129,14 +134,14 @@ class EffectModel:
         return moments
 
     def _at(self, z: Floats) -> Floats:
-        return np.asarray(sum(surface(z) for surface in self.surfaces))
+        return np.asarray(sum(surface(z, self._unit) for surface in self.surfaces))
 
 
 def regression_surfaces(z: Floats, effects: Floats, weights: Floats) -> list[Surface]:
     """Regress each row of `effects` on the covariates `z`, under its row of `weights`."""
     surfaces = []
     for y, own, place in zip(effects, weights, np.eye(len(effects)), strict=True):
-        regression = regress(z, y, own, [Link(float(y.mean()), float(y.std()) or 1.0)])
+        regression = regress(z, y, own, [Link.standardising(y)])
         surfaces.append(Surface.of(regression, np.empty((0, 1)), place[:, None]))
     return surfaces
 

@@ -21,6 +21,12 @@ class Link:
     name = "identity"
     largest_coefficient = 1.0
 
+    @staticmethod
+    def standardising(y: Floats) -> "Link":
+        """Return the identity link whose response has mean 0 and SD 1."""
+        size = float(np.ptp(y)) or 1.0
+        return Link(float(y.mean()), size * float((y / size).std()) or 1.0)
+
     def start(self, mean: float) -> float:
         """Return the linear predictor that gives this mean response."""
         return mean
@@ -103,8 +109,7 @@ def candidate_links(y: Floats, bounds: tuple[float, float] | None = None) -> lis
         bounds = low, high
     if bounds is not None:
         return [Logit(bounds[0], bounds[1] - bounds[0])]
-    size = high - low or 1.0
-    identity = Link(float(y.mean()), size * float((y / size).std()) or 1.0)
+    identity = Link.standardising(y)
     skewness = float((((y - identity.origin) / identity.unit) ** 3).mean())
     end = low if skewness > 0 else high
     skewed = low < high and abs(skewness) > _SKEWED

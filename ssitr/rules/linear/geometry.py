@@ -23,6 +23,7 @@ def unit_direction(direction: Floats) -> Floats:
 
 def per_sd(params: Floats, x: Floats, shares: Floats) -> Floats:
     """Return the standardised coefficients: the index's change, in SDs, with each column's SD."""
+    x = x.clip(*fences(x))
     parts = (x - shares @ x) * params
     parts /= np.abs(parts).max() or 1.0
     spread = np.sqrt(shares @ parts.sum(axis=1) ** 2) if np.ptp(x @ params) else np.inf
