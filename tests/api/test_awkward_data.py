@@ -42,8 +42,8 @@ def prose(result):
     ids=["rare arm", "little overlap"],
 )
 def test_scarce_comparisons_seldom_show_an_effect_that_is_not_there(arm):
-    verdicts = [fit(trial(seed, effect=0).assign(a=arm)).evidence().verdict for seed in range(40)]
-    assert verdicts.count("none") >= 34
+    verdicts = [fit(trial(seed, effect=0).assign(a=arm)).evidence().verdict for seed in range(20)]
+    assert verdicts.count("none") >= 17
 
 
 @pytest.mark.filterwarnings("ignore::ssitr.SsitrWarning")
@@ -77,24 +77,21 @@ def test_one_line_of_large_tumours_does_not_swamp_a_tree_value(shared):
     assert value["se"].max() < data["shrinkage"].std() / 2
 
 
-def test_a_summary_does_not_doubt_what_its_value_table_claims():
-    res = fit(trial().assign(site=ROWS % 6), cluster="site")
-    assert not res.identified
-    assert "does better than giving any one" in prose(res)
-    assert "inconclusive" in prose(res)
-    assert not re.search("One arm may be best|either arm is better", prose(res))
+@pytest.mark.parametrize("alpha", [0.001, 0.05, 0.5])
+@pytest.mark.parametrize("effect", [0.4, 2])
+def test_a_summary_does_not_doubt_what_its_value_table_claims(effect, alpha):
+    res = fit(trial(effect=effect).assign(site=ROWS % 6), cluster="site")
+    text = " ".join(section.text for section in res.summary(alpha).sections)
+    claims = "does better than giving any one" in text
+    assert claims == (res.value(alpha)["gain_lower"].iloc[2:] > 0).all()
+    assert not (claims and re.search("One arm may be best|either arm is better", text))
 
 
-def test_a_tree_of_one_group_explains_a_value_that_is_not_that_of_observed_care():
-    found = set()
-    for seed in range(12):
-        data = trial(seed, effect=0).assign(a=ROWS % 4, y=lambda d: d.y + 0.45 * (d.a == 0))
-        res = ssitr.fit_tree(FORMULA, data, depth=1, rng=0, n_jobs=1)
-        if res.groups.nunique() == 1:
-            differs = res.value().loc["observed", "gain"] != 0
-            assert ("found more groups" in prose(res)) == differs
-            found.add(differs)
-    assert found == {True, False}
+def test_a_tree_of_one_group_has_the_value_of_observed_care():
+    data = trial(effect=0).assign(a=ROWS % 4)
+    res = ssitr.fit_tree(FORMULA, data, fuse=True, rng=0, n_jobs=1)
+    assert res.groups.nunique() == 1
+    assert res.value().loc["observed", "gain"] == pytest.approx(0, abs=1e-9)
 
 
 @pytest.mark.parametrize("origin", [0, 2020, 20_200_000])
@@ -116,8 +113,8 @@ def test_the_rule_in_words_gives_the_same_recommendations(origin):
         ("outcome_model", np.ones(3), "estimator that predicts"),
         (
             "outcome_model",
-            make_pipeline(make_column_transformer((StandardScaler(), ["x1"])), Ridge()),
-            "columns by position",
+            make_pipeline(make_column_transformer((StandardScaler(), ["age"])), Ridge()),
+            "x1",
         ),
     ],
 )

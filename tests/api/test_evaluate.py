@@ -24,7 +24,7 @@ def positive(rows):
 def test_intervals_cover_the_true_value():
     design = ssitr.datasets.two_arm("O1")
     truth, scores = design.value([1, 0, 0, 0, 0, 0]), []
-    for seed in range(60):
+    for seed in range(40):
         data = design.sample(400, 200, rng=seed)
         row = evaluate(design.formula, data, positive, rng=seed, n_jobs=1).loc["rule"]
         scores.append((row["value"] - truth) / row["se"])

@@ -3,34 +3,49 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from ssitr.evaluation.resampling import PERTURBATIONS
 
 from ssitr.evaluation.intervals import interval, mean_interval, p_values
 from ssitr.rules.linear.geometry import unit
+from ssitr.rules.linear.perturbation import Perturbation, adjusted_about
 
 
 def gaussian_fit(rng, truth, noise, count=300):
     raw = truth + noise * rng.normal(size=len(truth))
-    return unit(raw), unit(raw + noise * rng.normal(size=(count, len(truth))))
+    return unit(raw), raw + noise * rng.normal(size=(count, len(truth)))
+
+
+def percentile(estimate, draws):
+    return interval(estimate, unit(draws), 0.05, "percentile", 200)
+
+
+def adjusted(estimate, draws):
+    linear = Perturbation(estimate, None, *np.zeros((2, len(estimate)), bool))
+    return interval(estimate, linear.adjusted(draws), 0.05, "skew", 200)
+
+
+def adjusted_from_unit_norm(estimate, draws):
+    return interval(estimate, adjusted_about(estimate, unit(draws)), 0.05, "skew", 200)
 
 
 @given(st.integers(0, 999), st.sampled_from([0.02, 0.3, 3]), st.sampled_from([0.001, 0.05, 0.3]))
 def test_p_values_agree_with_intervals(seed, noise, alpha):
     estimate, draws = gaussian_fit(np.random.default_rng(seed), np.array([1, -0.3, 0, 0.05]), noise)
+    draws = adjusted_about(estimate, unit(draws))
     lower, upper = interval(estimate, draws, alpha, "skew", 50)
     assert np.array_equal((lower > 0) | (upper < 0), p_values(estimate, draws, 50) < alpha)
     assert ((lower >= -1) & (lower <= estimate) & (estimate <= upper) & (upper <= 1)).all()
 
 
-def test_the_adjustment_covers_a_dominant_coefficient_where_percentiles_fail():
+@pytest.mark.parametrize("skew", [adjusted, adjusted_from_unit_norm])
+def test_the_adjustment_covers_a_dominant_coefficient_where_percentiles_fail(skew):
     rng, truth = np.random.default_rng(0), unit(np.array([3.0, 1, 0, 0, 0, 0, 0]))
     fits = [gaussian_fit(rng, truth, 0.15) for _ in range(300)]
 
     def coverage(method):
-        lower, upper = np.transpose([interval(*f, 0.05, method, 200) for f in fits], (1, 0, 2))
+        lower, upper = np.transpose([method(*f) for f in fits], (1, 0, 2))
         return ((lower <= truth) & (truth <= upper)).mean(axis=0).min()
 
-    assert coverage("percentile") < 0.8 < 0.92 < coverage("skew")
+    assert coverage(percentile) < 0.8 < 0.92 < coverage(skew)
 
 
 def test_mean_intervals_cover_a_skewed_mean_better_than_t_intervals():
@@ -42,12 +57,6 @@ def test_mean_intervals_cover_a_skewed_mean_better_than_t_intervals():
         return np.mean((lower <= np.exp(0.72)) & (np.exp(0.72) <= upper))
 
     assert coverage(np.zeros(4000)) < 0.92 < 0.94 < coverage(stats.skew(x, axis=1) / 10)
-
-
-@pytest.mark.parametrize("name", PERTURBATIONS)
-def test_multipliers_have_unit_mean_and_variance(name):
-    multipliers = PERTURBATIONS[name](np.random.default_rng(0), 400_000)
-    assert (multipliers.mean(), multipliers.var()) == pytest.approx((1, 1), abs=0.015)
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 100])

@@ -47,13 +47,26 @@ def setting(value):
     return lambda parent, key: parent.__setitem__(key, value)
 
 
-def longest_list(stored):
-    """An array counts by its shape."""
+def entries(stored, path=()):
+    """Yield everything in a document, after the keys that lead to it."""
+    yield path, stored
     if isinstance(stored, dict):
-        return max(
-            stored["shape"] if "shape" in stored else map(longest_list, stored.values()), default=0
-        )
-    return max([len(stored), *map(longest_list, stored)]) if isinstance(stored, list) else 0
+        for key, part in stored.items():
+            yield from entries(part, (*path, key))
+    elif isinstance(stored, list):
+        for part in stored:
+            yield from entries(part, path)
+
+
+def axes(stored):
+    """Yield the length of each list and of each axis of an array, after its keys."""
+    arrays = set()
+    for path, part in entries(stored):
+        if isinstance(part, dict) and "shape" in part:
+            arrays.add(path)
+            yield from ((path, length) for length in part["shape"])
+        elif isinstance(part, list) and path[:-1] not in arrays:
+            yield path, len(part)
 
 
 def test_every_kind_of_result_is_tested(results):
@@ -82,8 +95,21 @@ def test_the_text_is_strict_json_with_no_array_over_patients(results, trial, kin
     text = dumps(results[kind])
     stored = json.loads(text, parse_constant=pytest.fail)
     assert "patient" not in text
-    assert not any(repr(y) in text for y in trial["y"].dropna().tolist())
-    assert longest_list(stored) < trial["arm"].value_counts().min() / 2
+    labeled = trial["y"].notna()
+    by_arm = [trial["arm"][rows].value_counts().values for rows in (labeled, ~labeled, trial.index)]
+    for path, length in axes(stored):
+        if not {"draws", "adjusted", "surfaces"} & set(path):
+            assert length < by_arm[0].min() / 2, path
+        assert all(length not in {sum(counts), *(sum(counts) - counts)} for counts in by_arm), path
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_number_but_a_threshold_is_a_patients_own_even_when_standardised(results, trial, kind):
+    stored = entries(json.loads(dumps(results[kind])))
+    numbers = [part for path, part in stored if type(part) is float and "threshold" not in path]
+    labeled = trial.dropna().select_dtypes(float)
+    own = np.append(trial.select_dtypes(float), (labeled - labeled.mean()) / labeled.std(ddof=0))
+    assert not np.isin(np.round(numbers, 11), own.round(11)).any()
 
 
 @given(st.lists(st.floats(), max_size=8))

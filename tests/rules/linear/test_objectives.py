@@ -7,14 +7,14 @@ from scipy.stats import norm
 
 import ssitr
 
-DESIGN = ssitr.datasets.two_arm("O3")
-DATA = DESIGN.sample(150, 250, rng=3)
+DESIGN = ssitr.datasets.two_arm("S3")
+DATA = DESIGN.sample(150, 250, rng=3).assign(chance=lambda d: 0.45 + 0.1 * (d["x1"] > 0))
 X, A, Y = DATA[DESIGN.columns].to_numpy(), DATA["a"].to_numpy(), DATA["y"].to_numpy()[:150]
 
 
-def paper(method, beta, known, share=None, bandwidth=None):
+def paper(method, beta, share=None, bandwidth=None):
     n, big_n, design = 150, 250, sm.add_constant(X)
-    pi = 0.4 if known else sm.Logit(A, design).fit(disp=0).predict()[:n]
+    pi = DATA["chance"].to_numpy()[:n]
     control = A[:n] == 0
     nu = sm.OLS(Y[control], design[:n][control]).fit().predict(design[:n])
     v = (Y - nu) * (A[:n] - pi) / (pi * (1 - pi))
@@ -28,37 +28,39 @@ def paper(method, beta, known, share=None, bandwidth=None):
     return {"supervised": supervised, "weighted": weighted, "pooled": np.mean(m * (t >= 0))}[method]
 
 
-def fit(method, known, **options):
+def fit(method, **options):
     return ssitr.fit(
         DESIGN.formula,
         DATA,
         method=method,
-        propensity=0.4 if known else None,
+        propensity="chance",
         outcome_model="linear",
         n_resamples=0,
         **options,
     )
 
 
-@pytest.mark.parametrize("known", [True, False])
 @pytest.mark.parametrize("method", ["supervised", "weighted", "pooled"])
-def test_objectives_are_the_papers(method, known):
-    res = fit(method, known)
+def test_objectives_are_the_papers(method):
+    res = fit(method)
     for beta in np.random.default_rng(0).normal(size=(4, 6)):
-        assert res.objective(beta) == pytest.approx(paper(method, beta, known), abs=1e-7)
+        assert res.objective(beta) == pytest.approx(paper(method, beta), abs=1e-7)
 
 
 def test_lambda_and_the_bandwidth_can_be_set():
-    res, beta = fit("weighted", True, labeled_share=0.7, bandwidth=0.9), DESIGN.params
-    expected = paper("weighted", beta.to_numpy(), True, 0.7, 0.9)
+    res, beta = fit("weighted", labeled_share=0.7, bandwidth=0.9), DESIGN.params
+    expected = paper("weighted", beta.to_numpy(), 0.7, 0.9)
     assert res.objective(beta[::-1]) == pytest.approx(expected, abs=1e-7)
 
 
 @pytest.mark.parametrize(
-    ("name", "method"), [("S1", "corrected"), ("Q", "corrected"), ("Q", "supervised")]
+    ("name", "method", "slack"),
+    [("S1", "corrected", 0.002), ("Q", "corrected", 0.02), ("Q", "supervised", 0)],
 )
-def test_the_estimate_maximises_its_objective(name, method):
+def test_no_nearby_rule_does_much_better_on_the_objective(name, method, slack):
+    """The default smooths its objective, so it may miss the highest step."""
     design = ssitr.datasets.two_arm(name)
     res = ssitr.fit(design.formula, design.sample(rng=0), method=method, n_resamples=0)
     nudges = np.random.default_rng(0).normal(0, 0.05, (50, len(res.params)))
-    assert res.objective(res.params) >= max(res.objective(res.params + nudge) for nudge in nudges)
+    best = max(res.objective(res.params + nudge) for nudge in nudges)
+    assert res.objective(res.params) >= (1 - slack) * best
