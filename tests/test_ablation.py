@@ -12,11 +12,11 @@ import ssitr
 from ssitr.design.sample import Sample
 from ssitr.evaluation import held_out, value
 from ssitr.evaluation.intervals import interval, mean_interval
-from ssitr.models import regression
+from ssitr.models.builtin import regression
+from ssitr.models.builtin.links import Link
+from ssitr.models.builtin.shrinkage import Prior, adapted_variances, ridge
+from ssitr.models.builtin.terms import Kind, Terms
 from ssitr.models.learners import Models
-from ssitr.models.links import Link
-from ssitr.models.shrinkage import Prior, adapted_variances, ridge
-from ssitr.models.terms import Kind, Terms
 from ssitr.rules.linear.geometry import unit
 from ssitr.rules.linear.learn import LinearLearner
 from ssitr.rules.linear.paper import Method
@@ -284,7 +284,7 @@ def without(*kinds):
         statistics = np.where(np.isin(candidates.terms.kind, kinds), 0, candidates.statistics)
         return _admit(fit, candidates._replace(statistics=statistics), held, part)
 
-    return {"models.regression._Fit._admit": admit}
+    return {"models.builtin.regression._Fit._admit": admit}
 
 
 def forgetting_the_omitted(fit, *arguments):
@@ -303,27 +303,31 @@ WRONG_MODEL = partial(regret, lopsided, model="linear", n=20_000, p=2, runs=2)
 
 CASES = {
     "smallest scale": (
-        {"models.shrinkage.SMALLEST_SCALE": 1e-3},
+        {"models.builtin.shrinkage.SMALLEST_SCALE": 1e-3},
         partial(shrinkage_error, 1.5, 5, sparse=False),
         1.15,
     ),
     "share exponent of sparse blocks": (
-        {"models.shrinkage.SHARE_EXPONENTS": (0, 0.5)},
+        {"models.builtin.shrinkage.SHARE_EXPONENTS": (0, 0.5)},
         partial(shrinkage_error, 0, 10, sparse=True),
         2,
     ),
     "share exponent of lines": (
-        {"models.shrinkage.SHARE_EXPONENTS": (-1, 0)},
+        {"models.builtin.shrinkage.SHARE_EXPONENTS": (-1, 0)},
         partial(shrinkage_error, 1.5, 30, sparse=False),
         1.01,
     ),
     "omitted candidates": (
-        {"models.regression._Fit._admit": forgetting_the_omitted},
+        {"models.builtin.regression._Fit._admit": forgetting_the_omitted},
         partial(model_error, n=200, p=20),
         2,
     ),
-    "admission": ({"models.regression.ADMISSION": 0}, terms_fitted_to_noise, 2),
-    "leading functions": ({"models.candidates.N_LEADING": 0}, partial(model_error, base=corner), 2),
+    "admission": ({"models.builtin.regression.ADMISSION": 0}, terms_fitted_to_noise, 2),
+    "leading functions": (
+        {"models.builtin.candidates.N_LEADING": 0},
+        partial(model_error, base=corner),
+        2,
+    ),
     "steps": (without(Kind.STEP), partial(model_error, base=lambda x: 4 * (x[:, 0] > 0.3)), 2),
     "curves": (
         without(Kind.CURVE),
@@ -341,7 +345,7 @@ CASES = {
         2,
     ),
     "prognosis": (
-        {"models.candidates.Dictionary.prognosis": NO_TERMS},
+        {"models.builtin.candidates.Dictionary.prognosis": NO_TERMS},
         partial(
             model_error,
             base=lambda x: 2 * total(x),
@@ -396,7 +400,7 @@ CASES = {
         2,
     ),
     "design effect": (
-        {"models.regression.design_effect": lambda *_: 1.0},
+        {"models.builtin.regression.design_effect": lambda *_: 1.0},
         partial(model_error, in_clusters_of_copies, n=80),
         2,
     ),

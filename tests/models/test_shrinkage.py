@@ -7,10 +7,10 @@ import pytest
 import statsmodels.api as sm
 from scipy.stats import norm
 
-from ssitr.models import shrinkage
-from ssitr.models.links import Link, Log, Logit
-from ssitr.models.regression import regress
-from ssitr.models.shrinkage import Prior, adapted_variances, ridge, unshown_variances
+from ssitr.models.builtin import shrinkage
+from ssitr.models.builtin.links import Link, Log, Logit
+from ssitr.models.builtin.regression import regress
+from ssitr.models.builtin.shrinkage import Prior, adapted_variances, ridge, unshown_variances
 
 ERROR = 0.05
 
