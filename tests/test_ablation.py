@@ -12,7 +12,7 @@ import ssitr
 from ssitr.design.sample import Sample
 from ssitr.evaluation import held_out, value
 from ssitr.evaluation.intervals import interval, mean_interval
-from ssitr.models.builtin import regression
+from ssitr.models.builtin import fitting
 from ssitr.models.builtin.links import Link
 from ssitr.models.builtin.shrinkage import Prior, adapted_variances, ridge
 from ssitr.models.builtin.terms import Kind, Terms
@@ -276,7 +276,7 @@ def sharp(x):
 
 # Ways to switch a mechanism off.
 
-_admit = regression._Fit._admit
+_admit = fitting.LinkFit._admit
 
 
 def without(*kinds):
@@ -284,7 +284,7 @@ def without(*kinds):
         statistics = np.where(np.isin(candidates.terms.kind, kinds), 0, candidates.statistics)
         return _admit(fit, candidates._replace(statistics=statistics), held, part)
 
-    return {"models.builtin.regression._Fit._admit": admit}
+    return {"models.builtin.fitting.LinkFit._admit": admit}
 
 
 def forgetting_the_omitted(fit, *arguments):
@@ -318,11 +318,11 @@ CASES = {
         1.01,
     ),
     "omitted candidates": (
-        {"models.builtin.regression._Fit._admit": forgetting_the_omitted},
+        {"models.builtin.fitting.LinkFit._admit": forgetting_the_omitted},
         partial(model_error, n=200, p=20),
         2,
     ),
-    "admission": ({"models.builtin.regression.ADMISSION": 0}, terms_fitted_to_noise, 2),
+    "admission": ({"models.builtin.fitting.ADMISSION": 0}, terms_fitted_to_noise, 2),
     "leading functions": (
         {"models.builtin.candidates.N_LEADING": 0},
         partial(model_error, base=corner),

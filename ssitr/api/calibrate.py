@@ -9,11 +9,11 @@ import pandas as pd
 
 from ssitr.api.fusing import read_gamma
 from ssitr.arrays import Floats
-from ssitr.design.frames.numeric import as_numbers, frame_or_none
+from ssitr.design.frames.numeric import finite_matrix, frame_or_none
 from ssitr.design.frames.r_session import native
 from ssitr.errors import SsitrError, SsitrWarning
 from ssitr.rules.fusion.calibration import calibration_weights, effective_size
-from ssitr.runtime.blocks import single_threaded_blas
+from ssitr.runtime.pool import single_threaded_blas
 
 
 def calibrate(X: Any, target: Any, gamma: float | str = 0, *, weights: Any = None) -> Any:
@@ -49,7 +49,7 @@ def calibrate(X: Any, target: Any, gamma: float | str = 0, *, weights: Any = Non
     array([0.25, 0.25, 0.5 ])
     """
     frame = frame_or_none(X, "X")
-    values = np.ascontiguousarray(as_numbers(X if frame is None else frame, "X"))
+    values = np.ascontiguousarray(finite_matrix(X if frame is None else frame, "X"))
     if not len(values):
         raise SsitrError("X has no rows. Pass at least one case.")
     means = _read_target(native(target), frame, values.shape[1])
@@ -69,7 +69,7 @@ def _read_target(target: Any, X: pd.DataFrame | None, width: int) -> Floats:
         if absent := [name for name in X.columns if name not in table.columns]:
             raise SsitrError(f"`target` lacks {absent}. Give a mean for every column of X.")
         table = table[X.columns]
-    rows = as_numbers(np.atleast_2d(target) if table is None else table, "target")
+    rows = finite_matrix(np.atleast_2d(target) if table is None else table, "target")
     if rows.shape[1] != width or not len(rows):
         raise SsitrError(
             f"X has {width} columns, but `target` has {rows.shape[1]}, in {len(rows)} rows. "
@@ -81,7 +81,7 @@ def _read_target(target: Any, X: pd.DataFrame | None, width: int) -> Floats:
 def _base(weights: Any, n_rows: int) -> Floats:
     if weights is None:
         return np.ones(n_rows)
-    base = as_numbers(np.asarray(weights), "weights").ravel()
+    base = finite_matrix(np.asarray(weights), "weights").ravel()
     if len(base) != n_rows or (base <= 0).any():
         raise SsitrError(
             f"`weights` has {(base > 0).sum()} positive values among {len(base)}, for {n_rows} "

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ssitr.api.grouping import Groups
-from ssitr.design.build import Design
+from ssitr.design.design import Design
 from ssitr.errors import SsitrError
 from ssitr.options import budget_share, whole_number
 from ssitr.results.groups import group_labels

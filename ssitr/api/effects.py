@@ -9,7 +9,7 @@ import numpy as np
 from ssitr.api.models import describe_models
 from ssitr.api.study import read_study, takes_study
 from ssitr.arrays import Ints
-from ssitr.design.build import Design
+from ssitr.design.design import Design
 from ssitr.design.frames.levels import Level
 from ssitr.design.frames.r_session import native
 from ssitr.design.matrix.patients import PatientSpec
@@ -19,9 +19,9 @@ from ssitr.design.subgroups import Baseline
 from ssitr.errors import SsitrError
 from ssitr.evaluation.analyses.effects import EffectsAnalysis, group_contrasts
 from ssitr.evaluation.analyses.linear import LinearAnalysis
+from ssitr.evaluation.analyses.rule import RuleAnalysis
 from ssitr.evaluation.analyses.tree import TreeAnalysis
 from ssitr.evaluation.reports.diagnostics import run_checks
-from ssitr.evaluation.reports.rules import RuleAnalysis
 from ssitr.results.base import Deferred
 from ssitr.results.effects import Effects
 from ssitr.results.reports import Reports
@@ -76,7 +76,7 @@ def _wrap(
         maximize=sample.sign > 0,
         account=design.account,
         description=describe_models(sample, cross_fit.models),
-        covariates=(*spec.columns[sample.intercept :], *design.adjust_columns),
+        covariates=design.covariates,
         spec=PatientSpec(
             covariates=spec.select(range(sample.intercept, len(spec.products))),
             confounders=_if_savable(design.adjust_spec),

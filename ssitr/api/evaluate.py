@@ -7,13 +7,13 @@ import pandas as pd
 
 from ssitr.api.given_rule import read_choices, read_labels
 from ssitr.api.study import read_study, takes_study
-from ssitr.design.build import Design
+from ssitr.design.design import Design
 from ssitr.errors import SsitrError
 from ssitr.evaluation.held_out import HeldOut
 from ssitr.evaluation.value import estimate_values
 from ssitr.options import check_alpha
 from ssitr.results.tables.value import value_frame
-from ssitr.runtime.blocks import on_cores
+from ssitr.runtime.pool import on_cores
 
 _TELLING_VALUES = 20
 

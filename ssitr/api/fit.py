@@ -10,7 +10,7 @@ from ssitr.api.effects import report_on
 from ssitr.api.models import describe_models
 from ssitr.api.points import point_score
 from ssitr.api.study import read_study, takes_study
-from ssitr.design.build import Design
+from ssitr.design.design import Design
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.evaluation.analyses.linear import LinearAnalysis

@@ -13,7 +13,7 @@ from ssitr.api.grouping import Groups, read_groups
 from ssitr.api.models import describe_models
 from ssitr.api.study import read_study, takes_study
 from ssitr.arrays import Floats
-from ssitr.design.build import Design
+from ssitr.design.design import Design
 from ssitr.design.frames.levels import Level
 from ssitr.evaluation.analyses.tree import TreeAnalysis, choose_depth
 from ssitr.evaluation.reports.diagnostics import run_checks
@@ -134,7 +134,7 @@ def _wrap(
         reports=report_on(design, analysis, groups.labels, groups.codes, budget),
         budget=budget.share if budget else None,
         spec=design.spec,
-        covariates=(*design.model_spec.columns[1:], *design.adjust_columns),
+        covariates=design.covariates,
         tree=PolicyTree(tree, design.spec.columns, groups.labels, design.spec.indicators),
         fusion=groups.fusion,
         depth=analysis.learner.depth,

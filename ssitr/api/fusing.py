@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ssitr.design.build import Design
+from ssitr.design.design import Design
 from ssitr.errors import SsitrError
 from ssitr.options import is_number
 from ssitr.results.base import Deferred
@@ -16,7 +16,7 @@ from ssitr.rules.fusion.calibration import GAMMAS
 from ssitr.rules.fusion.fit import FusionProblem, fit_fusion
 from ssitr.rules.fusion.groups import FusionSettings
 from ssitr.rules.fusion.stability import fusion_frequency
-from ssitr.runtime.blocks import on_cores
+from ssitr.runtime.pool import on_cores
 
 N_RESAMPLES = 100
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ssitr.api.fusing import fuse_design, fusion_problem
 from ssitr.arrays import Ints
-from ssitr.design.build import Design
+from ssitr.design.design import Design
 from ssitr.design.frames.levels import Level, listing, locate
 from ssitr.errors import SsitrError
 from ssitr.results.fusion import Fusion

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.design.build import Design
+from ssitr.design.design import Design
 from ssitr.design.matrix.readings import FittedReading, Reading, find_readings
 from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.held_out import hold_out

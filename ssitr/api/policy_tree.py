@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from ssitr.design.frames.numeric import as_numbers, frame_or_none
+from ssitr.design.frames.numeric import finite_matrix, frame_or_none
 from ssitr.errors import SsitrError
 from ssitr.options import one_of, positive_number, whole_number, worker_count
 from ssitr.results.policy_tree import PolicyTree
@@ -71,8 +71,8 @@ def policy_tree(
     min_leaf = whole_number(min_leaf, "min_leaf", 1)
     seconds = None if time_limit is None else positive_number(time_limit, "time_limit")
     x_frame, reward_frame = frame_or_none(X, "X"), frame_or_none(rewards, "rewards")
-    covariates = as_numbers(X if x_frame is None else x_frame, "X")
-    payoffs = as_numbers(rewards if reward_frame is None else reward_frame, "rewards")
+    covariates = finite_matrix(X if x_frame is None else x_frame, "X")
+    payoffs = finite_matrix(rewards if reward_frame is None else reward_frame, "rewards")
     _check_shapes(len(covariates), *payoffs.shape)
     if x_frame is not None and reward_frame is not None:
         _check_row_order(x_frame.index, reward_frame.index)

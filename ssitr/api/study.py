@@ -11,7 +11,8 @@ import numpy as np
 
 from ssitr.api.models import is_learner, nuisance_models
 from ssitr.arrays import Ints, Seed
-from ssitr.design.build import Design, Kind, build_design
+from ssitr.design.build import Kind, build_design
+from ssitr.design.design import Design
 from ssitr.design.frames.levels import Level, listing
 from ssitr.design.frames.r_session import native
 from ssitr.design.rows.options import gives_each_arm
@@ -19,8 +20,8 @@ from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.models.learners import Models
 from ssitr.options import generator, worker_count
-from ssitr.runtime.blocks import on_cores
 from ssitr.runtime.lazy import cached_property
+from ssitr.runtime.pool import on_cores
 from ssitr.scores.cross_fit import CrossFit
 
 EntryPoint = TypeVar("EntryPoint", bound=Callable[..., Any])
@@ -118,8 +119,7 @@ class Study:
             )
         outcome_model = None if predicted else self.outcome_model
         models = nuisance_models(self.propensity, outcome_model, design.sample)
-        names = (*design.model_spec.columns[design.sample.intercept :], *design.adjust_columns)
-        return design, replace(models, names=names)
+        return design, replace(models, names=design.covariates)
 
     def cross_fit(self, design: Design, models: Models, groups: Ints | None = None) -> CrossFit:
         """Return the scores of a design's arms, or of `groups` that were fixed in advance."""

@@ -13,7 +13,7 @@ HORIZON = 24
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Family:
     """A family of distributions, whose mean rises with the linear predictor.
 
     Attributes
@@ -47,21 +47,21 @@ def _count(u: Floats, mean: Floats) -> Any:
 
 
 OUTCOMES = {
-    "normal": Outcome(np.asarray, lambda u, mean: mean + ndtri(u)),
-    "heavy-tailed": Outcome(np.asarray, lambda u, mean: mean + stdtrit(3, u) / np.sqrt(3)),
-    "heteroscedastic": Outcome(
+    "normal": Family(np.asarray, lambda u, mean: mean + ndtri(u)),
+    "heavy-tailed": Family(np.asarray, lambda u, mean: mean + stdtrit(3, u) / np.sqrt(3)),
+    "heteroscedastic": Family(
         np.asarray, lambda u, mean: mean + (0.2 + 1.5 * expit(2 * mean)) * ndtri(u)
     ),
-    "binary": Outcome(lambda eta: expit(eta - 0.5), lambda u, mean: u > 1 - mean, 1.5, True),
-    "rare": Outcome(lambda eta: expit(eta - 3), lambda u, mean: u > 1 - mean, 1.2, True),
-    "count": Outcome(lambda eta: 2 * _capped_exp(eta), _count, 0.6),
-    "cost": Outcome(
+    "binary": Family(lambda eta: expit(eta - 0.5), lambda u, mean: u > 1 - mean, 1.5, True),
+    "rare": Family(lambda eta: expit(eta - 3), lambda u, mean: u > 1 - mean, 1.2, True),
+    "count": Family(lambda eta: 2 * _capped_exp(eta), _count, 0.6),
+    "cost": Family(
         lambda eta: 1000 * _capped_exp(eta), lambda u, mean: mean * gammaincinv(1.0, u), 0.6
     ),
 }
 
 
-def survival_time(estimand: str, tied: bool, shape: float) -> Outcome:
+def survival_time(estimand: str, tied: bool, shape: float) -> Family:
     """Return Weibull times with proportional hazards, rounded up to whole numbers if `tied`."""
 
     def rate(eta: Floats) -> Floats:
@@ -75,7 +75,7 @@ def survival_time(estimand: str, tied: bool, shape: float) -> Outcome:
         time = (-np.log1p(-u) / rate(eta)) ** (1 / shape)
         return np.ceil(time) if tied else time
 
-    return Outcome(mean, quantile)
+    return Family(mean, quantile)
 
 
 def survival_mean(

@@ -1,27 +1,25 @@
 """From a formula and frames to a frozen design."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from ssitr.arrays import Floats
 from ssitr.design.checks.assignment import check_propensity, check_unaffected
 from ssitr.design.checks.outliers import describe_wild_values
-from ssitr.design.checks.positivity import Positivity, find_exclusions
+from ssitr.design.checks.positivity import find_exclusions
 from ssitr.design.checks.separation import check_separation
 from ssitr.design.checks.support import check_support
+from ssitr.design.design import Design
 from ssitr.design.formula.roles import Roles, parse_roles
-from ssitr.design.frames.levels import Level
 from ssitr.design.frames.table import Rows, Table
 from ssitr.design.limits import check_memory
 from ssitr.design.matrix.coding import split_coding
 from ssitr.design.matrix.gaps import describe_filling
 from ssitr.design.matrix.matrices import confounder_columns, model_columns, rule_columns, stack
 from ssitr.design.matrix.spec import RuleSpec
-from ssitr.design.rows.account import RowAccount
 from ssitr.design.rows.arms import lost_arms, read_arms
 from ssitr.design.rows.options import (
     cost_columns,
@@ -38,77 +36,6 @@ from ssitr.errors import SsitrError
 from ssitr.options import one_of
 
 Kind: TypeAlias = Literal["linear", "fusion", "tree"]
-
-
-@dataclass(frozen=True, eq=False)
-class Design:
-    """An analysis as arrays, with their labels and an account of the rows.
-
-    Attributes
-    ----------
-    sample : Sample
-        Within each of its kinds of row, those of `data` come before those of `unlabeled`.
-    spec : RuleSpec
-        The columns that the rule uses: `splits` for a tree, and otherwise ``sample.rule``.
-    model_spec : RuleSpec
-        The columns of ``sample.rule``.
-    arms : tuple
-        The treatment's levels, by code. Of two, the second is the treated one.
-    formula, outcome, treatment : str
-        As the user wrote them.
-    adjust_spec : RuleSpec
-        The columns of ``sample.adjust``.
-    cost_columns : dict
-        The column that holds an arm's price, by the arm's code.
-    after_treatment : tuple of str
-        The columns that may define no subgroup.
-    account : RowAccount
-        What became of each row.
-    blocks : tuple of Rows
-        The frames' rows, in the order of `sample`.
-    labeled_index : Index
-        The labeled rows' index in `data`.
-    aliased : tuple of int
-        The columns of ``sample.rule`` that, in the labeled rows, are constant or take part in an
-        exact collinearity. Only a linear rule keeps such columns.
-    term_of : tuple of int
-        The position in the formula of the term of each column of ``sample.rule``, and -1 for the
-        intercept. An indicator of gaps goes with the first term that has its variable.
-    positivity : Positivity or None
-        Where an arm was never given.
-    splits : ndarray of shape (rows, len(spec.columns)), or None
-        What a tree splits on.
-    balance : ndarray of shape (rows, len(balance_columns)), or None
-        What fusion and trees calibrate, with no constant. A column is NaN in the unlabeled rows
-        that lack it, which happens only to variables outside the rule.
-    balance_columns : tuple of str
-        The columns of `balance`.
-    """
-
-    sample: Sample
-    spec: RuleSpec
-    model_spec: RuleSpec
-    arms: tuple[Level, ...]
-    formula: str
-    outcome: str
-    treatment: str
-    adjust_spec: RuleSpec
-    cost_columns: dict[int, str]
-    after_treatment: tuple[str, ...]
-    account: RowAccount
-    blocks: tuple[Rows, ...]
-    labeled_index: pd.Index
-    aliased: tuple[int, ...]
-    term_of: tuple[int, ...]
-    positivity: Positivity | None = None
-    splits: Floats | None = None
-    balance: Floats | None = None
-    balance_columns: tuple[str, ...] = ()
-
-    @property
-    def adjust_columns(self) -> tuple[str, ...]:
-        """The names of the confounders' columns."""
-        return self.adjust_spec.columns
 
 
 def build_design(
@@ -170,7 +97,7 @@ def build_design(
     censoring = read_censoring(roles, blocks[0], horizon, estimand)
     if censoring is not None:
         check_follow_up(roles.response, outcome, censoring, codes[: len(outcome)], arms)
-    rule, aliased, term_of = rule_columns(roles.rule, blocks, linear, notes)
+    rule, _, term_of = rule_columns(roles.rule, blocks, linear, notes)
     spec = rule
     if kind == "tree":
         spec = split_coding(roles.rule, rule.factors[: len(roles.rule.expressions)])
@@ -223,7 +150,6 @@ def build_design(
         account=replace(selection.account, notes=tuple(notes)),
         blocks=blocks,
         labeled_index=table.frame.index[blocks[0].positions],
-        aliased=aliased,
         term_of=term_of,
         positivity=positivity,
         splits=splits,

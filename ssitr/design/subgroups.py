@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Bools, Floats, Ints
-from ssitr.design.build import Design
-from ssitr.design.formula.algebra import Terms, parse_terms
+from ssitr.design.design import Design
+from ssitr.design.formula.algebra import FormulaTerms, parse_terms
 from ssitr.design.formula.expressions import Call, Node, variables
 from ssitr.design.formula.roles import option_tokens
 from ssitr.design.frames.levels import listing
@@ -55,7 +55,7 @@ class Baseline:
             raise SsitrError('`terms` names no variable. Give some, such as "sex + cut(age, 3)".')
         for names in terms.products:
             own = tuple((name, dict(terms.expressions)[name]) for name in names)
-            blocks = self._having(Terms((names,), own))
+            blocks = self._having(FormulaTerms((names,), own))
             codes, levels = zip(*(_category(*each, blocks) for each in own), strict=True)
             shape = [len(each) for each in levels]
             crossed, cells = pd.factorize(np.ravel_multi_index(codes, shape), sort=True)
@@ -89,7 +89,7 @@ class Baseline:
             )
         return np.array([not source.isdisjoint(names) for source in self.sources])
 
-    def _parse(self, text: Any) -> Terms:
+    def _parse(self, text: Any) -> FormulaTerms:
         dot = [name for name in self.blocks[0].table.names if any(name in s for s in self.sources)]
         terms = parse_terms(option_tokens(text, "terms") or ["1"], dot)
         if later := [name for name in terms.variables if name in self.after_treatment]:
@@ -101,7 +101,7 @@ class Baseline:
             self.blocks[0].table.series(name)
         return terms
 
-    def _having(self, terms: Terms) -> tuple[Rows, ...]:
+    def _having(self, terms: FormulaTerms) -> tuple[Rows, ...]:
         everywhere = all(recorded(terms, rows, self.blocks[0]).all() for rows in self.blocks)
         return self.blocks if everywhere else self.blocks[:1]
 

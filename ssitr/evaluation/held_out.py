@@ -8,8 +8,8 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.rules.rule import Learner, Rule
-from ssitr.runtime.blocks import on_cores
 from ssitr.runtime.parallel import run_tasks
+from ssitr.runtime.pool import on_cores
 from ssitr.scores.cross_fit import CrossFit
 from ssitr.scores.scores import Scores
 

@@ -13,7 +13,7 @@ from ssitr.models.features import Features, covariates, is_complete
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class Stage:
     """The chance of passing one stage of selection, by the built-in logistic regression.
 
     Rows that pass and rows that do not are each weighted to a mean of 1, as in a case-control
@@ -24,7 +24,7 @@ class Selection:
     offset: float
 
     @classmethod
-    def fit(cls, z: Floats, passed: Bools, weights: Floats) -> "Selection | None":
+    def fit(cls, z: Floats, passed: Bools, weights: Floats) -> "Stage | None":
         """Fit on standardised covariates; there is no model where all rows pass."""
         if passed.all():
             return None
@@ -44,15 +44,15 @@ class Labeling:
     Attributes
     ----------
     features : Features
-    complete : Selection or None
+    complete : Stage or None
         Of having a treatment and the confounders, given what every row has.
-    labeled : Selection or None
+    labeled : Stage or None
         Of having an outcome among such rows, given the covariates and the treatment.
     """
 
     features: Features
-    complete: Selection | None
-    labeled: Selection | None
+    complete: Stage | None
+    labeled: Stage | None
 
     @classmethod
     def fit(cls, sample: Sample, features: Features) -> "Labeling":
@@ -60,10 +60,10 @@ class Labeling:
         if sample.n_labeled == sample.n_rows:
             return cls(features, None, None)
         x, complete = covariates(sample, slice(None)), is_complete(sample)
-        first = Selection.fit(features.standardise(features.shared(x)), complete, sample.weights)
+        first = Stage.fit(features.standardise(features.shared(x)), complete, sample.weights)
         z = _with_arms(features, sample)[:, complete]
         labeled = np.arange(z.shape[1]) < sample.n_labeled
-        return cls(features, first, Selection.fit(z.copy(), labeled, sample.weights[complete]))
+        return cls(features, first, Stage.fit(z.copy(), labeled, sample.weights[complete]))
 
     def __call__(self, sample: Sample) -> Floats:
         """Return each labeled row's chance of having been labeled."""

@@ -38,7 +38,7 @@ def fit_propensity(
         return partial(_learned, model)
     z, arms = features.standardise(x), range(sample.n_arms == 2, sample.n_arms)
     fit = partial(regress, weights=weights, links=[Logit()], cluster=sample.clusters_of(rows))
-    return _BuiltIn(features, [fit(z, 1.0 * (arm == a)) for a in arms])
+    return _Logistic(features, [fit(z, 1.0 * (arm == a)) for a in arms])
 
 
 def propensity_floor(sample: Sample) -> Floats:
@@ -67,7 +67,7 @@ def _learned(model: FittedLearner, sample: Sample) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class _BuiltIn:
+class _Logistic:
     """A logistic regression of each arm against the rest; of two arms, only the second."""
 
     features: Features

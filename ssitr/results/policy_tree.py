@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats, Ints
-from ssitr.design.frames.numeric import as_numbers, frame_or_none
+from ssitr.design.frames.numeric import finite_matrix, frame_or_none
 from ssitr.design.matrix.gaps import EXTREME, HIGH, LOW, split_variable
 from ssitr.errors import SsitrError
 from ssitr.results.storage import Savable
@@ -168,7 +168,7 @@ class PolicyTree(Savable):
 
     def _covariates(self, X: Any, frame: pd.DataFrame | None) -> Floats:
         if frame is None or self.columns is None:
-            values = as_numbers(X if frame is None else frame, "X")
+            values = finite_matrix(X if frame is None else frame, "X")
             expected = self.n_columns if self.columns is None else len(self.columns)
             if values.shape[1] != expected:
                 raise SsitrError(
@@ -184,5 +184,5 @@ class PolicyTree(Savable):
                 "tree from fit_tree, call that result's own predict, which builds them."
             )
         values = np.zeros((len(frame), len(self.columns)))
-        values[:, used] = as_numbers(frame[names], "X")
+        values[:, used] = finite_matrix(frame[names], "X")
         return values

@@ -9,8 +9,8 @@ import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Ints
 from ssitr.errors import SsitrError
+from ssitr.evaluation.analyses.rule import RuleAnalysis
 from ssitr.evaluation.reports.contrasts import Estimates
-from ssitr.evaluation.reports.rules import RuleAnalysis
 from ssitr.evaluation.reports.sensitivity import Confounding
 from ssitr.results.base import Deferred
 from ssitr.results.effects import Effects

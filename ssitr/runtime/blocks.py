@@ -9,17 +9,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from ssitr.runtime.pool import in_threads, on_cores, single_threaded_blas
-
-__all__ = [
-    "BLOCK_ROWS",
-    "block_total",
-    "by_block",
-    "in_threads",
-    "on_cores",
-    "row_blocks",
-    "single_threaded_blas",
-]
+from ssitr.runtime.pool import in_threads
 
 Result = TypeVar("Result")
 Scalar = TypeVar("Scalar", bound=np.generic)

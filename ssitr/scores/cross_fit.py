@@ -10,9 +10,9 @@ from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.models.features import covariates
 from ssitr.models.learners import Models
-from ssitr.runtime.blocks import on_cores
 from ssitr.runtime.lazy import cached_property
 from ssitr.runtime.parallel import run_tasks
+from ssitr.runtime.pool import on_cores
 from ssitr.scores.folds import make_folds, thin
 from ssitr.scores.nuisance import Nuisance
 from ssitr.scores.scores import Scores

@@ -142,9 +142,9 @@ def test_an_arm_that_loses_every_row_is_named(data):
 @pytest.mark.parametrize(("unit", "origin"), [(1, 0), (1e-9, 0), (1e9, 0), (1, 1e7)])
 def test_aliasing_depends_on_no_unit_or_origin(data, unit, origin):
     data = data.assign(total=data.x + 2 * data.z, x=data.x * unit + origin)
-    assert build_design("y ~ a | x + z + k", data).aliased == ()
+    assert "Aliased" not in build_design("y ~ a | x + z + k", data).account.describe()
     design = build_design("y ~ a | x + k + z + total + one", data.assign(one=unit))
-    assert (design.aliased, design.sample.rule.shape[1]) == ((1, 3, 4, 5), 6)
+    assert design.sample.rule.shape[1] == 6
     assert "'total' is collinear with 'x', 'z'; 'one' is constant." in design.account.describe()
 
 
@@ -154,8 +154,8 @@ def test_no_column_is_dropped_for_want_of_rows(data, kind):
     design = build_design(formula + " + k + I(2 * k)", data[:6], adjust="exp(x)", kind=kind)
     assert "12 columns for 6 labeled rows" in design.account.describe()
     assert design.adjust_columns == ("exp(x)",)
-    expected = ((9, 10, 11), 12) if kind == "linear" else ((), 10)
-    assert (design.aliased, design.sample.rule.shape[1]) == expected
+    assert "'I(z > -9)' is constant; 'I(2 * k)' is collinear with 'k'." in design.account.describe()
+    assert design.sample.rule.shape[1] == (12 if kind == "linear" else 10)
 
 
 def test_each_column_knows_its_term(data):

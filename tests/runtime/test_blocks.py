@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import ssitr
-from ssitr.runtime.blocks import block_total, by_block, in_threads, on_cores, row_blocks
+from ssitr.runtime.blocks import block_total, by_block, row_blocks
+from ssitr.runtime.pool import in_threads, on_cores
 
 
 @pytest.mark.parametrize("total", [0, 1, 7, 8, 15, 100])

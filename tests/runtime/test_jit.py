@@ -31,7 +31,7 @@ SCALED = "from example.caller import scaled; print(scaled(1))"
 INTERRUPTED = """
 import _thread, threading
 from example.caller import slow
-from ssitr.runtime.blocks import on_cores
+from ssitr.runtime.pool import on_cores
 
 slow(1)
 try:

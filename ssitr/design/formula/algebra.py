@@ -28,7 +28,7 @@ MAX_PRODUCTS = 100 * MAX_COLUMNS
 
 
 @dataclass(frozen=True)
-class Terms:
+class FormulaTerms:
     """Products of variables, each variable named as the user wrote it."""
 
     products: tuple[tuple[str, ...], ...] = ()
@@ -58,7 +58,7 @@ def tokens(text: str) -> Iterator[str]:
         raise SsitrError(f"{text[start:]!r} lacks a closing bracket. Add it.")
 
 
-def parse_terms(parts: Sequence[str], dot: Sequence[str] = ()) -> Terms:
+def parse_terms(parts: Sequence[str], dot: Sequence[str] = ()) -> FormulaTerms:
     """Expand the tokens of a right-hand side, in which ``.`` stands for the columns `dot`."""
     from formulaic import Formula
     from formulaic.errors import FormulaicError
@@ -97,7 +97,7 @@ def parse_terms(parts: Sequence[str], dot: Sequence[str] = ()) -> Terms:
         raise SsitrError(f"An interaction may join at most {MAX_INTERACTION} variables. Use fewer.")
     expressions = dict(pair for product in products for pair in product)
     names = tuple(tuple(name for name, _ in product) for product in products)
-    return Terms(names, tuple(expressions.items()), ["1"] in terms)
+    return FormulaTerms(names, tuple(expressions.items()), ["1"] in terms)
 
 
 def parse_variable(text: str) -> tuple[str, Node]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ssitr.design.formula.algebra import Terms, parse_terms, parse_variable, tokens
+from ssitr.design.formula.algebra import FormulaTerms, parse_terms, parse_variable, tokens
 from ssitr.design.formula.expressions import Call, Constant, Node, variables
 from ssitr.design.frames.levels import listing
 from ssitr.design.frames.table import Table
@@ -31,10 +31,10 @@ class Roles:
     outcome: Variable
     event: Variable | None
     treatment: Variable
-    rule: Terms
-    adjust: Terms
-    balance: Terms | None
-    surrogates: Terms
+    rule: FormulaTerms
+    adjust: FormulaTerms
+    balance: FormulaTerms | None
+    surrogates: FormulaTerms
 
     @property
     def after_treatment(self) -> tuple[str, ...]:
@@ -63,9 +63,9 @@ def parse_roles(
     taken["event"] = variables(event.expression) if event else []
     others = {*reserved, *(name for names in taken.values() for name in names)}
 
-    def expand(parts: list[str], without: Collection[str] = ()) -> Terms:
+    def expand(parts: list[str], without: Collection[str] = ()) -> FormulaTerms:
         dot = [name for name in data.names if name not in others and name not in without]
-        terms = parse_terms(parts, dot) if parts else Terms()
+        terms = parse_terms(parts, dot) if parts else FormulaTerms()
         if "." in parts:
             written = {name for part in parts for name in re.findall(r"[^`()]+", part)}
             check_no_row_label(data, [name for name in terms.variables if name not in written])
@@ -86,7 +86,7 @@ def parse_roles(
         rule = expand(covariates, adjusted.variables)
     balanced = None if balance is None else expand(option_tokens(balance, "balance"))
     _check_removed_names(data, [*covariates, *confounders])
-    _check_surrogates(measured, [rule, adjusted, balanced or Terms()])
+    _check_surrogates(measured, [rule, adjusted, balanced or FormulaTerms()])
     return Roles(response.name, outcome, event, treatment, rule, adjusted, balanced, measured)
 
 
@@ -109,7 +109,7 @@ def _time_and_event(response: Variable) -> tuple[Variable, Variable | None]:
     return Variable(name, parts["time"]), Variable(name, parts["event"])
 
 
-def _check_surrogates(surrogates: Terms, baseline: list[Terms]) -> None:
+def _check_surrogates(surrogates: FormulaTerms, baseline: list[FormulaTerms]) -> None:
     """Refuse a surrogate among the covariates; a change from baseline may read one of those."""
     before = {name for terms in baseline for name in terms.variables}
     for name, node in surrogates.expressions:
@@ -152,7 +152,7 @@ def option_tokens(terms: Any, option: str) -> list[str]:
     return list(tokens((terms or "").strip().removeprefix("~")))
 
 
-def _check_covariates(terms: Terms, taken: dict[str, list[str]]) -> None:
+def _check_covariates(terms: FormulaTerms, taken: dict[str, list[str]]) -> None:
     for name, node in terms.expressions:
         if not variables(node):
             raise SsitrError(

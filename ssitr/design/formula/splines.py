@@ -10,7 +10,7 @@ from ssitr.design.limits import MAX_COLUMNS, MAX_DEGREE
 CUBIC = 3
 
 
-def whole_number(value: float, what: str, least: int, most: int) -> int:
+def whole_option(value: float, what: str, least: int, most: int) -> int:
     """Return a transform's option as an int, if it is one in this range."""
     if value not in range(least, most + 1):
         raise ValueError(f"{what} must be a whole number from {least} to {most}, not {value!r}")
@@ -21,7 +21,7 @@ def learn_basis(
     x: Floats, df: float | None = None, knots: Any = (), degree: float = CUBIC
 ) -> dict[str, Any]:
     """Place the knots of a B-spline with `df` columns at quantiles of `x`."""
-    degree = whole_number(degree, "the degree", 1, MAX_DEGREE)
+    degree = whole_option(degree, "the degree", 1, MAX_DEGREE)
     return {"knots": _knots(x, df, knots, degree), "degree": degree}
 
 
@@ -47,7 +47,7 @@ def natural(x: Floats, knots: tuple[float, ...]) -> Floats:
 def _knots(x: Floats, df: float | None, knots: Any, least: int) -> tuple[float, ...]:
     inner = np.sort(np.atleast_1d(knots).astype(float))
     if df is not None and not len(inner):
-        count = whole_number(df, "df", least, MAX_COLUMNS) - least
+        count = whole_option(df, "df", least, MAX_COLUMNS) - least
         inner = np.quantile(x, np.linspace(0, 1, count + 2)[1:-1])
     placed = np.concatenate([[x.min()], inner, [x.max()]])
     if (np.diff(placed) <= 0).any():
@@ -61,6 +61,6 @@ def _knots(x: Floats, df: float | None, knots: Any, least: int) -> tuple[float, 
 def _splines(knots: tuple[float, ...], degree: int) -> Any:
     from scipy.interpolate import BSpline
 
-    whole_number(len(knots), "the number of knots", 2, MAX_COLUMNS)
-    padded = np.pad(knots, whole_number(degree, "the degree", 1, MAX_DEGREE), mode="edge")
+    whole_option(len(knots), "the number of knots", 2, MAX_COLUMNS)
+    padded = np.pad(knots, whole_option(degree, "the degree", 1, MAX_DEGREE), mode="edge")
     return BSpline(padded, np.eye(len(padded) - degree - 1)[:, 1:], degree)

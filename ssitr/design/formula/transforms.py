@@ -38,7 +38,7 @@ def _scale(x: Floats, center: float, scale: float) -> Floats:
 
 def _learn_poly(x: Floats, degree: float = 1, raw: bool = False) -> State:
     """Find the three-term recurrence of the polynomials that are orthonormal on `x`."""
-    degree = splines.whole_number(degree, "the degree", 1, MAX_DEGREE)
+    degree = splines.whole_option(degree, "the degree", 1, MAX_DEGREE)
     if raw:
         return {"centers": (0.0,) * degree, "norms": ()}
     if len(np.unique(x)) <= degree:
@@ -54,7 +54,7 @@ def _learn_poly(x: Floats, degree: float = 1, raw: bool = False) -> State:
 
 
 def _poly(x: Floats, centers: tuple[float, ...], norms: tuple[float, ...]) -> Floats:
-    splines.whole_number(len(centers), "the degree", 1, MAX_DEGREE)
+    splines.whole_option(len(centers), "the degree", 1, MAX_DEGREE)
     if not norms:
         return np.array([x**power for power in range(1, len(centers) + 1)])
     basis = [np.zeros(len(x)), np.full(len(x), 1 / norms[0])]
@@ -65,7 +65,7 @@ def _poly(x: Floats, centers: tuple[float, ...], norms: tuple[float, ...]) -> Fl
 
 def _learn_cut(x: Floats, breaks: Any, right: bool = True, include_lowest: bool = False) -> State:
     if not isinstance(breaks, tuple):
-        count = splines.whole_number(breaks, "the number of intervals", 2, MAX_LEVELS)
+        count = splines.whole_option(breaks, "the number of intervals", 2, MAX_LEVELS)
         breaks = np.linspace(x.min(), x.max(), count + 1)
         breaks[[0, -1]] += np.ptp(x) * np.array([-1e-3, 1e-3])
     edges = tuple(sorted(map(float, breaks)))

@@ -33,7 +33,7 @@ def frame_or_none(table: Any, role: str) -> pd.DataFrame | None:
     return frame
 
 
-def as_numbers(table: Any, role: str) -> Floats:
+def finite_matrix(table: Any, role: str) -> Floats:
     """Return a pandas frame or an array as floats, or name the first column that is unfit."""
     if not isinstance(table, pd.DataFrame):
         table = _as_matrix(table, role)

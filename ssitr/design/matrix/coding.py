@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations, product
 from math import prod
 
-from ssitr.design.formula.algebra import Terms
+from ssitr.design.formula.algebra import FormulaTerms
 from ssitr.design.frames.levels import listing
 from ssitr.design.frames.table import Rows
 from ssitr.design.limits import check_columns
@@ -16,13 +16,13 @@ from ssitr.design.matrix.storage import Product
 from ssitr.errors import SsitrError
 
 
-def learn_factors(terms: Terms, blocks: Sequence[Rows]) -> tuple[Factor, ...]:
+def learn_factors(terms: FormulaTerms, blocks: Sequence[Rows]) -> tuple[Factor, ...]:
     """Learn every variable of `terms` from blocks of rows."""
     return tuple(learn_factor(name, node, blocks) for name, node in terms.expressions)
 
 
 def treatment_coding(
-    terms: Terms, factors: tuple[Factor, ...], intercept: bool
+    terms: FormulaTerms, factors: tuple[Factor, ...], intercept: bool
 ) -> tuple[RuleSpec, dict[str, int]]:
     """Code each category against its first level, wherever earlier terms span that level.
 
@@ -45,7 +45,7 @@ def treatment_coding(
     return _spec(tuple(extended), products), term_of
 
 
-def split_coding(terms: Terms, factors: tuple[Factor, ...]) -> RuleSpec:
+def split_coding(terms: FormulaTerms, factors: tuple[Factor, ...]) -> RuleSpec:
     """Give every level an indicator, but a lone category of two levels only its second.
 
     Numbers with gaps come twice, so that a split can send the gaps either way.
@@ -73,7 +73,7 @@ def _add_gap_indicators(term: list[int], factors: list[Factor], products: list[P
             factors.append(indicator)
 
 
-def _positions(terms: Terms, factors: Sequence[Factor]) -> Iterator[list[int]]:
+def _positions(terms: FormulaTerms, factors: Sequence[Factor]) -> Iterator[list[int]]:
     position = {factor.name: at for at, factor in enumerate(factors)}
     return ([position[name] for name in names] for names in terms.products)
 

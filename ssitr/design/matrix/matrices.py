@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ssitr.arrays import Bools, Floats
-from ssitr.design.formula.algebra import Terms
+from ssitr.design.formula.algebra import FormulaTerms
 from ssitr.design.frames.levels import counted, listing
 from ssitr.design.frames.table import Rows
 from ssitr.design.limits import check_memory
@@ -44,7 +44,7 @@ def stack(spec: RuleSpec, blocks: Sequence[Rows], usable: Sequence[Bools] | None
 
 
 def rule_columns(
-    terms: Terms, blocks: Sequence[Rows], linear: bool, notes: list[str]
+    terms: FormulaTerms, blocks: Sequence[Rows], linear: bool, notes: list[str]
 ) -> RuleColumns:
     """Learn the rule's columns. An aliased one stays if `linear`, and else is dropped."""
     intercept = terms.intercept or not linear
@@ -69,14 +69,14 @@ def rule_columns(
     return RuleColumns(spec, tuple(sorted(involved)), tuple(term_of[name] for name in spec.columns))
 
 
-def model_columns(terms: Terms, blocks: Sequence[Rows]) -> RuleSpec:
+def model_columns(terms: FormulaTerms, blocks: Sequence[Rows]) -> RuleSpec:
     """Learn columns that only the nuisance models use, with no constant."""
     factors = learn_factors(terms, [rows for rows in blocks if len(rows)])
     return _without(treatment_coding(terms, factors, intercept=True)[0], {0: []})
 
 
 def confounder_columns(
-    terms: Terms, rule: RuleSpec, blocks: Sequence[Rows], notes: list[str]
+    terms: FormulaTerms, rule: RuleSpec, blocks: Sequence[Rows], notes: list[str]
 ) -> tuple[RuleSpec, Floats]:
     """Return the confounders that add to the `rule`, and their values, NaN in rows without them."""
     if not terms.products:

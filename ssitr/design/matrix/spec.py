@@ -14,7 +14,8 @@ from ssitr.design.frames.table import Rows, Table
 from ssitr.design.limits import check_memory
 from ssitr.design.matrix.factors import Factor, out_of_range, undefined_error
 from ssitr.design.matrix.storage import Product, read_spec, write_spec
-from ssitr.runtime.blocks import in_threads, row_blocks
+from ssitr.runtime.blocks import row_blocks
+from ssitr.runtime.pool import in_threads
 
 CHUNK_CELLS = 2**18
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ssitr.arrays import Bools
 from ssitr.design.checks.repeats import find_repeats
-from ssitr.design.formula.algebra import Terms
+from ssitr.design.formula.algebra import FormulaTerms
 from ssitr.design.formula.evaluation import having
 from ssitr.design.formula.expressions import Column, Node, variables
 from ssitr.design.formula.roles import Roles
@@ -24,7 +24,7 @@ Variables = Iterable[tuple[str, Node]]
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectedRows:
     """The usable rows, in blocks: the labeled one and any with surrogates are `leading`."""
 
     blocks: tuple[Rows, ...]
@@ -39,7 +39,7 @@ def select_rows(
     weights: str | None,
     cluster: str | None,
     keep: bool,
-) -> Selection:
+) -> SelectedRows:
     """Drop the rows that lack what their kind of row needs, and account for them.
 
     Unless told to `keep` rows with gaps, every row needs the rule's covariates, and a labeled row
@@ -87,7 +87,7 @@ def select_rows(
     return _ordered(roles, blocks, _counting_gaps(roles, blocks, account), keep)
 
 
-def recorded(terms: Terms, rows: Rows, labeled: Rows) -> Bools:
+def recorded(terms: FormulaTerms, rows: Rows, labeled: Rows) -> Bools:
     """Mark the rows whose confounders can be used.
 
     An unlabeled row may have a gap only where some labeled row has one, and only if the variable
@@ -115,7 +115,7 @@ def _require_columns(roles: Roles, data: Table, pool: Table | None, named: list[
 
 def _others(roles: Roles) -> list[tuple[str, Node]]:
     """Return the variables that only the nuisance models read."""
-    terms = (roles.adjust, roles.balance or Terms(), roles.surrogates)
+    terms = (roles.adjust, roles.balance or FormulaTerms(), roles.surrogates)
     return [variable for each in terms for variable in each.expressions]
 
 
@@ -185,11 +185,11 @@ def _counting_gaps(roles: Roles, blocks: Sequence[Rows], account: RowAccount) ->
     return replace(account, incomplete=incomplete, gaps=dict(+counts))
 
 
-def _ordered(roles: Roles, blocks: list[Rows], account: RowAccount, keep: bool) -> Selection:
+def _ordered(roles: Roles, blocks: list[Rows], account: RowAccount, keep: bool) -> SelectedRows:
     """Move up the unlabeled rows whose surrogates are used."""
     leading, rest = blocks[:1], []
     if not roles.surrogates.products:
-        return Selection(tuple(blocks), tuple(leading), account)
+        return SelectedRows(tuple(blocks), tuple(leading), account)
     for rows in blocks[1:]:
         leads = has_surrogates(roles, rows, blocks[0], keep)
         leads &= having(*roles.treatment, rows) & recorded(roles.adjust, rows, blocks[0])
@@ -198,7 +198,7 @@ def _ordered(roles: Roles, blocks: list[Rows], account: RowAccount, keep: bool) 
         rest += [rows[~leads]] * int(not leads.all())
     count = counted(sum(map(len, leading[1:])), "unlabeled row")
     note = f"The surrogates are used in {count}, which need the treatment and any confounders too."
-    return Selection(
+    return SelectedRows(
         (*leading, *rest), tuple(leading), replace(account, notes=(*account.notes, note))
     )
 

@@ -17,8 +17,8 @@ from ssitr.evaluation.reports.contrasts import (
 from ssitr.evaluation.reports.heterogeneity import Heterogeneity, find_heterogeneity
 from ssitr.evaluation.reports.ranking import Curves, Ranked, rank_curves, rank_in_sequence
 from ssitr.evaluation.reports.sensitivity import (
-    Comparison,
     Confounding,
+    WeightedEstimate,
     bound_bias,
     covariate_shares,
 )
@@ -27,8 +27,8 @@ from ssitr.evaluation.value import Values, estimate_values
 from ssitr.models.builtin.effect import EffectModel, Surface, confounder_nodes, regression_surfaces
 from ssitr.models.features import Features, covariates
 from ssitr.models.outcome import BuiltIn
-from ssitr.runtime.blocks import on_cores
 from ssitr.runtime.lazy import cached_property
+from ssitr.runtime.pool import on_cores
 from ssitr.scores.cross_fit import CrossFit
 from ssitr.scores.scores import Scores
 from ssitr.scores.targeting import targeted
@@ -91,7 +91,7 @@ class EffectsAnalysis:
         """Bound the bias of the average effects."""
         scores, arms = self.scores, np.eye(self.scores.n_arms)
         weights = np.delete(arms, self.reference, axis=0) - arms[self.reference]
-        comparisons = map(Comparison, mean_effects(scores, self.reference), weights)
+        comparisons = map(WeightedEstimate, mean_effects(scores, self.reference), weights)
         return bound_bias(self._held_out, list(comparisons))
 
     def covariate_shares(self, dropped: Bools) -> Floats:

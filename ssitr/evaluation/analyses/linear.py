@@ -12,8 +12,8 @@ from ssitr.evaluation.random_allocation import beside_random, held_out_choice
 from ssitr.evaluation.reports.evidence import Evidence, weigh_evidence
 from ssitr.evaluation.value import Values, estimate_values
 from ssitr.rules.linear.learn import LinearFit, LinearLearner
-from ssitr.runtime.blocks import on_cores
 from ssitr.runtime.lazy import cached_property
+from ssitr.runtime.pool import on_cores
 from ssitr.scores.cross_fit import CrossFit
 
 _COMPARISON_RESAMPLES = 200

@@ -10,8 +10,8 @@ from ssitr.evaluation.held_out import HeldOut, followed, hold_out, refit
 from ssitr.evaluation.random_allocation import beside_random, held_out_choice
 from ssitr.evaluation.value import Values, estimate_values, refit_variance, value_of
 from ssitr.rules.tree.learn import TreeFit, TreeLearner
-from ssitr.runtime.blocks import on_cores
 from ssitr.runtime.lazy import cached_property
+from ssitr.runtime.pool import on_cores
 from ssitr.scores.cross_fit import CrossFit, Training
 from ssitr.scores.resampling import independent_units, resample
 

@@ -23,7 +23,7 @@ from ssitr.scores.scores import Scores
 _STRONGEST = 1 - 1e-9
 
 
-class Comparison(NamedTuple):
+class WeightedEstimate(NamedTuple):
     """An estimate, and the weight in it of each arm's mean: for all rows, or each labeled one."""
 
     estimate: Estimate
@@ -71,7 +71,9 @@ class Confounding:
         return np.array([root(at) for at in range(len(sides))])
 
 
-def bound_bias(scores: Scores, comparisons: Sequence[Comparison], refit: float = 0) -> Confounding:
+def bound_bias(
+    scores: Scores, comparisons: Sequence[WeightedEstimate], refit: float = 0
+) -> Confounding:
     """Bound each comparison; `refit` is the variance that learning a rule adds."""
     weights, errors, found = scores.label_weights, _squared_errors(scores), []
     moments = [estimate.moments(scores, refit) for estimate, _ in comparisons]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.runtime.jit import vector_kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,3 +69,14 @@ class ByArm:
             by_term = np.add.reduceat(root * c, starts, axis=1)
             variances[r] = own.variances(np.asarray(np.linalg.qr(by_term, mode="r")))
         return variances
+
+
+@vector_kernel
+def dense_columns(values: Floats, first: Ints, second: Ints, codes: Floats, code: Ints) -> Floats:
+    """Return the `values` of `Dense`: each column is two functions times a code."""
+    columns = np.empty((len(first), values.shape[1]))
+    for c in range(len(first)):
+        one, other, arm, out = values[first[c]], values[second[c]], codes[code[c]], columns[c]
+        for i in range(len(out)):
+            out[i] = one[i] * other[i] * arm[i]
+    return columns

@@ -9,24 +9,24 @@ import numpy as np
 from scipy.special import binom, gammaln
 
 from ssitr.arrays import Floats, Ints
-from ssitr.rules.fusion.evidence import Evidence, pseudo_inverse
+from ssitr.rules.fusion.likelihood import Likelihood, pseudo_inverse
 
 _LEAST_CONCENTRATION = 0.125
 _VARIANCES = 5
 _NO_VARIANCE = 1e-6
 
 
-def prior_variances(evidence: Evidence) -> Floats:
+def prior_variances(likelihood: Likelihood) -> Floats:
     """Return a grid of variances between groups, one row of shape (terms,) for each point.
 
     It runs from the sampling variance of half of the arms against the rest, since a block can
     show a difference that no one arm does, to the largest spread seen among arms. Either the
     intercept or the slopes may also be shared.
     """
-    precision, n_terms = evidence.precision, evidence.shift.shape[1]
+    precision, n_terms = likelihood.precision, likelihood.shift.shape[1]
     noise = 1 / np.mean(precision[:, 0, 0])
-    estimates = (pseudo_inverse(precision) @ evidence.shift[..., None])[..., 0]
-    gaps = estimates - pseudo_inverse(precision.sum(axis=0)) @ evidence.shift.sum(axis=0)
+    estimates = (pseudo_inverse(precision) @ likelihood.shift[..., None])[..., 0]
+    gaps = estimates - pseudo_inverse(precision.sum(axis=0)) @ likelihood.shift.sum(axis=0)
     spread = np.einsum("ai,aij,aj->a", gaps, precision, gaps).mean() * noise
     levels = np.geomspace(4 * noise / max(len(precision), 4), max(spread, 16 * noise), _VARIANCES)
     if n_terms == 1:
@@ -35,16 +35,16 @@ def prior_variances(evidence: Evidence) -> Floats:
     return np.array([[mean] + [slope] * (n_terms - 1) for mean in levels for slope in levels])[1:]
 
 
-def criterion(evidence: Evidence, groups: Ints, variances: Floats) -> float:
+def criterion(likelihood: Likelihood, groups: Ints, variances: Floats) -> float:
     """Return -2 log(marginal likelihood x prior) of a grouping, up to a constant."""
-    pooled = evidence.pooled(groups)
+    pooled = likelihood.pooled(groups)
     likelihoods = _integrate(pooled, variances)[0]
-    shares = size_prior(evidence, pooled.precision, np.bincount(groups))
-    prior = count_prior(evidence)[groups.max()] + shares.sum()
+    shares = size_prior(likelihood, pooled.precision, np.bincount(groups))
+    prior = count_prior(likelihood)[groups.max()] + shares.sum()
     return float(-2 * (np.logaddexp.reduce(likelihoods) + prior))
 
 
-def size_prior(arms: Evidence, precision: Floats, sizes: Ints) -> Floats:
+def size_prior(arms: Likelihood, precision: Floats, sizes: Ints) -> Floats:
     """Return each group's part of the log prior, from its `precision` and its number of arms.
 
     An arm starts a group with a chance in proportion to its information. The arm that a trial
@@ -54,7 +54,7 @@ def size_prior(arms: Evidence, precision: Floats, sizes: Ints) -> Floats:
     return np.asarray(gammaln(sizes) + np.log(relative))
 
 
-def count_prior(arms: Evidence) -> Floats:
+def count_prior(arms: Likelihood) -> Floats:
     """Return the part of the log prior that depends on the number of groups, from 1 up.
 
     Under the Chinese restaurant process with concentration c, M groups of sizes n_g have the
@@ -70,20 +70,20 @@ def count_prior(arms: Evidence) -> Floats:
     return np.asarray(counts - np.log(founders + 1e-300))
 
 
-def likeliest_prior(evidence: Evidence, variances: Floats) -> tuple[Floats, Floats]:
+def likeliest_prior(likelihood: Likelihood, variances: Floats) -> tuple[Floats, Floats]:
     """Return the common value and the row of `variances` that best explain these groups."""
-    likelihoods, commons, _ = _integrate(evidence, variances)
+    likelihoods, commons, _ = _integrate(likelihood, variances)
     return commons[likelihoods.argmax()], variances[likelihoods.argmax()]
 
 
-def distances(evidence: Evidence, variances: Floats) -> Floats:
+def distances(likelihood: Likelihood, variances: Floats) -> Floats:
     """Return the distance between each two arms' posterior means, in posterior SDs.
 
     Terms in which the arms seem not to differ are shrunk away, and add no noise to it.
     """
-    likelihoods, commons, covariances = _integrate(evidence, variances)
+    likelihoods, commons, covariances = _integrate(likelihood, variances)
     shares = np.exp(likelihoods - np.logaddexp.reduce(likelihoods))
-    pulls = evidence.shift - np.einsum("aij,vj->vai", evidence.precision, commons)
+    pulls = likelihood.shift - np.einsum("aij,vj->vai", likelihood.precision, commons)
     means = np.einsum("v,vaij,vaj->ai", shares, covariances, pulls)
     spreads = np.einsum("v,vaii->ai", shares, covariances)
     squares = (means[:, None] - means) ** 2 / (spreads[:, None] + spreads)
@@ -91,12 +91,12 @@ def distances(evidence: Evidence, variances: Floats) -> Floats:
     return lengths
 
 
-def _integrate(evidence: Evidence, variances: Floats) -> tuple[Floats, Floats, Floats]:
+def _integrate(likelihood: Likelihood, variances: Floats) -> tuple[Floats, Floats, Floats]:
     """Integrate out the groups' coefficients and their common value, at each row of variances.
 
     Returns the log likelihoods, the common values, and each group's posterior covariance.
     """
-    precision, shift = evidence.precision, evidence.shift[..., None]
+    precision, shift = likelihood.precision, likelihood.shift[..., None]
     identity = np.eye(precision.shape[1])
     posterior = precision + (identity / variances[:, None])[:, None]
     covariances = np.linalg.inv(posterior)

@@ -9,10 +9,10 @@ from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.models.features import Features, covariates
 from ssitr.rules.fusion.balance import Balance, arm_rows, balance_arms
-from ssitr.rules.fusion.evidence import fit_arms, pseudo_inverse
 from ssitr.rules.fusion.groups import FusionSettings, Grouping, choose_groups
+from ssitr.rules.fusion.likelihood import fit_arms, pseudo_inverse
 from ssitr.rules.fusion.working_model import working_model
-from ssitr.runtime.blocks import single_threaded_blas
+from ssitr.runtime.pool import single_threaded_blas
 from ssitr.scores.endpoints import fit_endpoint
 
 _LARGEST_PROBLEM = 500_000

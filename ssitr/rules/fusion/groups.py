@@ -6,8 +6,8 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.rules.fusion.criterion import criterion, distances, prior_variances
-from ssitr.rules.fusion.evidence import ArmFits
 from ssitr.rules.fusion.lasso import LassoPath, solve_path, strength_grid
+from ssitr.rules.fusion.likelihood import ArmFits
 from ssitr.rules.fusion.refine import refine
 
 PATH_STEPS = 50
@@ -66,10 +66,10 @@ class Grouping:
 
 def choose_groups(fits: ArmFits, settings: FusionSettings) -> Grouping:
     """Compute the path, and take the step that the settings or else the criterion prefer."""
-    variances = prior_variances(fits.evidence)
+    variances = prior_variances(fits.likelihood)
     path = _path(fits, variances, settings)
     distinct, which = np.unique(path.groups, axis=0, return_inverse=True)
-    criteria = np.array([criterion(fits.evidence, g, variances) for g in distinct])[which.ravel()]
+    criteria = np.array([criterion(fits.likelihood, g, variances) for g in distinct])[which.ravel()]
     criteria -= criteria.min()
     counts = path.groups.max(axis=1) + 1
     if settings.strength is not None:
@@ -81,8 +81,10 @@ def choose_groups(fits: ArmFits, settings: FusionSettings) -> Grouping:
         step = int(criteria.argmin())
     groups = path.groups[step]
     if settings.strength is None:
-        groups = refine(fits.evidence, groups, variances, settings.n_groups)
-    apart, fused = (criterion(fits.evidence, each, variances) for each in (path.groups[0], groups))
+        groups = refine(fits.likelihood, groups, variances, settings.n_groups)
+    apart, fused = (
+        criterion(fits.likelihood, each, variances) for each in (path.groups[0], groups)
+    )
     return Grouping(groups, path, criteria, step, apart - fused)
 
 
@@ -91,7 +93,7 @@ def _path(fits: ArmFits, variances: Floats, settings: FusionSettings) -> LassoPa
     n_arms = len(fits.grams)
     pair_weights = 1 - np.eye(n_arms)
     if settings.adaptive:
-        pair_weights /= np.hypot(distances(fits.evidence, variances), _NEAREST) ** ADAPTIVE_POWER
+        pair_weights /= np.hypot(distances(fits.likelihood, variances), _NEAREST) ** ADAPTIVE_POWER
         pair_weights = np.maximum(pair_weights / pair_weights.max(), _LEAST_WEIGHT)
         np.fill_diagonal(pair_weights, 0)
     n_rows = fits.grams[:, 0, 0].sum()

@@ -8,20 +8,20 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.rules.fusion.criterion import count_prior, criterion, likeliest_prior, size_prior
-from ssitr.rules.fusion.evidence import Evidence
+from ssitr.rules.fusion.likelihood import Likelihood
 
 
-def refine(evidence: Evidence, groups: Ints, variances: Floats, n_groups: int | None) -> Ints:
+def refine(likelihood: Likelihood, groups: Ints, variances: Floats, n_groups: int | None) -> Ints:
     """Return a grouping that no proposed change improves, with `n_groups` groups if given."""
     while n_groups is not None and groups.max() >= n_groups:
-        groups = _Changes(evidence, groups, variances).best_join()
-    best = criterion(evidence, groups, variances)
+        groups = _Changes(likelihood, groups, variances).best_join()
+    best = criterion(likelihood, groups, variances)
     while True:
-        changes = _Changes(evidence, groups, variances)
+        changes = _Changes(likelihood, groups, variances)
         proposals = [changes.best_move(keep_count=n_groups is not None)]
         if n_groups is None:
             proposals.append(changes.best_join())
-        scores = [criterion(evidence, proposal, variances) for proposal in proposals]
+        scores = [criterion(likelihood, proposal, variances) for proposal in proposals]
         if not min(scores) < best - 1e-6:
             return groups
         groups, best = proposals[int(np.argmin(scores))], min(scores)
@@ -30,10 +30,12 @@ def refine(evidence: Evidence, groups: Ints, variances: Floats, n_groups: int | 
 class _Changes:
     """Ranks changes with the prior held at its likeliest, where groups add up separately."""
 
-    def __init__(self, evidence: Evidence, groups: Ints, variances: Floats) -> None:
+    def __init__(self, likelihood: Likelihood, groups: Ints, variances: Floats) -> None:
         self.groups, self.sizes = groups, np.bincount(groups)
-        common, self.variance = likeliest_prior(evidence.pooled(groups), variances)
-        self.arms = Evidence(evidence.precision, evidence.shift - evidence.precision @ common)
+        common, self.variance = likeliest_prior(likelihood.pooled(groups), variances)
+        self.arms = Likelihood(
+            likelihood.precision, likelihood.shift - likelihood.precision @ common
+        )
         self.pooled = self.arms.pooled(groups)
         self.scores = self._score(self.pooled.precision, self.pooled.shift, self.sizes)
 

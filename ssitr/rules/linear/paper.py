@@ -11,8 +11,8 @@ from ssitr.rules.linear.corrected import Corrected
 from ssitr.rules.linear.geometry import rotated, unit
 from ssitr.rules.linear.kernel import default_bandwidth, smooth
 from ssitr.rules.linear.step import annealing, climbing, maximise_steps
-from ssitr.runtime.blocks import in_threads
 from ssitr.runtime.lazy import cached_property
+from ssitr.runtime.pool import in_threads
 
 _SEARCHES, _SEARCH_LINES = 4, 1250
 _RESAMPLE_LINES = 60

@@ -4,7 +4,7 @@ from scipy.special import gammaln
 from scipy.stats import multivariate_normal
 
 from ssitr.rules.fusion.criterion import count_prior, criterion, prior_variances, size_prior
-from ssitr.rules.fusion.evidence import Evidence
+from ssitr.rules.fusion.likelihood import Likelihood
 from ssitr.rules.fusion.refine import refine
 
 
@@ -18,7 +18,7 @@ def partitions(n):
 def evidence_of(estimates, rng):
     roots = rng.normal(size=(*estimates.shape, 20))
     precision = roots @ np.swapaxes(roots, 1, 2)
-    return Evidence(precision, np.einsum("aij,aj->ai", precision, estimates))
+    return Likelihood(precision, np.einsum("aij,aj->ai", precision, estimates))
 
 
 def test_criterion_is_a_gaussian_marginal_likelihood():
@@ -41,7 +41,7 @@ def test_criterion_is_a_gaussian_marginal_likelihood():
 def test_the_arms_sizes_leave_each_number_of_groups_as_likely():
     chances = []
     for sizes in ([1.0] * 5, [20, 1, 1, 1, 0.1]):
-        arms, total = Evidence(np.reshape(sizes, (5, 1, 1)), np.zeros((5, 1))), np.zeros(5)
+        arms, total = Likelihood(np.reshape(sizes, (5, 1, 1)), np.zeros((5, 1))), np.zeros(5)
         for groups in partitions(5):
             own = size_prior(arms, arms.pooled(groups).precision, np.bincount(groups))
             total[groups.max()] += np.exp(own.sum() + count_prior(arms)[groups.max()])

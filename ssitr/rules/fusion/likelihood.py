@@ -10,29 +10,29 @@ _RANK_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Likelihood:
     """A Gaussian likelihood for each arm's coefficients z: exp(shift' z - z' precision z / 2).
 
     In this form an arm with fewer rows than terms needs no estimate of its own, and the
-    evidence of a group is the sum over its arms.
+    parameters of a group are sums over its arms.
     """
 
     precision: Floats
     shift: Floats
 
-    def pooled(self, groups: Ints) -> "Evidence":
-        """Return the evidence of each group of arms."""
+    def pooled(self, groups: Ints) -> "Likelihood":
+        """Return the likelihood of each group of arms."""
         members = np.eye(groups.max() + 1)[groups].T
-        return Evidence(np.tensordot(members, self.precision, 1), members @ self.shift)
+        return Likelihood(np.tensordot(members, self.precision, 1), members @ self.shift)
 
 
 @dataclass(frozen=True, eq=False)
 class ArmFits:
-    """The weighted least-squares problem of each arm, and its evidence."""
+    """The weighted least-squares problem of each arm, and its likelihood."""
 
     grams: Floats
     moments: Floats
-    evidence: Evidence
+    likelihood: Likelihood
 
 
 def fit_arms(
@@ -70,7 +70,9 @@ def fit_arms(
         ]
     working, sandwich = np.swapaxes(meats, 0, 1)
     scaled = grams @ _inverse_of_larger(working, sandwich)
-    return ArmFits(grams, moments, Evidence(scaled @ grams, (scaled @ moments[..., None])[..., 0]))
+    return ArmFits(
+        grams, moments, Likelihood(scaled @ grams, (scaled @ moments[..., None])[..., 0])
+    )
 
 
 def pseudo_inverse(matrices: Floats, power: float = 1.0) -> Floats:

@@ -12,8 +12,8 @@ from ssitr.evaluation.estimate import Moments
 from ssitr.evaluation.random_allocation import held_out_choice, mixture
 from ssitr.evaluation.reports.contrasts import Estimates
 from ssitr.evaluation.reports.sensitivity import (
-    Comparison,
     Confounding,
+    WeightedEstimate,
     bound_bias,
     covariate_shares,
 )
@@ -43,7 +43,7 @@ class RuleAnalysis:
         scores, rule = held_out.scores, value_of(held_out.rule)
         arms = [value_of(scores.following(arm)) for arm in range(scores.n_arms)]
         gains = [rule - mixture(arms, shares) for shares in self._rivals()]
-        comparisons = list(map(Comparison, gains, self._weights()))
+        comparisons = list(map(WeightedEstimate, gains, self._weights()))
         return bound_bias(scores, comparisons, refit_variance(held_out))
 
     def covariate_shares(self, dropped: Bools) -> Floats:
