@@ -107,8 +107,7 @@ def report_on(
     """Return the reports of a rule that chooses among `groups` of arms; nothing is fitted yet."""
     if len(labels) < 2:
         return None
-    x = analysis.x if isinstance(analysis, TreeAnalysis) else design.sample.rule
-    rule = RuleAnalysis(analysis, x, budget.share if budget else None)
+    rule = RuleAnalysis(analysis, budget.share if budget else None)
     compared = EffectsAnalysis(analysis.cross_fit, analysis.final.groups, 0)
     names = [f"all {label}" for label in labels]
     return Reports(

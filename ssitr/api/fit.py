@@ -25,9 +25,8 @@ from ssitr.rules.linear.constrained import ConstrainedLearner
 from ssitr.rules.linear.geometry import per_sd
 from ssitr.rules.linear.learn import METHODS
 from ssitr.rules.linear.paper import Method, optimal_labeled_share
-from ssitr.scores.resampling import PERTURBATIONS
+from ssitr.scores.resampling import MOST_RESAMPLES, PERTURBATIONS
 
-MOST_RESAMPLES = 100_000
 LEAST_CLUSTERS = 5
 
 

@@ -11,6 +11,7 @@ from ssitr.errors import SsitrError
 from ssitr.options import is_number, one_of, whole_number
 from ssitr.results.fusion import Fusion
 from ssitr.rules.fusion.groups import FusionSettings
+from ssitr.scores.resampling import MOST_RESAMPLES
 
 
 @takes_study
@@ -87,7 +88,7 @@ def fuse(
         strength=None if strength is None else _read_strength(strength),
         n_groups=None if n_groups is None else whole_number(n_groups, "n_groups", 1, n_arms),
     )
-    n_resamples = whole_number(n_resamples, "n_resamples", 1, 100_000)
+    n_resamples = whole_number(n_resamples, "n_resamples", 1, MOST_RESAMPLES)
     return fuse_design(design, settings, study.generator, study.n_jobs, n_resamples)
 
 

@@ -12,7 +12,6 @@ from ssitr.design.design import Design
 from ssitr.design.matrix.readings import FittedReading, Reading, find_readings
 from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.held_out import hold_out
-from ssitr.evaluation.random_allocation import beside_random, held_out_choice
 from ssitr.evaluation.value import estimate_values
 from ssitr.models.features import fences
 from ssitr.results.base import Deferred
@@ -48,8 +47,8 @@ def _score(
     x, training = sample.rule.clip(*fences(sample.rule)), analysis.cross_fit.training
     rounding = Rounding(x, ranges, columns, sample.weights, budget or 1.0, training)
     final = rounding(analysis.final)
-    rules = analysis.cross_fit, cast(Floats, ranges), final, [*map(rounding, analysis.refitted)]
-    held_out, treats = hold_out(*rules), final.predict(ranges)
+    refitted, treats = [*map(rounding, analysis.refitted)], final.predict(ranges)
+    held_out = hold_out(analysis.cross_fit, cast(Floats, ranges), final, refitted, bool(budget))
     scored = zip(items, final.points, strict=True)
     return PointScore(
         **names,
@@ -60,9 +59,7 @@ def _score(
         agreement=float(
             np.average(treats == analysis.final.predict(sample.rule), 0, sample.weights)
         ),
-        values=estimate_values(
-            beside_random(held_out, held_out_choice(*rules)) if budget else held_out
-        ),
+        values=estimate_values(held_out),
         unrounded=float(analysis.values().value[0]),
     )
 

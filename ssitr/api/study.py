@@ -134,9 +134,9 @@ def _check_clusters(sample: Sample, arms: Sequence[Level], groups: Ints | None) 
         return
     n, codes = sample.n_labeled, range(len(arms)) if groups is None else groups
     counts = np.bincount(np.unique([sample.arm[:n], sample.cluster[:n]], axis=1)[0])
-    if lonely := [arm for arm, code in zip(arms, codes, strict=True) if counts[code] < 2]:
+    if confined := [arm for arm, code in zip(arms, codes, strict=True) if counts[code] < 2]:
         raise SsitrError(
-            f"All labeled rows of the arm {listing(lonely)} lie in one cluster, so its effect "
+            f"All labeled rows of the arm {listing(confined)} lie in one cluster, so its effect "
             "cannot be told from that cluster's. Drop the arm, or use a finer `cluster`."
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.design.checks.assignment import check_propensity, check_unaffected
-from ssitr.design.checks.outliers import describe_wild_values
+from ssitr.design.checks.outliers import describe_outliers
 from ssitr.design.checks.positivity import find_exclusions
 from ssitr.design.checks.separation import check_separation
 from ssitr.design.checks.support import check_support
@@ -33,7 +33,7 @@ from ssitr.design.rows.sampling import read_clusters, read_weights
 from ssitr.design.rows.selection import select_rows
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
-from ssitr.options import one_of
+from ssitr.options import flag, one_of
 
 Kind: TypeAlias = Literal["linear", "fusion", "tree"]
 
@@ -80,7 +80,8 @@ def build_design(
     >>> design.spec.columns, design.arms, design.account.unlabeled
     (('Intercept', 'log(x)'), (0, 1), 1)
     """
-    _check_options(maximize, weights=weights, cluster=cluster)
+    sign = 1.0 if flag(maximize, "maximize") else -1.0
+    _check_column_names(weights=weights, cluster=cluster)
     keep = one_of(missing, "missing", ("keep", "drop")) == "keep"
     table = Table(data, "data")
     if not len(table):
@@ -117,7 +118,7 @@ def build_design(
         arm=codes,
         cost=prices.mean(axis=0),
         row_prices=prices if len(prices) > 1 else None,
-        sign=1.0 if maximize else -1.0,
+        sign=sign,
         propensity=read_propensity(propensity, arms, selection.leading),
         censoring=censoring,
         surrogates=_surrogates(roles, selection.leading),
@@ -127,7 +128,7 @@ def build_design(
     check_separation([*rule.factors, *confounders.factors], blocks[0], sample, cluster)
     check_propensity(sample, arms, rule.columns)
     check_unaffected(sample, arms, confounders.columns)
-    notes += describe_wild_values(roles, blocks)
+    notes += describe_outliers(roles, blocks)
     splits = stack(spec, blocks) if kind == "tree" else None
     columns = sample.rule if splits is None else splits
     if positivity := find_exclusions(columns, sample, spec):
@@ -158,9 +159,7 @@ def build_design(
     )
 
 
-def _check_options(maximize: Any, **columns: Any) -> None:
-    if not isinstance(maximize, bool | np.bool_):
-        raise SsitrError(f"`maximize` must be True or False, not {maximize!r}.")
+def _check_column_names(**columns: Any) -> None:
     for option, name in columns.items():
         if name is not None and not isinstance(name, str):
             raise SsitrError(

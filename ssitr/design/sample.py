@@ -185,11 +185,13 @@ class Sample:
 
     def take(self, rows: Ints) -> "Sample":
         """Return the sample of these rows, whose positions must not decrease."""
-
-        def taken(values: Any) -> Any:
-            """Take the rows of an array that covers only the first rows, or of none."""
-            return None if values is None else values[rows[: np.searchsorted(rows, len(values))]]
-
-        censoring = self.censoring and replace(self.censoring, event=taken(self.censoring.event))
-        arrays = {name: taken(getattr(self, name)) for name in _BY_ROW}
+        censoring = self.censoring and replace(
+            self.censoring, event=take_rows(self.censoring.event, rows)
+        )
+        arrays = {name: take_rows(getattr(self, name), rows) for name in _BY_ROW}
         return replace(self, censoring=censoring, **arrays)
+
+
+def take_rows(values: Any, rows: Ints) -> Any:
+    """Return those of the increasing `rows` that an array covers; None stays None."""
+    return None if values is None else values[rows[: np.searchsorted(rows, len(values))]]

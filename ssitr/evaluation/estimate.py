@@ -1,6 +1,7 @@
 """The mean of a column of scores over all rows, with its standard error."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,7 @@ class Estimate:
 
     def moments(self, scores: Scores, refit_variance: float = 0.0) -> Moments:
         """Return the moments; `scores` are those of all arms, and give the residuals."""
-        residuals = (scores.residuals * scores.received).sum(axis=1) / scores.unit
+        residuals = scores.scaled_residuals
         added, freedom = map(float, small_sample_terms(self.weights, residuals, scores.known))
         added += unseen_variance(self.weights, self.expected, residuals)
         variance = float(self.totals @ self.totals)
@@ -70,3 +71,9 @@ class Estimate:
         skew = np.clip(SKEW_ALLOWANCE * cubes / max(variance**1.5, 1e-300), -MOST_SKEW, MOST_SKEW)
         se = scores.unit * np.sqrt(variance + added + refit_variance)
         return Moments(self.mean, float(se), float(skew), min(freedom, max(scores.freedom, 1)))
+
+
+def mixture(arms: Sequence[Estimate], shares: Floats) -> Estimate:
+    """Return the value of drawing each row's arm with these probabilities."""
+    parts = ([getattr(arm, field.name) for arm in arms] for field in fields(Estimate))
+    return Estimate(*(shares @ np.array(part) for part in parts))

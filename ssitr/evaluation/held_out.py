@@ -1,12 +1,13 @@
 """The one driver that refits a rule without each fold, and scores it on that fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.design.sample import take_rows
 from ssitr.rules.rule import Learner, Rule
 from ssitr.runtime.parallel import run_tasks
 from ssitr.runtime.pool import on_cores
@@ -40,10 +41,14 @@ class HeldOut:
         """Return a rule that was not learned from these rows."""
         return cls(scores, scores.following(choice), None)
 
+    def beside_random(self, choice: Ints) -> "HeldOut":
+        """Ask for the value of random allocation, in the shares of each row's held-out `choice`."""
+        shares = np.bincount(choice, self.scores.shares, self.scores.n_arms).astype(float)
+        return replace(self, at_random=shares)
+
     def take(self, rows: Ints) -> "HeldOut":
         """Return these rows, whose positions must not decrease."""
-        labeled = rows[: np.searchsorted(rows, self.scores.n_labeled)]
-        spread = None if self.refit_spread is None else self.refit_spread[labeled]
+        spread = take_rows(self.refit_spread, rows)
         return HeldOut(self.scores.take(rows), self.rule.take(rows), spread)
 
 
@@ -53,11 +58,17 @@ def refit(cross_fit: CrossFit, x: Floats, learner: Learner) -> list[Rule]:
     return run_tasks(task, trainings, n_jobs=cross_fit.n_jobs, label="Refitting the rule")
 
 
-def hold_out(cross_fit: CrossFit, x: Floats, final: Rule, refitted: Sequence[Rule]) -> HeldOut:
+def hold_out(
+    cross_fit: CrossFit, x: Floats, final: Rule, refitted: Sequence[Rule], budgeted: bool = False
+) -> HeldOut:
     """Score each fold under the rule that was `refitted` without it.
 
-    A `final` rule that makes one choice for all is that choice, and has its scores.
+    A `final` rule that makes one choice for all is that choice, and has its scores. A `budgeted`
+    rule is also compared with giving each arm to the same share of rows at random.
     """
+    if budgeted:
+        rules = cross_fit, x, final, refitted
+        return hold_out(*rules).beside_random(held_out_choice(*rules))
     scores, choice = cross_fit.held_out, final.predict(x)
     if not np.ptp(choice):
         return HeldOut.fixed(scores.grouped(final.groups), int(choice[0]))
@@ -80,3 +91,15 @@ def followed(cross_fit: CrossFit, x: Floats, refitted: Sequence[Rule]) -> Scores
             for rule, at in zip(refitted, rows, strict=True)
         ]
     return Scores.joined(parts, rows)
+
+
+def held_out_choice(cross_fit: CrossFit, x: Floats, final: Rule, refitted: Sequence[Rule]) -> Ints:
+    """Return each row's choice as `hold_out` makes it, among the groups of the `final` rule.
+
+    A group that only a refitted rule has counts as the final group of its first arm.
+    """
+    choice = np.array(final.predict(x))
+    for fold, rule in enumerate(refitted if np.ptp(choice) else ()):
+        rows, first_arms = cross_fit.folds == fold, np.unique(rule.groups, return_index=True)[1]
+        choice[rows] = final.groups[first_arms][rule.predict(x[rows])]
+    return choice

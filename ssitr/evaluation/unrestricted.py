@@ -4,7 +4,6 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.evaluation.held_out import HeldOut
-from ssitr.evaluation.random_allocation import beside_random
 from ssitr.evaluation.reports.contrasts import others
 from ssitr.rules.budget import Budget
 from ssitr.scores.cross_fit import CrossFit
@@ -33,4 +32,4 @@ def unrestricted(
         choice[rows] = choose(benefits[rows], price)
         corrections.append(scores.corrections[np.arange(n), choose(rewards @ contrasts.T, price)])
     held_out = HeldOut(scores, scores.following(choice), np.ptp(corrections, axis=0))
-    return held_out if budget is None else beside_random(held_out, choice)
+    return held_out if budget is None else held_out.beside_random(choice)

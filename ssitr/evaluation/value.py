@@ -5,11 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ssitr.arrays import PER_PATIENT, Floats
-from ssitr.evaluation.estimate import Estimate
+from ssitr.evaluation.estimate import Estimate, mixture
 from ssitr.evaluation.held_out import HeldOut
 from ssitr.evaluation.intervals import mean_interval
 from ssitr.evaluation.pairing import Influence
-from ssitr.evaluation.random_allocation import mixture
 from ssitr.evaluation.reports.labels import removable_share
 from ssitr.scores.scores import Scores
 from ssitr.scores.targeting import targeted

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ssitr.evaluation.value import Values, paired_gain
 from ssitr.results.linear import LinearRule
-from ssitr.results.render.summary import Section, Summary
+from ssitr.results.render.cells import format_coverage
+from ssitr.results.render.summary import PrintsAsSummary, Section, Summary
 from ssitr.results.tree_rule import TreeRule
 
 Rule = LinearRule | TreeRule
@@ -21,7 +22,7 @@ def rule_values(rule: Rule) -> Values:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(PrintsAsSummary):
     """The result of `compare`; it prints as its `summary`.
 
     Attributes
@@ -82,7 +83,7 @@ class Comparison:
 
     def summary(self) -> Summary:
         """Return the tables, which render as text, HTML and LaTeX."""
-        level = f"{100 * (1 - self.alpha):g}%"
+        level = format_coverage(self.alpha)
         counted = "A linear rule counts all its rows, and a tree its labeled rows."
         has_tree = any(isinstance(fit, TreeRule) for fit in self.fits.values())
         facts = pd.DataFrame({name: _facts(fit) for name, fit in self.fits.items()}).T
@@ -127,12 +128,6 @@ class Comparison:
             names = "; ".join(" and ".join(pair) for pair, why in unpaired.items() if why == reason)
             notes.append(f"Not paired ({names}): {reason}")
         return Section("Differences in value", "\n".join(notes), table if len(table) else None)
-
-    def _repr_html_(self) -> str:
-        return self.summary().as_html()
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
 
 def _facts(fit: Rule) -> dict[str, str | None]:

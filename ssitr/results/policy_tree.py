@@ -127,16 +127,6 @@ class PolicyTree(Savable):
         left, right = (threshold + " (or missing)" * name.endswith(end) for end in (LOW, HIGH))
         return Condition(variable, "<=", left), Condition(variable, ">", right)
 
-    def choose(self, X: Floats, node: int = 0) -> Ints:
-        """Return the position of each row's action, or -1 where that turns on a NaN."""
-        tree = self.tree
-        if tree.feature[node] == LEAF:
-            return np.full(len(X), tree.action[node])
-        left, right = self.choose(X, tree.left[node]), self.choose(X, tree.right[node])
-        values, threshold = X[:, tree.feature[node]], tree.threshold[node]
-        either = np.where(left == right, left, -1)
-        return np.where(values <= threshold, left, np.where(values > threshold, right, either))
-
     def __repr__(self) -> str:
         proof = "proven optimal" if self.optimal else f"not proven optimal, gap <= {self.gap:.6g}"
         lines = [

@@ -145,7 +145,7 @@ class TreeRule(Reporting, Savable):
     def predict(self, new: Any) -> pd.Series:
         """Return the recommended label for each row; missing where an unforeseen gap decides it."""
         matrix, index = self.spec.matrix(new)
-        codes = self.tree.choose(matrix)
+        codes = self.tree.tree.predict_with_gaps(matrix)
         if self.positivity:
             codes = self.positivity.overrule(new, codes, self.codes)
         return label_series(self.labels, codes, index, self.treatment)
@@ -157,7 +157,7 @@ class TreeRule(Reporting, Savable):
         recommended one over the first. It is averaged over any confounders.
         """
         matrix, index = self.spec.matrix(new)
-        choice = self.tree.choose(matrix)
+        choice = self.tree.tree.predict_with_gaps(matrix)
         frame = label_series(self.labels, choice, index, "treatment").to_frame()
         return self._with_effects(frame, new, choice)
 

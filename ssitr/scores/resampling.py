@@ -11,6 +11,8 @@ from ssitr.runtime.parallel import run_tasks
 
 Draw = TypeVar("Draw")
 
+MOST_RESAMPLES = 100_000
+
 _BETA_SHAPE = np.sqrt(2) - 1
 _LEAST_WEIGHT = 1e-9
 

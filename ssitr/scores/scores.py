@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
+from ssitr.design.sample import take_rows
 from ssitr.models.labeling import label_weights
 from ssitr.runtime.lazy import cached_property
 from ssitr.scores.resampling import independent_units
@@ -140,6 +141,11 @@ class Scores:
         return np.asarray((self.reward[:, None] - self.means) / kept[:, None])
 
     @cached_property
+    def scaled_residuals(self) -> Floats:
+        """Each labeled row's residual in the arm that it received, in multiples of `unit`."""
+        return np.asarray((self.residuals * self.received).sum(axis=1) / self.unit)
+
+    @cached_property
     def labeled(self) -> Floats:
         """The AIPW scores, of shape (labeled, arms)."""
         return self.means + self.inverse * self.residuals
@@ -164,11 +170,7 @@ class Scores:
 
     def take(self, rows: Ints) -> "Scores":
         """Return the scores of these rows, whose positions must not decrease."""
-
-        def taken(values: Any) -> Any:
-            return None if values is None else values[rows[: np.searchsorted(rows, len(values))]]
-
-        return replace(self, **{name: taken(getattr(self, name)) for name in _BY_ROW})
+        return replace(self, **{name: take_rows(getattr(self, name), rows) for name in _BY_ROW})
 
     def without_surrogates(self) -> "Scores":
         """Return the scores in which only rows whose outcome is known are labeled."""

@@ -1,4 +1,4 @@
-"""Guards for sandwich variances that rest on few rows."""
+"""Guards for sandwich variances that rest on few rows, and the statistic of a score test."""
 
 import numpy as np
 
@@ -33,3 +33,9 @@ def unseen_variance(weights: Floats, expected: Floats | float, residuals: Floats
     almost never get an arm, and no residual shows that error.
     """
     return float(max(np.sum(expected**2 - weights**2), 0) * np.mean(residuals**2))
+
+
+def chi_square(moments: Floats, covariance: Floats) -> tuple[float, int]:
+    """Return a score statistic and its degrees of freedom; the `covariance` may be singular."""
+    whitened, _, rank, _ = np.linalg.lstsq(covariance, moments, rcond=1e-10)
+    return float(moments @ whitened), int(rank)

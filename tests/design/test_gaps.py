@@ -129,7 +129,7 @@ def test_one_split_sends_gaps_either_way_and_says_so(gappy, treat, words):
     assert words in repr(tree)
     assert "low" not in repr(tree)
     assert "e+" not in repr(tree)
-    np.testing.assert_array_equal(tree.choose(design.spec.matrix(gappy)[0]), best)
+    np.testing.assert_array_equal(tree.tree.predict_with_gaps(design.spec.matrix(gappy)[0]), best)
 
 
 def test_a_tree_needs_only_the_values_that_decide(data):
@@ -139,4 +139,4 @@ def test_a_tree_needs_only_the_values_that_decide(data):
     )
     found = ssitr.policy_tree(spec.matrix(data)[0], np.c_[~best, best], n_jobs=1)
     new = pd.DataFrame({"x": [1, None, 8, 8], "z": [None, -2, None, 2], "k": None})
-    assert found.choose(spec.matrix(new)[0]).tolist() == [0, 0, -1, 1]
+    assert found.tree.predict_with_gaps(spec.matrix(new)[0]).tolist() == [0, 0, -1, 1]

@@ -16,8 +16,8 @@ LEAST_SPACING = 10  # Its logarithm, in units of what that tail leads one to exp
 USUAL_SPACING = 0.3  # What is expected of a column with too few values to tell.
 
 
-def describe_wild_values(roles: Roles, blocks: Sequence[Rows]) -> list[str]:
-    """Return a note on each wild value of a covariate, a confounder, a surrogate or the outcome."""
+def describe_outliers(roles: Roles, blocks: Sequence[Rows]) -> list[str]:
+    """Return a note on each outlier of a covariate, a confounder, a surrogate or the outcome."""
     names = [*roles.rule.variables, *roles.adjust.variables, *roles.surrogates.variables]
     places = dict.fromkeys(variables(roles.outcome.expression), blocks[:1])
     notes = []
@@ -25,7 +25,7 @@ def describe_wild_values(roles: Roles, blocks: Sequence[Rows]) -> list[str]:
         values = _extremes(name, within)
         distinct = np.unique(values)
         for ordered in (distinct, distinct[::-1]) if len(distinct) > 2 else ():
-            if _ends_wildly(ordered):
+            if _ends_in_outlier(ordered):
                 rows = counted(np.sum(values == ordered[-1]), "row")
                 notes.append(
                     f"{name!r} is {ordered[-1]:g} in {rows}, and its next value is "
@@ -46,7 +46,7 @@ def _extremes(name: str, blocks: Sequence[Rows]) -> Floats:
     return np.asarray(values[np.isfinite(values)])
 
 
-def _ends_wildly(ordered: Floats) -> bool:
+def _ends_in_outlier(ordered: Floats) -> bool:
     """Compare the last log spacing with Hill's estimate from those before it."""
     middle = ordered[(len(ordered) - 3) // 2]
     distances = np.abs(ordered[(len(ordered) - 1) // 2 :][::-1][: TAIL + 1] - middle)

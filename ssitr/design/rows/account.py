@@ -44,6 +44,11 @@ class RowAccount:
     gaps: Mapping[str, int] = field(default_factory=dict)
     repeated: int = 0
 
+    def facts(self) -> dict[str, str]:
+        """Return the counts as the head of a summary gives them."""
+        counts = {"Labeled": self.labeled, "Unlabeled": self.unlabeled, "Dropped": self.dropped}
+        return {f"{kind} rows": f"{count:,}" for kind, count in counts.items()}
+
     def describe(self) -> str:
         """Return the counts and then the notes, in words."""
         reasons = [f"{count:,} {reason}" for reason, count in self._reasons().items()]

@@ -8,7 +8,6 @@ import numpy as np
 from ssitr.arrays import Floats
 from ssitr.evaluation.held_out import HeldOut, hold_out, refit
 from ssitr.evaluation.intervals import standard_errors
-from ssitr.evaluation.random_allocation import beside_random, held_out_choice
 from ssitr.evaluation.reports.evidence import Evidence, weigh_evidence
 from ssitr.evaluation.value import Values, estimate_values
 from ssitr.rules.linear.learn import LinearFit, LinearLearner
@@ -28,23 +27,26 @@ class LinearAnalysis:
     perturbation: str = "exponential"
     budgeted: bool = False
 
+    @property
+    def x(self) -> Floats:
+        """The rule's columns."""
+        return self.cross_fit.sample.rule
+
     @cached_property
     def final(self) -> LinearFit:
         """The rule from all rows."""
         with on_cores(self.cross_fit.n_jobs):
-            return self.learner(self._x, self.cross_fit.training)
+            return self.learner(self.x, self.cross_fit.training)
 
     @cached_property
     def refitted(self) -> list[LinearFit]:
         """The rule without each fold."""
-        return cast(list[LinearFit], refit(self.cross_fit, self._x, self.learner))
+        return cast(list[LinearFit], refit(self.cross_fit, self.x, self.learner))
 
     @cached_property
     def held_out(self) -> HeldOut:
         """The refitted rules' scores."""
-        rules = self.cross_fit, self._x, self.final, self.refitted
-        held_out = hold_out(*rules)
-        return beside_random(held_out, held_out_choice(*rules)) if self.budgeted else held_out
+        return hold_out(self.cross_fit, self.x, self.final, self.refitted, self.budgeted)
 
     def resamples(self, count: int) -> tuple[Floats, Floats]:
         """Return perturbed rules, and their skewness-adjusted coefficients."""
@@ -60,7 +62,7 @@ class LinearAnalysis:
         """Return the verdict, and the effect along the held-out index."""
         cross_fit, rows = self.cross_fit, self.cross_fit.training.rows
         scores = replace(cross_fit.held_out.take(rows), weights=cross_fit.training.scores.weights)
-        x, folds = self._x[rows], cross_fit.folds[rows]
+        x, folds = self.x[rows], cross_fit.folds[rows]
         return weigh_evidence(self._values, scores, x, folds, self.final, self.refitted)
 
     def errors_without_unlabeled(self, adjusted: Floats) -> Floats:
@@ -86,7 +88,3 @@ class LinearAnalysis:
     def _values(self) -> Values:
         with on_cores(self.cross_fit.n_jobs):
             return estimate_values(self.held_out)
-
-    @property
-    def _x(self) -> Floats:
-        return self.cross_fit.sample.rule

@@ -8,8 +8,8 @@ from ssitr.arrays import Bools, Floats
 from ssitr.evaluation.analyses.effects import EffectsAnalysis, group_shares
 from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.analyses.tree import TreeAnalysis
-from ssitr.evaluation.estimate import Moments
-from ssitr.evaluation.random_allocation import held_out_choice, mixture
+from ssitr.evaluation.estimate import Moments, mixture
+from ssitr.evaluation.held_out import held_out_choice
 from ssitr.evaluation.reports.contrasts import Estimates
 from ssitr.evaluation.reports.sensitivity import (
     Confounding,
@@ -22,10 +22,9 @@ from ssitr.evaluation.value import influence_of, refit_variance, value_of
 
 @dataclass(frozen=True, eq=False)
 class RuleAnalysis:
-    """A linear rule or a tree on the columns `x`, under any `budget`."""
+    """A linear rule or a tree, under any `budget`."""
 
     analysis: LinearAnalysis | TreeAnalysis
-    x: Floats
     budget: float | None
 
     def gap(self) -> Estimates:
@@ -59,7 +58,7 @@ class RuleAnalysis:
 
     def _weights(self) -> list[Floats]:
         analysis, scores = self.analysis, self.analysis.held_out.scores
-        refitted = analysis.refitted if np.ptp(analysis.final.predict(self.x)) else []
-        choice = held_out_choice(analysis.cross_fit, self.x, analysis.final, refitted)
+        refitted = analysis.refitted if np.ptp(analysis.final.predict(analysis.x)) else []
+        choice = held_out_choice(analysis.cross_fit, analysis.x, analysis.final, refitted)
         chosen = np.eye(scores.n_arms)[choice[: scores.n_labeled]]
         return [chosen - shares for shares in self._rivals()]

@@ -7,7 +7,6 @@ import numpy as np
 
 from ssitr.arrays import PER_PATIENT, Bools, Floats, Ints
 from ssitr.evaluation.held_out import HeldOut, followed, hold_out, refit
-from ssitr.evaluation.random_allocation import beside_random, held_out_choice
 from ssitr.evaluation.value import Values, estimate_values, refit_variance, value_of
 from ssitr.rules.tree.learn import TreeFit, TreeLearner
 from ssitr.runtime.lazy import cached_property
@@ -87,9 +86,7 @@ class TreeAnalysis:
     def held_out(self) -> HeldOut:
         """The refitted trees' scores."""
         refitted = self.refitted if len(self.final.tree.leaves) > 1 else []
-        rules = self.cross_fit, self.x, self.final, refitted
-        held_out = hold_out(*rules)
-        return beside_random(held_out, held_out_choice(*rules)) if self.budgeted else held_out
+        return hold_out(self.cross_fit, self.x, self.final, refitted, self.budgeted)
 
     def values(self) -> TreeValues:
         """Return the held-out values."""

@@ -11,6 +11,7 @@ from ssitr.models.features import covariates
 from ssitr.models.propensity import propensity_floor
 from ssitr.runtime.blocks import block_total
 from ssitr.scores.cross_fit import CrossFit
+from ssitr.scores.variance import chi_square
 
 N_BINS = 40
 _LEAST_ROWS = 5
@@ -103,6 +104,5 @@ def _labeling_p_value(sample: Sample) -> float:
     arms = sample.arm[:, None] == np.arange(1, sample.n_arms if (sample.arm >= 0).all() else 1)
     x = np.hstack([x[:, ~np.isnan(x).any(axis=0)], arms])
     x = (x - x.mean(axis=0)) / np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
-    moments = x[:n].sum(axis=0)
-    whitened, _, rank, _ = np.linalg.lstsq(x.T @ x, moments, rcond=1e-10)
-    return float(chdtrc(rank, moments @ whitened * total**2 / (n * (total - n)))) if rank else 1.0
+    statistic, rank = chi_square(x[:n].sum(axis=0), x.T @ x)
+    return float(chdtrc(rank, statistic * total**2 / (n * (total - n)))) if rank else 1.0

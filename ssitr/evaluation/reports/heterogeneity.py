@@ -8,6 +8,7 @@ from scipy.special import chdtrc, ndtr, ndtri
 from ssitr.arrays import Floats
 from ssitr.evaluation.reports.ranking import Ranked
 from ssitr.scores.scores import Scores
+from ssitr.scores.variance import chi_square
 
 _NEGLIGIBLE = 1e-20
 
@@ -52,9 +53,9 @@ def slope_tests(scores: Scores, z: Floats) -> tuple[float, float]:
     if not len(totals):
         return 1.0, 1.0
     moments = totals.sum(axis=1)
-    whitened, _, rank, _ = np.linalg.lstsq(totals @ totals.T, moments, rcond=1e-10)
+    statistic, rank = chi_square(moments, totals @ totals.T)
     largest = min(len(moments) * chdtrc(1, (moments**2).max()), 1)
-    return float(chdtrc(rank, moments @ whitened)), float(largest)
+    return float(chdtrc(rank, statistic)), float(largest)
 
 
 def _calibration(ranked: Ranked) -> float:

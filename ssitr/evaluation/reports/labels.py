@@ -10,8 +10,7 @@ from ssitr.scores.scores import Scores
 
 def removable_share(estimate: Estimate, scores: Scores) -> float:
     """Return the share of an estimate's variance that labeling every row would remove."""
-    residuals = (scores.residuals * scores.received).sum(axis=1) / scores.unit
-    removable = (estimate.weights * residuals) ** 2 @ (1 - scores.chance)
+    removable = (estimate.weights * scores.scaled_residuals) ** 2 @ (1 - scores.chance)
     if scores.measured is not None and scores.measured_chance is not None:
         n, unknown = scores.n_measured, np.maximum(1 - scores.measured_chance, 1e-9)
         excess = estimate.weights[:n] * (scores.reward[:n] - scores.measured) / scores.unit

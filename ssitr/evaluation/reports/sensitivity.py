@@ -75,7 +75,7 @@ def bound_bias(
     scores: Scores, comparisons: Sequence[WeightedEstimate], refit: float = 0
 ) -> Confounding:
     """Bound each comparison; `refit` is the variance that learning a rule adds."""
-    weights, errors, found = scores.label_weights, _squared_errors(scores), []
+    weights, errors, found = scores.label_weights, scores.scaled_residuals**2, []
     moments = [estimate.moments(scores, refit) for estimate, _ in comparisons]
     for (estimate, arms), own in zip(comparisons, moments, strict=True):
         squares = _squared_weights(scores, arms)
@@ -110,13 +110,10 @@ def covariate_shares(cross_fit: CrossFit, dropped: Bools, weights: Sequence[Floa
         base = long.label_weights @ less
         return float(np.clip(long.label_weights @ more / base - 1, 0, _STRONGEST)) if base else 0.0
 
-    outcome = excess(_squared_errors(short) * (short.unit / long.unit) ** 2, _squared_errors(long))
+    rescaled = short.scaled_residuals**2 * (short.unit / long.unit) ** 2
+    outcome = excess(rescaled, long.scaled_residuals**2)
     sizes = ([_squared_weights(each, arms) for each in (long, short)] for arms in weights)
     return np.array([[outcome, excess(*pair)] for pair in sizes])
-
-
-def _squared_errors(scores: Scores) -> Floats:
-    return np.asarray(((scores.residuals * scores.received).sum(axis=1) / scores.unit) ** 2)
 
 
 def _squared_weights(scores: Scores, arms: Floats) -> Floats:

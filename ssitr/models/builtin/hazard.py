@@ -65,9 +65,9 @@ class RiskSets:
         jumps = np.log1p(total / survivors) * count / total  # Exact for events of equal risk.
         for _ in range(_NEWTON_STEPS):
             hazard = jumps[self.tie] * risk
-            pull = 1 / exprel(hazard)
-            score = np.bincount(self.tie, weights * pull) - jumps * survivors
-            curvature = np.bincount(self.tie, weights * pull * (pull + hazard - 1))
+            ratio = 1 / exprel(hazard)
+            score = np.bincount(self.tie, weights * ratio) - jumps * survivors
+            curvature = np.bincount(self.tie, weights * ratio * (ratio + hazard - 1))
             jumps *= np.exp((score / (curvature + jumps * survivors)).clip(-1, 1))
         table = np.zeros(self.shape)
         table.flat[self.tied + 1] = jumps

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ssitr.errors import SsitrError
 from ssitr.results.linear import LinearRule
+from ssitr.results.render.cells import format_coverage
 from ssitr.results.tree_rule import TreeRule
 
 if TYPE_CHECKING:
@@ -95,4 +96,4 @@ def choice_names(rule: LinearRule | TreeRule) -> list[str]:
 
 def interval_name(alpha: float) -> str:
     """Return such as "95% interval"."""
-    return f"{100 * (1 - alpha):g}% interval"
+    return f"{format_coverage(alpha)} interval"

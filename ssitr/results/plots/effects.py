@@ -99,9 +99,9 @@ def sensitivity(result: Sensitivity, ax: "Axes | None" = None) -> "Axes":
     ):
         outcome = value**2 / max(1 - value, 1e-12) * (1 - shares) / shares
         drawn[name] = ax.plot(shares, outcome, style, color=BLUE)[0]
-    marks: dict[str, Any] = {"zorder": 3, "clip_on": False}
+    on_top: dict[str, Any] = {"zorder": 3, "clip_on": False}
     if point:
-        drawn[f"As strong as {result.covariate}"] = ax.plot(*point, "D", color=RED, **marks)[0]
+        drawn[f"As strong as {result.covariate}"] = ax.plot(*point, "D", color=RED, **on_top)[0]
     ax.set(xlim=(0, edge), ylim=(0, edge))
     legend(ax, list(drawn.values()), list(drawn))
     shown = "treatment's weights", f"residual outcome ({row.name})"

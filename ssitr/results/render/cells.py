@@ -60,6 +60,11 @@ def format_values(values: list[Any]) -> list[str]:
     return [_number(value, decimals) if is_number(value) else _words(value) for value in values]
 
 
+def format_coverage(alpha: float) -> str:
+    """Return the coverage of an interval, such as "95%"."""
+    return f"{100 * (1 - alpha):g}%"
+
+
 def format_p_value(p_value: float) -> str:
     """Return a p-value as a sentence gives it."""
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"

@@ -1,5 +1,6 @@
 """A report of facts, prose and tables that renders as text, HTML and LaTeX."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -86,3 +87,17 @@ class Summary:
 
     def __repr__(self) -> str:
         return self.as_text()
+
+
+class PrintsAsSummary(ABC):
+    """A result that shows its `summary` at the prompt and in a notebook."""
+
+    @abstractmethod
+    def summary(self) -> Summary:
+        """Return the report."""
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()
+
+    def __repr__(self) -> str:
+        return self.summary().as_text()

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ssitr.results.render.cells import format_p_value
+from ssitr.results.render.cells import format_coverage, format_p_value
 from ssitr.results.render.summary import Section, Summary
 
 if TYPE_CHECKING:
@@ -16,15 +16,13 @@ def summarise_effects(found: "Effects", alpha: float) -> Summary:
         "Outcome": found.outcome,
         "Better": "higher" if found.maximize else "lower",
         "Reference": f"{found.treatment} = {found.reference}",
-        "Labeled rows": f"{account.labeled:,}",
-        "Unlabeled rows": f"{account.unlabeled:,}",
-        "Dropped rows": f"{account.dropped:,}",
+        **account.facts(),
         **found.description,
     }
     lines = [
         "An effect is an arm's mean outcome less the reference's"
         f"{', net of cost' * bool(found.spec.prices.any())}, with its "
-        f"{100 * (1 - alpha):g}% interval."
+        f"{format_coverage(alpha)} interval."
     ]
     if found.observational:
         lines.append(found.sensitivity(alpha=alpha).describe())

@@ -9,7 +9,7 @@ from ssitr.evaluation.value import Values
 from ssitr.results.base import Deferred
 from ssitr.results.render.summary import Section
 
-_WORTHWHILE_EFFICIENCY = 1.05
+WORTHWHILE_EFFICIENCY = 1.05
 
 
 def endpoint_sections(
@@ -39,7 +39,7 @@ def _follow_up(report: SurvivalReport, labels: Sequence[object]) -> Section:
 
 def _surrogates(se: float, without: float, n: int) -> Section:
     text = "The surrogates bought nothing in precision."
-    if se > 0 and (efficiency := (without / se) ** 2) >= _WORTHWHILE_EFFICIENCY:
+    if se > 0 and (efficiency := (without / se) ** 2) >= WORTHWHILE_EFFICIENCY:
         text = (
             f"The surrogates cut the standard error of the rule's value from {without:.3g} to "
             f"{se:.3g}, so the {n:,} labeled rows are worth about {n * efficiency:,.0f}."

@@ -8,14 +8,13 @@ import pandas as pd
 from ssitr.results.render.cells import format_p_value
 from ssitr.results.render.summary import Section, Summary
 from ssitr.results.reports import with_findings
-from ssitr.results.summaries.endpoints import endpoint_sections
+from ssitr.results.summaries.endpoints import WORTHWHILE_EFFICIENCY, endpoint_sections
 from ssitr.results.summaries.verdict import CONSTANT, TITLE, doubt
 from ssitr.results.tables.value import beats_every_arm, value_section
 
 if TYPE_CHECKING:
     from ssitr.results.linear import LinearRule
 
-_WORTHWHILE_EFFICIENCY = 1.05
 _LEAST_DIGITS, _MOST_DIGITS = 4, 17
 
 
@@ -28,9 +27,7 @@ def summarise(rule: "LinearRule", alpha: float) -> Summary:
         "Better": "higher" if rule.maximize else "lower",
         "Treated": treated,
         "Control": control,
-        "Labeled rows": f"{account.labeled:,}",
-        "Unlabeled rows": f"{account.unlabeled:,}",
-        "Dropped rows": f"{account.dropped:,}",
+        **account.facts(),
         "Method": rule.method,
         **rule.description,
     }
@@ -120,7 +117,7 @@ def _unlabeled(rule: "LinearRule") -> Section:
         table = table.iloc[:1]
     if len(table) > 1:
         gains["the coefficients"] = table["efficiency"].iloc[1:].median()
-    helped = max(gains.values()) >= _WORTHWHILE_EFFICIENCY
+    helped = max(gains.values()) >= WORTHWHILE_EFFICIENCY
     findings = ["The unlabeled rows bought nothing in precision."]
     if helped:
         findings = [f"For {name}, the unlabeled rows {_worth(g)}." for name, g in gains.items()]
@@ -129,6 +126,6 @@ def _unlabeled(rule: "LinearRule") -> Section:
 
 
 def _worth(efficiency: float) -> str:
-    if efficiency < _WORTHWHILE_EFFICIENCY:
+    if efficiency < WORTHWHILE_EFFICIENCY:
         return "bought nothing in precision"
     return f"were worth {efficiency - 1:.0%} more labeled rows"

@@ -9,6 +9,7 @@ import pandas as pd
 from ssitr.design.frames.levels import counted
 from ssitr.evaluation.reports.evidence import VERDICT_LEVEL
 from ssitr.results.groups import groups_section
+from ssitr.results.render.cells import format_coverage
 from ssitr.results.render.summary import Section, Summary
 from ssitr.results.reports import with_findings
 from ssitr.results.summaries.endpoints import endpoint_sections
@@ -30,9 +31,7 @@ def summarise_tree(rule: "TreeRule", alpha: float, stability: bool) -> Summary:
         "Better": "higher" if rule.maximize else "lower",
         "Treatment": rule.treatment,
         "Arms": str(len(rule.arms)),
-        "Labeled rows": f"{account.labeled:,}",
-        "Unlabeled rows": f"{account.unlabeled:,}",
-        "Dropped rows": f"{account.dropped:,}",
+        **account.facts(),
         **rule.description,
     }
     sections = rule.diagnostics().cautions()
@@ -107,7 +106,8 @@ def _leaves(rule: "TreeRule", names: list[str], alpha: float) -> Section:
     notes = [
         "Leaves are in the order printed above. Followed counts the rows that received the "
         "leaf's action. The gain is that action's over observed care among the leaf's rows, with "
-        f"its {100 * (1 - alpha):g}% interval. The same rows chose the leaf, so it may be too high."
+        f"its {format_coverage(alpha)} interval. The same rows chose the leaf, so it may be too "
+        "high."
     ]
     notes += [
         f"No row of leaf {leaf} received {action}, so only the outcome model supports that choice."

@@ -8,14 +8,14 @@ import pandas as pd
 from ssitr.evaluation.reports.diagnostics import Checks
 from ssitr.models.propensity import TOLERATED_CLIPPING
 from ssitr.results.render.cells import format_p_value
-from ssitr.results.render.summary import Section, Summary
+from ssitr.results.render.summary import PrintsAsSummary, Section, Summary
 
 _MOST_ARMS = 4
 _CLEAR, _SUGGESTIVE = 0.001, 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnostics:
+class Diagnostics(PrintsAsSummary):
     """Overlap, balance, effective sample size, and labeled against unlabeled rows."""
 
     checks: Checks
@@ -113,9 +113,3 @@ class Diagnostics:
             return text
         most = differences.abs().idxmax()
         return f"{text} The largest difference is {differences[most]:.2f} SD, in {most}."
-
-    def _repr_html_(self) -> str:
-        return self.summary().as_html()
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ssitr.evaluation.reports.ranking import N_GROUPS, SHARES, Curves
-from ssitr.results.render.summary import Section, Summary
+from ssitr.results.render.cells import format_coverage
+from ssitr.results.render.summary import PrintsAsSummary, Section, Summary
 from ssitr.results.storage import Savable
 from ssitr.results.tables.estimates import estimate_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranking(Savable):
+class Ranking(PrintsAsSummary, Savable):
     """The result of ``ranking()``, in which patients are ranked by their predicted benefit.
 
     A benefit is in the outcome's units, net of cost, and positive where treatment is better. With
@@ -60,15 +61,9 @@ class Ranking(Savable):
             "was ranked by a model of the earlier folds, so the final model ranks somewhat better."
         )
         groups = Section("Effects by fifth", "Group 1 is predicted to benefit most.", self.groups)
-        facts = {"Outcome": self.outcome, "Intervals": f"{100 * (1 - self.alpha):g}%"}
+        facts = {"Outcome": self.outcome, "Intervals": format_coverage(self.alpha)}
         return Summary("Ranking", facts, [Section("Areas", text, self._areas), groups])
 
     @property
     def _areas(self) -> pd.DataFrame:
         return estimate_frame(self.curves.areas, ["AUTOC", "Qini"], self.alpha, "estimate")
-
-    def _repr_html_(self) -> str:
-        return self.summary().as_html()
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()

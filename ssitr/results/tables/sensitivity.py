@@ -12,12 +12,13 @@ from ssitr.design.subgroups import Baseline
 from ssitr.errors import SsitrError
 from ssitr.evaluation.reports.sensitivity import Confounding
 from ssitr.options import check_alpha, is_number
-from ssitr.results.render.summary import Section, Summary
+from ssitr.results.render.cells import format_coverage
+from ssitr.results.render.summary import PrintsAsSummary, Section, Summary
 from ssitr.results.storage import Savable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sensitivity(Savable):
+class Sensitivity(PrintsAsSummary, Savable):
     """The result of ``sensitivity()``.
 
     A confounder's strength is two shares: of the outcome's residual variance, and of the mean
@@ -107,7 +108,7 @@ class Sensitivity(Savable):
             verb = "could" if erased.any() else "could not"
             lines.append(f"A confounder as strong as {self.covariate} {verb} erase it.")
         title = "Sensitivity to unmeasured confounding"
-        facts = {"Intervals": f"{100 * (1 - self.alpha):g}%"}
+        facts = {"Intervals": format_coverage(self.alpha)}
         return Summary(title, facts, [Section("Robustness values", " ".join(lines), table)])
 
     def beside(
@@ -133,9 +134,3 @@ class Sensitivity(Savable):
         """A gain counts only if it is positive, and an effect on either side of zero."""
         below = (self.confounding.estimates.estimate < 0) & (self.quantity == "effect")
         return np.where(below, -1.0, 1.0)
-
-    def _repr_html_(self) -> str:
-        return self.summary().as_html()
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()

@@ -6,6 +6,7 @@ import pandas as pd
 
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha
+from ssitr.results.render.cells import format_coverage
 from ssitr.results.render.summary import Section
 
 RANDOM = "random"
@@ -33,7 +34,7 @@ def beats_every_arm(frame: pd.DataFrame) -> bool:
 
 def value_section(frame: pd.DataFrame, alpha: float = 0.05) -> Section:
     """Return a summary's part on a `value_frame`; it claims only gains over every single arm."""
-    arms, level = rivals(frame), f"{100 * (1 - alpha):g}%"
+    arms, level = rivals(frame), format_coverage(alpha)
     feasible = arms if RANDOM in frame.index else frame
     if beats_every_arm(frame) and RANDOM in frame.index:
         verdict = "The rule does better than treating nobody, or the same share at random."

@@ -83,8 +83,8 @@ def distances(likelihood: Likelihood, variances: Floats) -> Floats:
     """
     likelihoods, commons, covariances = _integrate(likelihood, variances)
     shares = np.exp(likelihoods - np.logaddexp.reduce(likelihoods))
-    pulls = likelihood.shift - np.einsum("aij,vj->vai", likelihood.precision, commons)
-    means = np.einsum("v,vaij,vaj->ai", shares, covariances, pulls)
+    gradients = likelihood.shift - np.einsum("aij,vj->vai", likelihood.precision, commons)
+    means = np.einsum("v,vaij,vaj->ai", shares, covariances, gradients)
     spreads = np.einsum("v,vaii->ai", shares, covariances)
     squares = (means[:, None] - means) ** 2 / (spreads[:, None] + spreads)
     lengths: Floats = np.sqrt(squares.sum(axis=2))

@@ -85,7 +85,7 @@ def _fit(sample: Sample, columns: Floats, settings: FusionSettings) -> FusionFit
     received = arm == np.arange(sample.n_arms)[:, None]
     model = working_model(z, reward, weights, received, settings.curves)
     _check_size(sample.n_arms, model.X.shape[1])
-    cluster = None if sample.cluster is None else sample.cluster[:n]
+    cluster = sample.clusters_of(slice(n))
     fits = fit_arms(model.X, reward - model.main, weights, rows, cluster)
     grouping = choose_groups(fits, settings)
 

@@ -9,6 +9,7 @@ from ssitr.arrays import Floats
 from ssitr.rules.linear.geometry import Geometry, unit_direction
 from ssitr.rules.linear.local import Projection, Window
 from ssitr.scores.scores import Scores
+from ssitr.scores.variance import chi_square
 
 FINE_WIDTH = 1.3
 """The bandwidth for the imputed effect, which has little noise; see `Window.of`."""
@@ -118,9 +119,8 @@ def _correction(window: Window, scores: Scores, missed: Floats) -> float:
     odds of one over the root of the sample size. It tends to 1 where they stay wrong.
     """
     totals = scores.unit_totals(window.weighted * missed)
-    moments = totals.sum(axis=1)
-    whitened, _, size, _ = np.linalg.lstsq(totals @ totals.T, moments, rcond=1e-10)
-    ratio = max(float(moments @ whitened) / max(size, 1), 1.0)
+    statistic, size = chi_square(totals.sum(axis=1), totals @ totals.T)
+    ratio = max(statistic / max(size, 1), 1.0)
     log_odds = (size * (ratio - 1 - np.log(ratio)) - np.log(scores.freedom + 1)) / 2
     return float(expit(log_odds) * (1 - 1 / ratio))
 

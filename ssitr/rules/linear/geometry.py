@@ -47,7 +47,7 @@ class Geometry:
     Attributes
     ----------
     x : ndarray of shape (rows, p)
-        The rule's columns, winsorised so that no wild value steers the rule.
+        The rule's columns, winsorised so that no outlier determines the rule.
     intercept : bool
     to_params : ndarray of shape (p, p)
         ``to_params @ direction`` are the coefficients of the rule's columns.

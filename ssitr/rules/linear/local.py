@@ -66,8 +66,8 @@ class Window:
 class Projection:
     """The regression of an imputed effect on a rule's columns, with adaptive shrinkage.
 
-    What no line fits acts as noise, which would give idle columns a weight. A linear effect has
-    none, and is not shrunk. The prior carries over from one window to the next.
+    What no line fits acts as noise, which would give irrelevant columns a weight. A linear effect
+    has none, and is not shrunk. The prior carries over from one window to the next.
     """
 
     def __init__(self, geometry: Geometry, effect: Floats) -> None:

@@ -97,7 +97,7 @@ class PaperEstimator:
     def redraw(self, start: Floats, multipliers: Floats) -> Floats:
         """Repeat the estimate under perturbed weights, from the start that they give.
 
-        The supervised objective's own noise is taken out, or its resamples would cling to its
+        The supervised objective's own noise is taken out, or its resamples would stay at its
         peak. What replaces it peaks at the start's estimate, so they are turned back from there.
         That peak is sharper than the truth's, so the fresh noise is scaled up.
         """

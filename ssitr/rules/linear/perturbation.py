@@ -56,9 +56,8 @@ class Perturbation:
         influence = to_params @ fine.solve(fine.weighted) * misfit
         weights = to_params @ weights
         influence[:, :n] += weights * fit.missed
-        residuals = (scores.residuals * scores.received).sum(axis=1) / scores.unit
         added, freedom = small_sample_terms(
-            weights * scores.inverse.sum(axis=1), residuals, scores.known
+            weights * scores.inverse.sum(axis=1), scores.scaled_residuals, scores.known
         )
         variance = (scores.unit_totals(influence) ** 2).sum(axis=1) + 1e-300
         widening = np.sqrt(1 + added / variance) * stdtrit(freedom, 0.975) / ndtri(0.975)

@@ -55,7 +55,7 @@ class Rounding:
     Attributes
     ----------
     x : ndarray of shape (rows, p)
-        The rule's columns, winsorised so that no wild value sets a range's points.
+        The rule's columns, winsorised so that no outlier sets a range's points.
     ranges : ndarray of shape (rows, items)
         Each item's ranges are numbered from 0, and none is empty.
     columns : list

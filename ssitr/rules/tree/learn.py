@@ -102,8 +102,7 @@ def penalised_rewards(scores: Scores) -> tuple[Floats, float]:
     """
     n = scores.n_labeled
     correction = n / (n + HALF_CORRECTED_ROWS) if scores.shrunk else 1.0
-    residuals = (scores.residuals * scores.received).sum(axis=1) / scores.unit
-    spread = scores.unit * np.sqrt(scores.label_weights @ residuals**2)
+    spread = scores.unit * np.sqrt(scores.label_weights @ scores.scaled_residuals**2)
     errors = spread * np.sqrt(scores.label_weights**2 @ (1 / scores.propensity))
     rewards = scores.rewards(correction)
     if scores.n_arms > 2:

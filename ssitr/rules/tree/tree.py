@@ -64,3 +64,12 @@ class Tree:
     def predict(self, X: Floats) -> Ints:
         """Return the position of the action for each row."""
         return self.action[self.apply(X)]
+
+    def predict_with_gaps(self, X: Floats, node: int = 0) -> Ints:
+        """Return the position of each row's action, or -1 where that turns on a NaN."""
+        if self.feature[node] == LEAF:
+            return np.full(len(X), self.action[node])
+        left, right = (self.predict_with_gaps(X, at) for at in (self.left[node], self.right[node]))
+        values, threshold = X[:, self.feature[node]], self.threshold[node]
+        either = np.where(left == right, left, -1)
+        return np.where(values <= threshold, left, np.where(values > threshold, right, either))
