@@ -37,7 +37,8 @@ rule = ssitr.fit(formula, cohort, treated="quit", **options)
 print(rule.diagnostics())
 
 # 2. A search always returns some rule, so the summary says whether the data support one. In its
-# table of values, "all quit" less "all continue" is the average effect of quitting.
+# table of values, "all quit" less "all continue" is the average effect of quitting, which
+# rule.effects() reports with its interval.
 print(rule.summary())
 
 # 3. A policy that was written down before seeing the outcomes needs no fitting, only valuing.

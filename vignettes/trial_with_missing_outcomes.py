@@ -56,8 +56,8 @@ print(table)
 # 3. Single patients. An agreement near one half marks advice that another trial might reverse.
 print(rule.recommend(two.head()).round(2))
 
-# 4. All four arms. Those that the data do not tell apart are fused, and a tree chooses among the
-# groups. Its covariates are left in their own units, so that its thresholds can be read.
+# 4. All four arms. A tree chooses among them, or among groups of them where the evidence for those
+# is decisive. Its covariates are left in their own units, so that its thresholds can be read.
 tree = ssitr.fit_tree(
     "cd496 ~ regimen | age + wtkg + cd40 + cd80 + homo + str2 + symptom",
     actg,

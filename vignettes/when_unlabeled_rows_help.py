@@ -35,7 +35,7 @@ def errors(design, trial, seed):
     return design.regret(rule.params), reported - design.value(rule.params)
 
 
-# The designs know their truth, so each fit can be marked. Every trial is analysed twice.
+# The designs know their truth, so each fit's error is known. Every trial is analysed twice.
 table = {}
 for setting, name in SETTINGS.items():
     design = ssitr.datasets.two_arm(name)
@@ -49,7 +49,7 @@ for setting, name in SETTINGS.items():
         }
 print(pd.DataFrame(table).T.round(4).to_string())
 
-# With real data there is no truth to mark against, so ask the fit. An efficiency of 1.5 means
+# With real data there is no truth to compare with, so ask the fit. An efficiency of 1.5 means
 # that the unlabeled rows were worth 50% more labeled ones, and 1 that they bought nothing.
 design = ssitr.datasets.two_arm("Q")
 rule = ssitr.fit(design.formula, design.sample(500, 1500, rng=0), propensity=0.5, rng=0)
