@@ -24,7 +24,7 @@ def read_budget(budget: Any, design: Design) -> Budget | None:
             "A rule meets a `budget` through its intercept, and the formula has none. Remove its "
             "`0 +` or `- 1`."
         )
-    return Budget(share, design.sample.weights)
+    return Budget.of(share, design.sample)
 
 
 def read_max_terms(max_terms: Any, design: Design) -> TermLimit | None:
@@ -66,4 +66,4 @@ def describe_budget(budget: Budget | None, design: Design) -> dict[str, str]:
     if budget is None:
         return {}
     free = f"{design.treatment} = {design.arms[0]}"
-    return {"Budget": f"at most {100 * budget.share:g}% get other than {free}"}
+    return {"Budget": f"at most {100 * budget.stated:g}% get other than {free}"}

@@ -15,6 +15,7 @@ from ssitr.design.frames.r_session import native
 from ssitr.design.matrix.patients import PatientSpec
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.arms import find_arm
+from ssitr.design.sample import Sample
 from ssitr.design.subgroups import Baseline
 from ssitr.errors import SsitrError
 from ssitr.evaluation.analyses.effects import EffectsAnalysis, group_contrasts
@@ -92,6 +93,8 @@ def _wrap(
         values=Deferred(analysis.values),
         confounding=Deferred(analysis.confounding),
         checks=Deferred(partial(run_checks, cross_fit, analysis.groups)),
+        positivity=design.positivity,
+        greatest=_greatest_effect(sample),
         analysis=analysis,
         baseline=Baseline.of(design),
     )
@@ -107,7 +110,7 @@ def report_on(
     """Return the reports of a rule that chooses among `groups` of arms; nothing is fitted yet."""
     if len(labels) < 2:
         return None
-    rule = RuleAnalysis(analysis, budget.share if budget else None)
+    rule = RuleAnalysis(analysis, budget.stated if budget else None)
     compared = EffectsAnalysis(analysis.cross_fit, analysis.final.groups, 0)
     names = [f"all {label}" for label in labels]
     return Reports(
@@ -117,6 +120,15 @@ def report_on(
         confounding=Deferred(rule.confounding),
         analysis=rule,
     )
+
+
+def _greatest_effect(sample: Sample) -> float:
+    """Return the range of a censored or a binary outcome, widened by that of the prices."""
+    if sample.censoring:
+        span = sample.censoring.horizon if sample.censoring.estimand == "rmst" else 1.0
+    else:
+        span = 1.0 if np.isin(sample.outcome, (0, 1)).all() else np.inf
+    return float(span + np.ptp(sample.prices))
 
 
 def _if_savable(confounders: RuleSpec) -> RuleSpec | None:

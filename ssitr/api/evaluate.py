@@ -1,5 +1,6 @@
 """The entry point for valuing a rule that was fixed in advance."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from ssitr.api.given_rule import read_choices, read_labels
 from ssitr.api.study import read_study, takes_study
 from ssitr.design.design import Design
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, SsitrWarning
 from ssitr.evaluation.held_out import HeldOut
 from ssitr.evaluation.value import estimate_values
 from ssitr.options import check_alpha
@@ -64,6 +65,9 @@ def evaluate(
     study = read_study(evaluate, formula, data, maximize=maximize, **options)
     design, models = study.prepare("fusion")
     _refuse_own_rows(rule, design)
+    if design.positivity:
+        message = f"The values leave out the rows {design.positivity.ranges(design.arms)}."
+        warnings.warn(message, SsitrWarning, stacklevel=2)
     labels, groups = read_labels(rule, design.arms)
     choice = read_choices(rule, design.blocks, labels)
     scores = study.cross_fit(design, models).held_out.grouped(groups)

@@ -163,7 +163,7 @@ def _wrap(
         per_sd=per_sd(final.params, sample.rule[training.rows], training.scores.shares),
         reports=report_on(design, analysis, design.arms, final.groups, budget),
         positivity=design.positivity,
-        budget=budget.share if budget else None,
+        budget=budget.stated if budget else None,
         selection=selection_of(final, design),
         evaluate=final.objective,
         survival=Deferred(partial(report_survival, analysis)) if sample.censoring else None,

@@ -132,7 +132,7 @@ def _wrap(
         description=_describe(analysis, cross_validated=by_depth is not None)
         | describe_budget(budget, design),
         reports=report_on(design, analysis, groups.labels, groups.codes, budget),
-        budget=budget.share if budget else None,
+        budget=budget.stated if budget else None,
         spec=design.spec,
         covariates=design.covariates,
         tree=PolicyTree(tree, design.spec.columns, groups.labels, design.spec.indicators),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ssitr.api.models import describe_estimand
 from ssitr.design.design import Design
 from ssitr.errors import SsitrError
 from ssitr.options import is_number
@@ -69,6 +70,8 @@ def fuse_design(
         balance_columns=design.balance_columns,
         n_resamples=n_resamples,
         frequency=Deferred(partial(fusion_frequency, problem, n_resamples, seed, n_jobs)),
+        positivity=design.positivity,
+        estimand=describe_estimand(design.sample) or None,
         weights=pd.Series(
             fit.weights[: design.sample.n_labeled], design.labeled_index, name="weight"
         ),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ssitr.design.sample import Censoring, Sample
+from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.models.learners import Models
 
@@ -39,7 +39,7 @@ def describe_models(sample: Sample, models: Models) -> dict[str, str]:
     fitted = "built in" if models.propensity is None else type(models.propensity).__name__
     learner = type(models.outcome).__name__ if models.learns_outcome else models.outcome
     facts = {
-        "Estimand": _estimand(sample.censoring) if sample.censoring else "",
+        "Estimand": describe_estimand(sample),
         "Propensity": fitted if sample.propensity is None else "known",
         "Outcome model": "given" if sample.means is not None else learner or "built in",
         "Confounders": str(sample.adjust.shape[1] or ""),
@@ -51,7 +51,10 @@ def describe_models(sample: Sample, models: Models) -> dict[str, str]:
     return {name: text for name, text in facts.items() if text}
 
 
-def _estimand(censoring: Censoring) -> str:
+def describe_estimand(sample: Sample) -> str:
+    """Say what is measured of a censored outcome, and nothing of any other."""
+    if (censoring := sample.censoring) is None:
+        return ""
     name = "mean survival time up to" if censoring.estimand == "rmst" else "chance of passing"
     return f"{name} {censoring.horizon:g}"
 

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.design.checks.positivity import Positivity
 from ssitr.design.design import Design
 from ssitr.design.matrix.readings import FittedReading, Reading, find_readings
 from ssitr.evaluation.analyses.linear import LinearAnalysis
@@ -28,12 +29,15 @@ def point_score(
     sample = design.sample
     readings = find_readings(design.spec, sample.rule[: sample.n_labeled], design.blocks)
     names = {"outcome": design.outcome, "treatment": design.treatment, "arms": design.arms}
-    shared = names | {"positivity": design.positivity}
-    return Deferred(partial(_score, analysis, readings, budget.share if budget else None, **shared))
+    return Deferred(partial(_score, analysis, readings, budget, design.positivity, **names))
 
 
 def _score(
-    analysis: LinearAnalysis, readings: Sequence[FittedReading], budget: float | None, **names: Any
+    analysis: LinearAnalysis,
+    readings: Sequence[FittedReading],
+    budget: Budget | None,
+    positivity: Positivity | None,
+    **names: Any,
 ) -> PointScore:
     sample, items = analysis.cross_fit.sample, []
     ranges = np.empty((sample.n_rows, len(readings)), np.int16, order="F")
@@ -45,20 +49,23 @@ def _score(
         ranges[:, at] = range_of(values, cuts)
     columns = [each.columns for each in readings]
     x, training = sample.rule.clip(*fences(sample.rule)), analysis.cross_fit.training
-    rounding = Rounding(x, ranges, columns, sample.weights, budget or 1.0, training)
+    limit = budget or Budget(1.0, sample.target_weights)
+    rounding = Rounding(x, ranges, columns, limit.weights, limit.share, training)
     final = rounding(analysis.final)
-    refitted, treats = [*map(rounding, analysis.refitted)], final.predict(ranges)
+    refitted = [*map(rounding, analysis.refitted)]
     held_out = hold_out(analysis.cross_fit, cast(Floats, ranges), final, refitted, bool(budget))
+    choices = [final.predict(ranges), analysis.final.predict(sample.rule)]
+    if positivity:
+        choices = [positivity.overruled(sample.rule.T, choice) for choice in choices]
     scored = zip(items, final.points, strict=True)
     return PointScore(
         **names,
         items=tuple(_item(*item, points) for item, points in scored if points.any()),
         cutoff=final.cutoff,
-        budget=budget,
-        share=float(np.average(treats, weights=sample.weights)),
-        agreement=float(
-            np.average(treats == analysis.final.predict(sample.rule), 0, sample.weights)
-        ),
+        positivity=positivity,
+        budget=budget.stated if budget else None,
+        share=float(np.average(choices[0], weights=sample.weights)),
+        agreement=float(np.average(np.equal(*choices), weights=sample.weights)),
         values=estimate_values(held_out),
         unrounded=float(analysis.values().value[0]),
     )

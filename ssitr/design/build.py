@@ -132,9 +132,10 @@ def build_design(
     splits = stack(spec, blocks) if kind == "tree" else None
     columns = sample.rule if splits is None else splits
     if positivity := find_exclusions(columns, sample, spec):
-        supported = positivity.supported(columns)
-        sample = replace(sample, supported=supported)
-        notes.append(positivity.describe(arms, int(supported.sum())))
+        possible = positivity.possible(columns.T, len(arms))
+        supported = np.asarray(possible.all(axis=1))
+        sample = replace(sample, supported=supported, possible=possible)
+        notes.append(positivity.note(arms, int(supported.sum())))
     names = (*rule.columns[1:], *confounders.columns)
     balanced, names = (None, ()) if linear else _balance(roles, blocks, sample, names)
     return Design(

@@ -10,7 +10,7 @@ from ssitr.runtime.lazy import cached_property
 
 _BY_ROW = (
     "rule", "adjust", "outcome", "arm", "weights", "cluster", "propensity", "surcharge",
-    "row_prices", "surrogates", "means", "supported",
+    "row_prices", "surrogates", "means", "supported", "possible",
 )  # fmt: skip
 
 
@@ -76,6 +76,8 @@ class Sample:
         The range of the mean outcome, where an endpoint's pseudo-outcomes may leave it.
     supported : ndarray of shape (rows,), or None
         The rows for which every arm is possible, where there are others.
+    possible : ndarray of shape (rows, arms), or None
+        In that case, which arms those are.
     """
 
     rule: Floats
@@ -95,6 +97,7 @@ class Sample:
     means: Floats | None = None
     bounds: tuple[float, float] | None = None
     supported: Bools | None = None
+    possible: Bools | None = None
 
     @property
     def n_rows(self) -> int:
@@ -169,6 +172,7 @@ class Sample:
             propensity=propensity,
             row_prices=None if self.row_prices is None else self.row_prices @ shares,
             means=None if self.means is None else self.means @ shares,
+            possible=None if self.possible is None else self.possible @ members > 0,
         )
         return replace(
             grouped, surcharge=self._paid(self.n_leading) - grouped._paid(self.n_leading)

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ssitr.arrays import PER_PATIENT, Floats
+from ssitr.design.checks.positivity import Positivity
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.patients import PatientSpec
 from ssitr.design.rows.account import RowAccount
@@ -57,6 +58,10 @@ class Effects(Savable):
         The models and options, in the summary's words.
     covariates : tuple of str
         The columns of the covariates and the confounders.
+    positivity : Positivity or None
+        Where an arm was never given.
+    greatest : float
+        The size that no effect on a binary or a censored outcome can exceed.
     """
 
     formula: str
@@ -76,6 +81,8 @@ class Effects(Savable):
     values: Deferred[Values]
     confounding: Deferred[Confounding]
     checks: Deferred[Checks]
+    positivity: Positivity | None = None
+    greatest: float = np.inf
     analysis: EffectsAnalysis | None = field(default=None, metadata=PER_PATIENT)
     baseline: Baseline | None = field(default=None, metadata=PER_PATIENT)
 
@@ -103,12 +110,12 @@ class Effects(Savable):
 
     def average(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return each other arm's average ``effect``, its ``se, lower, upper`` and ``pvalue``."""
-        return estimate_frame(self.averages(), self.compared, alpha)
+        return estimate_frame(self.averages(), self.compared, alpha, greatest=self.greatest)
 
     def by(self, terms: str | Sequence[str], alpha: float = 0.05) -> pd.DataFrame:
         """Return the average effects in subgroups, by term and level.
 
-        ``n`` counts the labeled rows, and ``interaction_pvalue`` tests that no effect differs
+        ``n`` counts the labeled rows used, and ``interaction_pvalue`` tests that no effect differs
         between the term's levels. With more than two arms, the arm is a third level of the index.
 
         Parameters
@@ -122,8 +129,9 @@ class Effects(Savable):
         for term, (codes, levels) in baseline.subgroups(terms).items():
             estimates, p_value = analysis.subgroups(codes)
             named = pd.Index(levels, dtype=object, name="level")
-            frame = estimate_frame(estimates, self._by_arm(named, arm_first=False), alpha)
-            counts = np.bincount(codes[: self.account.labeled], minlength=len(levels))
+            index = self._by_arm(named, arm_first=False)
+            frame = estimate_frame(estimates, index, alpha, greatest=self.greatest)
+            counts = np.bincount(codes[analysis.counted], minlength=len(levels))
             frame.insert(0, "n", counts.repeat(len(self.compared)))
             frames[term] = frame.assign(interaction_pvalue=p_value)
         return pd.concat(frames, names=["term"])
@@ -145,7 +153,7 @@ class Effects(Savable):
 
     def ranking(self, alpha: float = 0.05) -> Ranking:
         """Return the TOC and Qini curves, their areas, and the effects by quantile group."""
-        return Ranking(self.outcome, self.curves(), check_alpha(alpha))
+        return Ranking(self.outcome, self.curves(), check_alpha(alpha), self.greatest)
 
     def value(self, budget: float | None = None, alpha: float = 0.05) -> pd.DataFrame:
         """Return a rule's table of values, for giving each patient the best predicted arm.
@@ -182,7 +190,8 @@ class Effects(Savable):
 
         It is the mean effect among patients with these covariates, and with these confounders and
         prices where `new` has them. The intervals cover it on average over patients, and not for
-        each one. With more than two arms, each has a block of columns.
+        each one; where an arm was never given they exclude nothing. With more than two arms, each
+        has a block of columns.
         """
         blocks, index = self.predictions(new, alpha)
         frames = [pd.DataFrame(block, index, ["effect", "lower", "upper"]) for block in blocks]
@@ -195,8 +204,12 @@ class Effects(Savable):
         reach = ndtri(1 - check_alpha(alpha) / 2) * np.array([0, -1, 1])
         x, adjust, costs, index = self.spec.read(new, confounders)
         effect, se = self.model()(x, adjust)
-        net = effect - costs if self.maximize else effect + costs
-        return net[..., None] + se[..., None] * reach, index
+        margins, contrasts = se[..., None] * reach, self.spec.contrasts
+        if self.positivity:
+            possible = self.positivity.possible(self.positivity.read(new), contrasts.shape[1])
+            margins[(contrasts != 0) @ ~possible.T & ~np.isnan(effect), 1:] = -np.inf, np.inf
+        found = (effect[..., None] + margins).clip(-self.greatest, self.greatest)
+        return found + (-costs if self.maximize else costs)[..., None], index
 
     def __repr__(self) -> str:
         return f"<Effects: {self.formula}, {self.account.labeled:,} labeled rows>"

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Floats, Ints
+from ssitr.design.checks.positivity import Positivity
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.account import RowAccount
@@ -46,6 +47,10 @@ class Fusion(Savable):
         The arrays behind `balance` and `arm_sizes`, over `balance_columns`.
     frequency : Deferred
         The array behind `stability`.
+    positivity : Positivity or None
+        Where an arm was never given, and is not recommended.
+    estimand : str or None
+        What is measured of a censored outcome.
     weights : Series or None
         The calibration weight of each labeled row; they sum to 1 in each arm.
     problem : FusionProblem or None
@@ -70,6 +75,8 @@ class Fusion(Savable):
     balance_columns: tuple[str, ...]
     n_resamples: int
     frequency: Deferred[Floats]
+    positivity: Positivity | None = None
+    estimand: str | None = None
     weights: pd.Series | None = field(default=None, metadata=PER_PATIENT)
     problem: FusionProblem | None = field(default=None, metadata=PER_PATIENT)
 
@@ -156,6 +163,8 @@ class Fusion(Savable):
         matrix, index = self.spec.matrix(new)
         best = (matrix @ self.coefficients.T).argmax(axis=1)
         codes = np.where(np.isnan(matrix).any(axis=1), -1, best)
+        if self.positivity:
+            codes = self.positivity.overrule(new, codes, self.codes)
         return label_series(self.labels, codes, index, self.treatment)
 
     def summary(self, stability: bool = False) -> Summary:

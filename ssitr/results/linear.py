@@ -194,6 +194,8 @@ class LinearRule(Reporting, Savable):
         score = pd.Series(matrix @ self.estimate[self._kept], index)
         treat = share_treating(matrix, draws)
         agreement = np.select([score >= 0, score < 0], [treat, 1 - treat], np.nan)
+        if self.positivity:
+            agreement[~self.positivity.possible(self.positivity.read(new), 2).all(axis=1)] = 1
         columns = {"treatment": self._levels(score, new).array, "index": score.array}
         return self._with_effects(pd.DataFrame(columns | {"agreement": agreement}, index), new)
 

@@ -120,9 +120,11 @@ class PointScore(Savable):
             "Value of the linear rule": f"{self.unrounded:.4g}",
         }
         rule = f"Add up the points. Give {treated} at {self.cutoff} or more, and else {control}."
-        points = Section("Points", rule, self.table)
         if not self.items:
-            points = Section("Points", f"Give {control if self.cutoff else treated} to all.")
+            rule = f"Give {control if self.cutoff else treated} to all."
+        if self.positivity:
+            rule += f" {self.positivity.describe(self.arms)} Values are those of the other rows."
+        points = Section("Points", rule, self.table if self.items else None)
         return Summary("Score in points", facts, [points, value_section(self.value(alpha), alpha)])
 
     def __repr__(self) -> str:

@@ -93,6 +93,8 @@ def with_findings(value: Section, rule: Reporting, alpha: float) -> Section:
         f"The unrestricted rule, which picks the best predicted arm{within}, gains {gain} "
         f"({lower} to {upper}) over this one.",
     ]
+    if reports.effects.positivity:
+        lines.append("The values leave out the rows where an arm was never given (see Rows).")
     if reports.effects.observational:
         lines.append(rule.sensitivity(alpha=alpha).describe())
     return replace(value, text="\n".join(lines))

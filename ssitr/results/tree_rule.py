@@ -144,11 +144,7 @@ class TreeRule(Reporting, Savable):
 
     def predict(self, new: Any) -> pd.Series:
         """Return the recommended label for each row; missing where an unforeseen gap decides it."""
-        matrix, index = self.spec.matrix(new)
-        codes = self.tree.tree.predict_with_gaps(matrix)
-        if self.positivity:
-            codes = self.positivity.overrule(new, codes, self.codes)
-        return label_series(self.labels, codes, index, self.treatment)
+        return label_series(self.labels, *self._choose(new), self.treatment)
 
     def recommend(self, new: Any) -> pd.DataFrame:
         """Return each row's ``treatment``, and an ``effect`` with ``lower`` and ``upper`` limits.
@@ -156,8 +152,7 @@ class TreeRule(Reporting, Savable):
         Of two labels, the effect is the second's over the first. Of more, it is that of the
         recommended one over the first. It is averaged over any confounders.
         """
-        matrix, index = self.spec.matrix(new)
-        choice = self.tree.tree.predict_with_gaps(matrix)
+        choice, index = self._choose(new)
         frame = label_series(self.labels, choice, index, "treatment").to_frame()
         return self._with_effects(frame, new, choice)
 
@@ -215,3 +210,10 @@ class TreeRule(Reporting, Savable):
 
     def __repr__(self) -> str:
         return f"<TreeRule: {self.formula}, depth {self.tree.depth}, {self.nobs:,} labeled rows>"
+
+    def _choose(self, new: Any) -> tuple[Ints, pd.Index]:
+        matrix, index = self.spec.matrix(new)
+        codes = self.tree.tree.predict_with_gaps(matrix)
+        if self.positivity:
+            codes = self.positivity.overrule(new, codes, self.codes)
+        return codes, index

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
+from ssitr.design.sample import Sample
+from ssitr.errors import SsitrError
 from ssitr.scores.scores import Scores
 
 _TIE = 1e-12
@@ -12,10 +14,35 @@ _TIE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Budget:
-    """The greatest `share` that may be treated, of all rows under their sampling `weights`."""
+    """The greatest `share` that may be treated, of rows under these `weights`.
+
+    Where some rows leave no choice, `share` is that of the others, and `of_all` as it was stated.
+    """
 
     share: float
     weights: Floats
+    of_all: float | None = None
+
+    @classmethod
+    def of(cls, share: float, sample: Sample, reference: int = 0) -> "Budget":
+        """Return what a `share` of all rows leaves for those that may be treated or not."""
+        if sample.possible is None:
+            return cls(share, sample.weights)
+        always = ~sample.possible[:, reference]
+        free = ~always & (sample.possible.sum(axis=1) > 1)
+        spent, room = np.average([always, free], axis=1, weights=sample.weights)
+        if spent >= share:
+            raise SsitrError(
+                f"The `budget` is {share:g}, but {spent:.1%} of the rows lie where nobody went "
+                "untreated, and nothing shows what would happen to them. Raise the budget, or "
+                "leave those rows out."
+            )
+        return cls((share - spent) / (room + _TIE), sample.weights * (free + _TIE), share)
+
+    @property
+    def stated(self) -> float:
+        """The greatest share of all rows."""
+        return self.of_all or self.share
 
     def used(self, choice: Ints | Bools) -> float:
         """Return the share of the leading rows that these choices treat."""

@@ -229,3 +229,12 @@ def test_a_summary_gives_the_gap_to_the_unrestricted_rule_and_a_cohorts_sensitiv
     assert f"gains {gap:.4f} (" in text
     assert "hidden confounder" not in text
     assert "hidden confounder" in " ".join(str(ssitr.effects(FORMULA, data).summary()).split())
+
+
+def test_no_limit_of_a_risk_difference_exceeds_one():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=60), "a": np.arange(60) % 2})
+    data["y"] = rng.random(60) < 0.1 + 0.8 * data["a"]
+    found = ssitr.effects("y ~ a | x", data, propensity=0.5, rng=0)
+    for table in (found.by("cut(x, 4)"), found.ranking().groups, found.predict(data)):
+        assert (table["upper"].dropna() <= table["effect"].dropna().clip(lower=1)).all()

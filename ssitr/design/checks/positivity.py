@@ -15,6 +15,8 @@ from ssitr.design.sample import Sample
 SMALL_PART = 1 / 4
 """An arm may be this much rarer in a range than it is overall, and still count as possible."""
 
+EXCEPTION = ", except where an arm was never given (see Rows)"
+
 
 @dataclass(frozen=True)
 class Exclusion:
@@ -41,16 +43,19 @@ class Positivity:
     spec: RuleSpec
     exclusions: tuple[Exclusion, ...]
 
-    def supported(self, x: Floats) -> Bools:
-        """Mark the rows of these columns that no exclusion holds for."""
-        excluded = [each.holds(x[:, each.column]) for each in self.exclusions]
-        return np.asarray(~np.any(excluded, axis=0))
+    def read(self, new: Any) -> dict[int, Floats]:
+        """Return a frame's columns that the exclusions are about, by position."""
+        used = sorted({each.column for each in self.exclusions})
+        return dict(zip(used, self.spec.only(used).matrix(new)[0].T, strict=True))
+
+    def possible(self, columns: Mapping[int, Floats] | Floats, n_arms: int) -> Bools:
+        """Mark, with shape (rows, arms), the arms that no exclusion holds for."""
+        held = np.transpose([each.holds(columns[each.column]) for each in self.exclusions])
+        return np.asarray(~(held @ np.eye(n_arms, dtype=bool)[[e.arm for e in self.exclusions]]))
 
     def overrule(self, new: Any, choice: Ints, groups: Sequence[int] | Ints = (0, 1)) -> Ints:
         """Replace each choice, of a group of arms, that such rows of a frame never had."""
-        used = sorted({each.column for each in self.exclusions})
-        columns = dict(zip(used, self.spec.only(used).matrix(new)[0].T, strict=True))
-        return self.overruled(columns, choice, groups)
+        return self.overruled(self.read(new), choice, groups)
 
     def overruled(
         self,
@@ -65,15 +70,31 @@ class Positivity:
                 choice = np.where(unseen, groups[each.instead], choice)
         return choice
 
-    def describe(self, arms: Sequence[Level], n_supported: int) -> str:
-        """Say where arms are not recommended, and for whom the estimates hold."""
-        findings = (
-            f"Where {self.spec.columns[each.column]} {'<>'[each.above]} {each.limit:g}, no row had "
-            f"the arm {arms[each.arm]}, so {arms[each.instead]} is recommended in its place."
+    def ranges(self, arms: Sequence[Level]) -> str:
+        """Say where arms were never given."""
+        return ", and those ".join(
+            f"with {self._range(each)}, of which none had the arm {arms[each.arm]}"
             for each in self.exclusions
         )
-        rows = counted(n_supported, "row")
-        return f"{' '.join(findings)} Values and effects are those of the other {rows}."
+
+    def describe(self, arms: Sequence[Level]) -> str:
+        """Say where arms are not recommended."""
+        return " ".join(
+            f"Where {self._range(each)}, no row had the arm {arms[each.arm]}, so "
+            f"{arms[each.instead]} is recommended in its place."
+            for each in self.exclusions
+        )
+
+    def note(self, arms: Sequence[Level], n_supported: int) -> str:
+        """Say that, and for whom the estimates hold."""
+        return (
+            f"{self.describe(arms)} A patient's effect there is extrapolated, and its interval "
+            f"excludes nothing. Values and effects are those of the other "
+            f"{counted(n_supported, 'row')}."
+        )
+
+    def _range(self, each: Exclusion) -> str:
+        return f"{self.spec.columns[each.column]} {'<>'[each.above]} {each.limit:g}"
 
 
 def find_exclusions(x: Floats, sample: Sample, spec: RuleSpec) -> Positivity | None:

@@ -27,6 +27,7 @@ from ssitr.evaluation.value import Values, estimate_values
 from ssitr.models.builtin.effect import EffectModel, Surface, confounder_nodes, regression_surfaces
 from ssitr.models.features import Features, covariates
 from ssitr.models.outcome import BuiltIn
+from ssitr.rules.budget import Budget
 from ssitr.runtime.lazy import cached_property
 from ssitr.runtime.pool import on_cores
 from ssitr.scores.cross_fit import CrossFit
@@ -54,6 +55,13 @@ class EffectsAnalysis:
         with on_cores(self.cross_fit.n_jobs):
             return rank_in_sequence(self.cross_fit.sample, self._held_out, self.cross_fit.folds)
 
+    @property
+    def counted(self) -> Ints:
+        """The labeled rows for which every arm is possible."""
+        sample = self.cross_fit.sample
+        rows = np.arange(sample.n_labeled)
+        return rows if sample.supported is None else rows[sample.supported[rows]]
+
     def average(self) -> Estimates:
         """Return the average effects."""
         effects = mean_effects(self.scores, self.reference)
@@ -80,7 +88,10 @@ class EffectsAnalysis:
 
     def unrestricted(self, budget: float | None = None) -> HeldOut:
         """Return the rule that follows the predicted effects."""
-        return unrestricted(self.cross_fit, self._held_out, self._contrasts, self.reference, budget)
+        cross_fit, reference = self.cross_fit, self.reference
+        if budget is not None:
+            budget = Budget.of(budget, cross_fit.sample.grouped(self.groups), reference).share
+        return unrestricted(cross_fit, self._held_out, self._contrasts, reference, budget)
 
     def values(self, budget: float | None = None) -> Values:
         """Return that rule's held-out values."""

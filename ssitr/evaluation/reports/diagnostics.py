@@ -66,9 +66,12 @@ def run_checks(cross_fit: CrossFit, groups: Ints) -> Checks:
     (labeled, own), (unlabeled, rest) = _means(whole, labeled=True), _means(whole, labeled=False)
     target = labeled + np.nan_to_num(unlabeled - labeled) * rest / (own + rest)
     bins = np.minimum(propensity.T * N_BINS, N_BINS - 1).astype(int) + N_BINS * received
+    clipped = propensity <= propensity_floor(whole) * (1 + 1e-9)
+    if whole.supported is not None:
+        clipped = clipped[whole.supported[cross_fit.training.rows[:n]]]
     return Checks(
         rows=received.sum(axis=1),
-        clipped=(propensity <= propensity_floor(whole) * (1 + 1e-9)).sum(axis=0),
+        clipped=clipped.sum(axis=0),
         effective_rows=inverse.sum(axis=1) ** 2 / (inverse**2).sum(axis=1),
         quantiles=np.quantile(propensity, [0, 0.5, 1], axis=0).T,
         histogram=np.array([np.bincount(b, minlength=2 * N_BINS).reshape(2, -1) for b in bins]),

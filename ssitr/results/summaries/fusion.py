@@ -18,6 +18,7 @@ def summarise_fusion(fusion: "Fusion", stability: bool) -> Summary:
     """Return the summary of a fusion."""
     facts = {
         "Outcome": f"{fusion.outcome} ({'higher' if fusion.maximize else 'lower'} is better)",
+        **({"Estimand": fusion.estimand} if fusion.estimand else {}),
         "Treatment": fusion.treatment,
         "Arms": str(len(fusion.arms)),
         "Groups": str(fusion.n_groups),

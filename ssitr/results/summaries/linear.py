@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ssitr.design.checks.positivity import EXCEPTION
+from ssitr.design.frames.levels import counted
 from ssitr.results.render.cells import format_p_value
 from ssitr.results.render.summary import Section, Summary
 from ssitr.results.reports import with_findings
@@ -77,8 +79,9 @@ def _coefficients(rule: "LinearRule", alpha: float) -> Section:
     text = f"{scale} The intervals are skewness-adjusted."
     if rule.selection:
         text += (
-            f" They are for the best rule on these {rule.selection.n_kept} terms, and are widened "
-            f"for their choice from {rule.selection.n_terms}. The other terms may matter too."
+            f" They are for the best rule on the {counted(rule.selection.n_kept, 'term')} shown, "
+            f"and are widened for the choice from {rule.selection.n_terms}. Other terms may matter "
+            "too."
         )
     return Section("Coefficients", text, table)
 
@@ -94,7 +97,7 @@ def _in_words(rule: "LinearRule", control: str, treated: str) -> str:
     index = f"-{index[2:]}" if index.startswith("- ") else index
     to_control, to_treated = rule.recommended
     total = to_control + to_treated
-    exception = ", except where an arm was never given (see Rows)" * bool(rule.positivity)
+    exception = EXCEPTION * bool(rule.positivity)
     return (
         f"Give {treated} when {index} >= 0, and otherwise {control}{exception}.\n"
         f"Of {total:,} patients, this sends {to_treated:,} ({to_treated / total:.1%}) to {treated} "

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ssitr.design.checks.positivity import EXCEPTION
 from ssitr.design.frames.levels import counted
 from ssitr.evaluation.reports.evidence import VERDICT_LEVEL
 from ssitr.results.groups import groups_section
@@ -78,13 +79,14 @@ def _groups(rule: "TreeRule") -> Section:
 
 def _tree(rule: "TreeRule", names: list[str]) -> Section:
     lines = repr(replace(rule.tree, actions=names)).splitlines()[1:]
-    notes = []
+    notes, exception = [], EXCEPTION * bool(rule.positivity)
     if len(names) == 1:
         notes.append("One group leaves nothing to choose. Use fuse=False to keep the arms apart.")
     elif rule.tree.n_leaves == 1:
-        notes.append(
-            f"The tree makes no split, and recommends {names[rule.tree.tree.action[0]]} to all."
-        )
+        arm = names[rule.tree.tree.action[0]]
+        notes.append(f"The tree makes no split, and recommends {arm} to all{exception}.")
+    elif exception:
+        notes.append(f"Each patient gets the action of their leaf{exception}.")
     if rule.by_depth is not None:
         notes.append(
             f"Depth {rule.depth} is the least whose cross-validated value is within one standard "

@@ -31,7 +31,7 @@ def doubt(frame: pd.DataFrame, favoured: Sequence[str], guess: str, test: str = 
     if RANDOM in frame.index:
         finding = "The rule is not shown to beat treating nobody, or the same share at random"
         if arms["gain_lower"].iloc[0] > 0:
-            finding = "Treatment helps, but the rule is not shown to choose better than chance"
+            finding = "The rule beats treating nobody, but is not shown to beat a random choice"
     elif favoured:
         other = "the other" if len(arms) == 2 else "another"
         finding = (

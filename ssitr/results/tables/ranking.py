@@ -22,6 +22,7 @@ class Ranking(PrintsAsSummary, Savable):
     outcome: str
     curves: Curves
     alpha: float
+    greatest: float = float("inf")
 
     @property
     def curve(self) -> pd.DataFrame:
@@ -52,7 +53,7 @@ class Ranking(PrintsAsSummary, Savable):
     def groups(self) -> pd.DataFrame:
         """The effect in each fifth, of which the first is predicted to benefit most."""
         index = pd.RangeIndex(1, N_GROUPS + 1, name="group")
-        return estimate_frame(self.curves.groups, index, self.alpha)
+        return estimate_frame(self.curves.groups, index, self.alpha, greatest=self.greatest)
 
     def summary(self) -> Summary:
         """Return the report, which renders as text, HTML and LaTeX."""
