@@ -12,6 +12,7 @@ from ssitr.design.frames.table import Rows, Table
 from ssitr.errors import SsitrError
 from ssitr.results.fusion import Fusion
 from ssitr.results.linear import LinearRule
+from ssitr.results.points import PointScore
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.tree_rule import TreeRule
 
@@ -65,7 +66,7 @@ def _positions(recommended: pd.Series, rows: Rows, labels: Sequence[Level]) -> I
 def _recommend(rule: Any, table: Table) -> pd.Series:
     if isinstance(rule, str):
         return table.series(rule)
-    if isinstance(rule, LinearRule | Fusion | TreeRule | PolicyTree):
+    if isinstance(rule, LinearRule | PointScore | Fusion | TreeRule | PolicyTree):
         rule = rule.predict
     if not callable(rule):
         raise SsitrError(

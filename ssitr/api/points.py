@@ -68,6 +68,8 @@ def _score(
         agreement=float(np.average(np.equal(*choices), weights=sample.weights)),
         values=estimate_values(held_out),
         unrounded=float(analysis.values().value[0]),
+        maximize=sample.sign > 0,
+        fitted_outcomes=sample.outcome,
     )
 
 

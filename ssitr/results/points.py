@@ -1,13 +1,13 @@
 """A linear rule as a score in whole points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ssitr.arrays import Floats, Ints
+from ssitr.arrays import PER_PATIENT, Floats, Ints
 from ssitr.design.checks.positivity import Positivity
 from ssitr.design.frames.levels import Level
 from ssitr.design.frames.table import Table
@@ -63,6 +63,8 @@ class PointScore(Savable):
         The shares of the fitted rows that it treats, and in which it agrees with the linear rule.
     unrounded : float
         The linear rule's held-out value.
+    maximize : bool
+        Whether a higher outcome is better.
 
     Examples
     --------
@@ -84,6 +86,8 @@ class PointScore(Savable):
     values: Values
     unrounded: float
     positivity: Positivity | None
+    maximize: bool
+    fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
 
     @property
     def table(self) -> pd.DataFrame:

@@ -123,3 +123,13 @@ def test_no_range_is_empty(scale, shift):
     for values in (normal, normal.round(), normal.clip(min=1.5), normal.clip(max=-1.5), 0 * normal):
         cuts = round_cuts(values := scale * (values + shift))
         assert np.bincount(range_of(values, cuts), minlength=len(cuts) + 1).all()
+
+
+def test_a_score_is_evaluated_on_other_patients_in_its_own_direction():
+    data, new = trial(500), trial(500, seed=1)
+    score = fit(data, maximize=False).points()
+    expected = ssitr.evaluate(FORMULA, new, score.predict, maximize=False, rng=0)
+    for rule in (score, loads(dumps(score))):
+        pd.testing.assert_frame_equal(ssitr.evaluate(FORMULA, new, rule, rng=0), expected)
+    with pytest.raises(ssitr.SsitrError, match="these very rows"):
+        ssitr.evaluate(FORMULA, data, score)
