@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -38,3 +39,10 @@ def test_importing_loads_no_heavy_library():
     code = "import sys, ssitr; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"matplotlib", "rpy2", "sklearn", "statsmodels", "distributed"} & set(loaded)
+
+
+def test_no_two_classes_share_a_name():
+    paths = (path for layer in LAYERS[:-1] for path in (PACKAGE / layer).rglob("*.py"))
+    nodes = (node for path in paths for node in ast.parse(path.read_text("utf-8")).body)
+    names = Counter(node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

@@ -43,7 +43,7 @@ class Estimate:
     mean: float
     totals: Floats
     weights: Floats
-    expected: Floats | float = 0.0
+    expected: Floats
 
     @classmethod
     def of(cls, column: Scores) -> "Estimate":
@@ -54,7 +54,7 @@ class Estimate:
         influence[: column.n_labeled] += column.label_weights * (missed - correction)
         totals = column.unit_totals(influence)
         totals *= np.sqrt(1 + 1 / max(column.freedom, 1)) / column.unit
-        weights, expected = column.inverse[:, 0], column.propensity[:, 0] ** -0.5 - 1
+        weights, expected = column.inverse[:, 0], column.expected[:, 0]
         return cls(plug_in + correction, totals, *(column.label_weights * [weights, expected]))
 
     def __sub__(self, other: "Estimate") -> "Estimate":

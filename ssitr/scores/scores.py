@@ -134,6 +134,11 @@ class Scores:
         """One over the propensity of the arm received, and 0 for the others."""
         return np.asarray(self.received / self.propensity)
 
+    @property
+    def expected(self) -> Floats:
+        """A contrast of these is a lower bound on the root mean square of that of `inverse`."""
+        return np.asarray(self.propensity**-0.5 - 1)
+
     @cached_property
     def residuals(self) -> Floats:
         """The reward less each arm's mean, as if the row had been left out of the fit."""

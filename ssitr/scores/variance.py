@@ -26,7 +26,7 @@ def small_sample_terms(
     return shortfall * prior / (prior + rows), known * rows + PRIOR_ROWS
 
 
-def unseen_variance(weights: Floats, expected: Floats | float, residuals: Floats) -> float:
+def unseen_variance(weights: Floats, expected: Floats, residuals: Floats) -> float:
     """Return the variance of the large weights that the propensity implies and no row drew.
 
     Where the arms barely overlap, the estimate rests on the outcome model for the patients who

@@ -238,3 +238,14 @@ def test_no_limit_of_a_risk_difference_exceeds_one():
     found = ssitr.effects("y ~ a | x", data, propensity=0.5, rng=0)
     for table in (found.by("cut(x, 4)"), found.ranking().groups, found.predict(data)):
         assert (table["upper"].dropna() <= table["effect"].dropna().clip(lower=1)).all()
+
+
+def test_every_report_counts_the_large_weights_that_no_row_drew():
+    data = trial().assign(everyone="all", p=lambda rows: norm.cdf(2 * rows["x1"]).clip(1e-3, 0.999))
+    data["a"] = 1 * (np.random.default_rng(1).random(len(data)) < data["p"])
+    data["y"] = data["x2"] + data["a"] + data["w"]
+    found = ssitr.effects(FORMULA, data, propensity="p", rng=0)
+    se = found.average()["se"].item()
+    assert found.by("everyone")["se"].item() == pytest.approx(se, rel=0.05)
+    assert found.projection("1")["se"].item() == pytest.approx(se, rel=0.05)
+    assert found.ranking().curve["gain_se"].iloc[-1] == pytest.approx(se, rel=0.25)
