@@ -11,7 +11,7 @@ FENCE = 1.0
 """How far past the bulk of a covariate's values, in units of its span, a value is held."""
 
 
-def fences(x: Floats) -> Floats:
+def fences(x: Floats, spans: float = 1.0) -> Floats:
     """Return each column's lower and upper limit, beyond which a value is out of scale.
 
     The bulk leaves out the cube root of the number of rows at each end. A column that is
@@ -19,7 +19,7 @@ def fences(x: Floats) -> Floats:
     """
     ordered, outer = np.sort(x, axis=0), min(round(len(x) ** (1 / 3)), (len(x) - 1) // 2)
     low, high = ordered[outer], ordered[-1 - outer]
-    reach = FENCE * (high - low)
+    reach = spans * FENCE * (high - low)
     return np.where(reach > 0, [low - reach, high + reach], ordered[[0, -1]])
 
 

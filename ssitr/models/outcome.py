@@ -9,7 +9,7 @@ from ssitr.arrays import Bools, Floats
 from ssitr.design.sample import Sample
 from ssitr.models.builtin.links import candidate_links
 from ssitr.models.builtin.regression import Regression, regress
-from ssitr.models.features import Features, covariates
+from ssitr.models.features import Features, covariates, fences
 from ssitr.models.learners import FittedLearner, Models, expected_value, fit_learner
 
 
@@ -71,8 +71,12 @@ class BuiltIn:
 
     @classmethod
     def fit(cls, sample: Sample, features: Features, propensity: Floats | None) -> "BuiltIn":
-        """Fit on the labeled rows, which are balanced by their `propensity` if it is given."""
-        n, y = sample.n_labeled, sample.outcome
+        """Fit on the labeled rows, which are balanced by their `propensity` if it is given.
+
+        A wild outcome is winsorised, far enough out to leave a long tail whole. The scores use
+        it as it is, so values stay unbiased.
+        """
+        n, y = sample.n_labeled, sample.outcome.clip(*fences(sample.outcome, spans=3))
         received, weights = sample.arm[:n] == np.arange(sample.n_arms)[:, None], sample.weights[:n]
         if propensity is not None:
             weights = overlap_weights(received, propensity, weights)

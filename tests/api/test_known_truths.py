@@ -177,3 +177,10 @@ def test_neither_the_seed_nor_the_order_of_rows_or_columns_changes_a_prediction(
     expected = entry(FORMULA, data, rng=0, n_jobs=1).predict(data)
     found = entry("y ~ a | x3 + x2 + x1", moved, rng=1, n_jobs=1).predict(moved).sort_index()
     assert found.to_numpy(float) == pytest.approx(expected.to_numpy(float), abs=1e-6)
+
+
+def test_one_wild_outcome_barely_moves_the_rule():
+    data = ssitr.datasets.two_arm("K").sample(500, 0, rng=0)
+    wild = data.assign(y=data["y"].mask(data.index == 0, 999))
+    clean, moved = (ssitr.fit("y ~ a | x1 + x2 + x3", d, n_resamples=0) for d in (data, wild))
+    assert clean.params @ moved.params > 0.97
