@@ -37,8 +37,8 @@ def compare(*fits: Any, alpha: float = 0.05, **named: Any) -> Comparison:
     for _, fit in items:
         if not isinstance(fit, Rule):
             raise SsitrError(
-                f"A {type(fit).__name__} has no held-out value to compare. Give results of fit "
-                "or fit_tree; `evaluate` values any other rule."
+                f"The type {type(fit).__name__} cannot be compared. Give results of fit or "
+                "fit_tree; `evaluate` values any other rule."
             )
     names = [_kind(fit) if name is None else name for name, fit in items]
     names = [

@@ -119,6 +119,10 @@ def _wrap(
     budget = analysis.learner.budget if isinstance(analysis.learner, BudgetedTreeLearner) else None
     reached = tree.apply(analysis.x[:n])
     followed = reached[tree.action[reached] == groups.codes[sample.arm[:n]]]
+    recommended = None
+    if design.positivity:
+        choice = design.positivity.overruled(analysis.x[:n].T, tree.action[reached], groups.codes)
+        recommended = np.bincount(choice, minlength=len(groups.labels))
     return TreeRule(
         formula=design.formula,
         outcome=design.outcome,
@@ -147,6 +151,7 @@ def _wrap(
         fusion_unused=groups.fusion is not None and groups.problem is None,
         index=design.labeled_index,
         positivity=design.positivity,
+        recommended=recommended,
         fitted_outcomes=sample.outcome,
         row_scores=partial(_score_frame, analysis, design.labeled_index, groups.labels),
     )

@@ -68,6 +68,11 @@ def _outcome_learner(learner: Any, sample: Sample) -> Any:
             f"`outcome_model` is a {type(learner).__name__}, which has no predict_proba. "
             "Give a regressor, or a classifier that predicts probabilities."
         )
+    if is_classifier(learner) and sample.censoring:
+        raise SsitrError(
+            "`outcome_model` is a classifier, but a censored outcome is modelled as a number, "
+            "whatever the estimand. Give a regressor."
+        )
     if is_classifier(learner) and not np.isin(sample.outcome, (0, 1)).all():
         raise SsitrError(
             "`outcome_model` is a classifier, but the outcome has values other than 0 and 1. "

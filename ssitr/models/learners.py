@@ -38,6 +38,11 @@ class Models:
         return not isinstance(self.outcome, str | None)
 
     @property
+    def classifies_outcome(self) -> bool:
+        """Whether the outcome model is a classifier, which cannot be fitted to imputations."""
+        return hasattr(self.outcome, "predict_proba")
+
+    @property
     def has_learner(self) -> bool:
         """Whether either model is a scikit-learn estimator, which must be cross-fitted."""
         return self.learns_outcome or self.propensity is not None

@@ -87,6 +87,7 @@ class Comparison(PrintsAsSummary):
         counted = "A linear rule counts all its rows, and a tree its labeled rows."
         has_tree = any(isinstance(fit, TreeRule) for fit in self.fits.values())
         facts = pd.DataFrame({name: _facts(fit) for name, fit in self.fits.items()}).T
+        facts = facts.loc[:, (facts != "none").any()]
         shared = {
             name: str(each.dropna().iloc[0]) for name, each in facts.items() if each.nunique() == 1
         }
@@ -135,8 +136,11 @@ def _facts(fit: Rule) -> dict[str, str | None]:
     return {
         "Rule": fit.method if isinstance(fit, LinearRule) else f"tree of depth {fit.tree.depth}",
         "Outcome": fit.outcome,
+        "Estimand": fit.description.get("Estimand"),
         "Better": "higher" if fit.maximize else "lower",
         "Treated": treated,
+        "Budget": f"{100 * fit.budget:g}%" if fit.budget else "none",
+        "Cost": "counted" if "Net of cost" in fit.description else "none",
         "Labeled rows": f"{fit.account.labeled:,}",
         "Unlabeled rows": f"{fit.account.unlabeled:,}",
     }
@@ -147,7 +151,8 @@ def _recommended(fit: Rule) -> pd.Series:
         labels, counts = fit.arms, np.array(fit.recommended)
     else:
         labels, tree = fit.labels, fit.tree.tree
-        counts = np.bincount(tree.action[tree.leaves], tree.size[tree.leaves], len(labels))
+        by_leaves = np.bincount(tree.action[tree.leaves], tree.size[tree.leaves], len(labels))
+        counts = by_leaves if fit.recommended is None else fit.recommended
     return pd.Series(counts, [f"{fit.treatment} = {label}" for label in labels])
 
 

@@ -80,6 +80,10 @@ class TreeRule(Reporting, Savable):
         How many of each leaf's labeled rows received what it recommends.
     budget : float or None
         The greatest share that may get any arm but the first.
+    positivity : Positivity or None
+        Where an arm was never given, and is not recommended whatever the leaf.
+    recommended : ndarray of shape (labels,), or None
+        In that case, how many labeled rows get each label.
     """
 
     formula: str
@@ -108,6 +112,7 @@ class TreeRule(Reporting, Savable):
     index: pd.Index | None = field(default=None, metadata=PER_PATIENT)
     survival: Deferred[SurvivalReport] | None = None
     positivity: Positivity | None = None
+    recommended: Ints | None = None
     fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
     row_scores: Callable[[], pd.DataFrame] | None = field(default=None, metadata=PER_PATIENT)
 

@@ -1,6 +1,6 @@
 """The nuisance models of one sample, and the scores that they give to any rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,7 +44,8 @@ class Nuisance:
         numeric = endpoint(sample, fitted=True)
         if sample.means is None:
             own = None if models.outcome is not None else endpoint.outcome_model(sample, chances)
-            outcome = own or fit_outcome(numeric, features, models, chances, rng)
+            known = _measured(endpoint, sample) if models.classifies_outcome else numeric
+            outcome = own or fit_outcome(known, features, models, chances, rng)
         labeling = Labeling.fit(thin(numeric, *_POOL)[1], features)
         return cls(endpoint, features, propensity, floor, outcome, labeling)
 
@@ -89,3 +90,9 @@ class Nuisance:
         if features.regression is None:
             return imputed, imputed[:n]
         return imputed, by_block(lambda rows: outcome(covariates(sample, rows)).T, n).T
+
+
+def _measured(endpoint: Endpoint, sample: Sample) -> Sample:
+    """Return rows whose outcomes are classes, weighted to stand for those with only surrogates."""
+    labeled, chance = sample.labeled_only(), endpoint.measured(sample)[1]
+    return sample if chance is None else replace(labeled, weights=labeled.weights / chance)

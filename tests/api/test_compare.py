@@ -86,5 +86,5 @@ def test_names_stay_text(rule):
 def test_only_rules_are_compared(rule):
     with pytest.raises(SsitrError, match="nothing to compare"):
         compare()
-    with pytest.raises(SsitrError, match="A Summary has no held-out value"):
+    with pytest.raises(SsitrError, match="type Summary cannot be compared"):
         compare(rule, rule.summary())

@@ -249,3 +249,11 @@ def test_every_report_counts_the_large_weights_that_no_row_drew():
     assert found.by("everyone")["se"].item() == pytest.approx(se, rel=0.05)
     assert found.projection("1")["se"].item() == pytest.approx(se, rel=0.05)
     assert found.ranking().curve["gain_se"].iloc[-1] == pytest.approx(se, rel=0.25)
+
+
+def test_folds_that_lack_a_rare_arm_still_rank():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(100, 2)), columns=["x", "y"]).assign(a=np.arange(100) < 2)
+    for seed in range(3):
+        found = ssitr.effects("y ~ a | x", data, rng=seed)
+        assert np.isfinite(found.ranking().curve["gain"]).all()

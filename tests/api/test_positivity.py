@@ -73,3 +73,11 @@ def test_subgroups_count_the_rows_that_they_use():
 def test_evaluate_says_which_rows_it_leaves_out():
     with pytest.warns(ssitr.SsitrWarning, match="leave out the rows with stage < 1"):
         ssitr.evaluate(FORMULA, cohort(), 1, rng=0)
+
+
+def test_a_comparison_counts_what_is_recommended_and_names_a_budget():
+    data = cohort()
+    rules = {"free": tree(data), "limited": tree(data, budget=0.3)}
+    table = ssitr.compare(rules)
+    assert table.recommendations.loc["a = 1", "free"] == rules["free"].predict(data).sum()
+    assert table.summary().tables["Fits"]["Budget"].tolist() == ["none", "30%"]

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import ssitr
 from ssitr.design.rows import surrogates
@@ -126,3 +127,11 @@ def test_more_labels_raise_the_chance_of_showing_a_doubtful_gain():
 def test_a_plan_needs_counts(rule, further):
     with pytest.raises(ssitr.SsitrError, match="further"):
         rule.plan_labels(further)
+
+
+def test_a_classifier_is_fitted_to_the_measured_outcomes():
+    rows = records(4 * N)
+    rows = labeled(rows.assign(y=(rows["y"] > 0).astype(float)))
+    rule = fit(rows, surrogates="s", outcome_model=LogisticRegression())
+    assert rule.params["x1"] > 0.8
+    assert rule.value().loc["all 0", "value"] == pytest.approx(0.5, abs=0.07)

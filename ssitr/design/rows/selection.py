@@ -198,6 +198,8 @@ def _ordered(roles: Roles, blocks: list[Rows], account: RowAccount, keep: bool) 
         rest += [rows[~leads]] * int(not leads.all())
     count = counted(sum(map(len, leading[1:])), "unlabeled row")
     note = f"The surrogates are used in {count}, which need the treatment and any confounders too."
+    if len(leading) == 1:
+        note = "No unlabeled row has the surrogates, the treatment and any confounders."
     return SelectedRows(
         (*leading, *rest), tuple(leading), replace(account, notes=(*account.notes, note))
     )

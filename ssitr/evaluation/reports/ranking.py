@@ -51,7 +51,10 @@ class Curves:
 
 
 def rank_in_sequence(sample: Sample, scores: Scores, folds: Ints) -> Ranked:
-    """Predict each fold from the earlier ones; the last fold's own scores did so already."""
+    """Predict each fold from the earlier ones; the last fold's own scores did so already.
+
+    Folds that hold one arm alone predict no effect.
+    """
     n = scores.n_labeled
     folds, predicted = folds[:n], scores.means.copy()
     plain = sample.censoring is None and sample.surrogates is None
@@ -68,6 +71,9 @@ def rank_in_sequence(sample: Sample, scores: Scores, folds: Ints) -> Ranked:
     )
     for fold in range(1, folds.max() + (not scores.shrunk)):
         before, rows = np.flatnonzero(folds < fold), np.flatnonzero(folds == fold)
+        if len(np.unique(labeled.arm[before])) < 2:
+            predicted[rows] = -scores.prices[rows]
+            continue
         earlier = labeled.take(before)
         model = BuiltIn.fit(earlier, Features.of(earlier), scores.propensity[before])
         predicted[rows] = model(covariates(labeled, rows)) - scores.prices[rows]

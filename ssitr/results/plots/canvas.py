@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ssitr.errors import SsitrError
+from ssitr.results.effects import Effects
 from ssitr.results.linear import LinearRule
+from ssitr.results.points import PointScore
 from ssitr.results.render.cells import format_coverage
 from ssitr.results.tree_rule import TreeRule
 
@@ -24,8 +26,8 @@ def require(result: Any, *kinds: type) -> None:
     """Refuse a result of which this figure cannot be drawn."""
     if not isinstance(result, kinds):
         raise SsitrError(
-            f"This plot cannot be drawn of a {type(result).__name__}. "
-            f"Give a {' or a '.join(kind.__name__ for kind in kinds)}."
+            f"This plot cannot be drawn of the type {type(result).__name__}. "
+            f"Give one of: {', '.join(kind.__name__ for kind in kinds)}."
         )
 
 
@@ -87,7 +89,7 @@ def legend(ax: "Axes", handles: Sequence[Any], names: Sequence[str]) -> None:
         text.set(text=wrap(name, 28), **LITERAL)
 
 
-def choice_names(rule: LinearRule | TreeRule) -> list[str]:
+def choice_names(rule: LinearRule | TreeRule | PointScore | Effects) -> list[str]:
     """Name what a rule may recommend; arms that are mere codes get the treatment's name too."""
     labels = rule.labels if isinstance(rule, TreeRule) else rule.arms
     coded = not any(isinstance(arm, str) for arm in rule.arms)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ssitr.options import check_alpha
+from ssitr.results.effects import Effects
 from ssitr.results.linear import LinearRule
 from ssitr.results.plots.canvas import (
     BLUE,
@@ -17,6 +18,7 @@ from ssitr.results.plots.canvas import (
     require,
     row_axes,
 )
+from ssitr.results.points import PointScore
 from ssitr.results.tree_rule import TreeRule
 
 if TYPE_CHECKING:
@@ -43,8 +45,7 @@ def coefficients(result: LinearRule, ax: "Axes | None" = None, *, alpha: float =
 def effect(result: LinearRule, ax: "Axes | None" = None, *, alpha: float = 0.05) -> "Axes":
     """Plot the benefit of treatment in bands of the rule's index; it treats from 0 upward.
 
-    The bands use the rows that the rule was fitted to, which steepens their slope. `value` shows
-    what the rule earns on held-out rows.
+    Each row is put in a band, and scored, by a rule and models fitted without it.
     """
     require(result, LinearRule)
     evidence, (control, treated) = result.evidence(), choice_names(result)
@@ -55,7 +56,7 @@ def effect(result: LinearRule, ax: "Axes | None" = None, *, alpha: float = 0.05)
     ax.axvline(0, color=GREY, linewidth=0.8, linestyle="--")
     ax.vlines(index[known], (mean - reach)[known], (mean + reach)[known], color=BLUE)
     ax.scatter(index, mean, 24, BLUE, zorder=3)
-    shown = f"Bands of the fitted rows, with {interval_name(alpha)}s"
+    shown = f"Bands of held-out rows, with {interval_name(alpha)}s"
     label(
         ax,
         f"Index of the rule, which gives {treated} from 0 upward",
@@ -66,7 +67,7 @@ def effect(result: LinearRule, ax: "Axes | None" = None, *, alpha: float = 0.05)
 
 
 def value(
-    result: LinearRule | TreeRule,
+    result: LinearRule | TreeRule | PointScore | Effects,
     ax: "Axes | None" = None,
     *,
     paired: bool = False,
@@ -77,8 +78,8 @@ def value(
     Those intervals may overlap where the rule is clearly better. With `paired`, the plot shows
     the rule's gain over each alternative, whose interval settles that.
     """
-    require(result, LinearRule, TreeRule)
-    frame, choices = result.value(alpha), choice_names(result)
+    require(result, LinearRule, TreeRule, PointScore, Effects)
+    frame, choices = result.value(alpha=alpha), choice_names(result)
     names = ["The rule", "Observed care", *(f"All: {choice}" for choice in choices)]
     names += ["The same share at random"] * (len(frame) - len(names))
     if paired:

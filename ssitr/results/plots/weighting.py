@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ssitr.errors import SsitrError
+from ssitr.results.effects import Effects
 from ssitr.results.fusion import Fusion
 from ssitr.results.linear import LinearRule
 from ssitr.results.plots.canvas import (
@@ -26,9 +27,9 @@ if TYPE_CHECKING:
 _USUAL_LIMIT = 0.1
 
 
-def overlap(result: LinearRule | TreeRule, ax: "Axes | None" = None) -> "Axes":
+def overlap(result: LinearRule | TreeRule | Effects, ax: "Axes | None" = None) -> "Axes":
     """Plot the propensities: a mirrored histogram for two arms, and their ranges for more."""
-    require(result, LinearRule, TreeRule)
+    require(result, LinearRule, TreeRule, Effects)
     checks, names = result.checks(), choice_names(result)
     if len(names) != 2:
         ax, (least, median, greatest) = row_axes(ax, names), checks.quantiles.T
@@ -52,13 +53,13 @@ def overlap(result: LinearRule | TreeRule, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def balance(result: LinearRule | TreeRule | Fusion, ax: "Axes | None" = None) -> "Axes":
+def balance(result: LinearRule | TreeRule | Effects | Fusion, ax: "Axes | None" = None) -> "Axes":
     """Plot each covariate's imbalance in its worst arm, before and after weighting.
 
     A fusion shows its calibration weights, and a rule its inverse-probability weights. The dashed
     line is the usual limit of 0.1 SD.
     """
-    require(result, LinearRule, TreeRule, Fusion)
+    require(result, LinearRule, TreeRule, Effects, Fusion)
     table = result.balance if isinstance(result, Fusion) else result.diagnostics().balance
     if table.empty:
         raise SsitrError("This result has no covariates to balance. Add some to the formula.")

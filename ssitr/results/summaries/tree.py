@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ssitr.design.checks.positivity import EXCEPTION
-from ssitr.design.frames.levels import counted
 from ssitr.evaluation.reports.evidence import VERDICT_LEVEL
 from ssitr.results.groups import groups_section
 from ssitr.results.render.cells import format_coverage
@@ -62,11 +61,11 @@ def _doubt(rule: "TreeRule") -> Section:
 
 def _groups(rule: "TreeRule") -> Section:
     if rule.fusion and rule.fusion_unused:
+        found = f"{rule.fusion.n_groups} groups: {'; '.join(map(str, rule.fusion.labels))}"
         text = (
-            f"Fusion found {counted(rule.fusion.n_groups, 'group')}: "
-            f"{'; '.join(map(str, rule.fusion.labels))}. The arms of a group are not proven alike, "
-            "and to fuse arms that differ loses value, so the tree chooses among all arms. "
-            "fuse=True uses the groups."
+            f"Fusion found {found if rule.fusion.n_groups > 1 else '1 group, of all the arms'}. "
+            "The arms of a group are not proven alike, and to fuse arms that differ loses value, "
+            "so the tree chooses among all arms. fuse=True uses the groups."
         )
         return Section("Groups", "No two arms fused." if rule.fusion.labels == rule.arms else text)
     section = groups_section(rule.arms, rule.labels, rule.codes, rule.arm_rows)
@@ -95,7 +94,8 @@ def _tree(rule: "TreeRule", names: list[str]) -> Section:
     if rule.budget and np.isinf(rule.tree.gap):
         notes.append("The tree was adjusted to the budget, so it is not proven optimal.")
     elif not rule.tree.optimal and rule.description.get("Search") == "exact":
-        notes.append("Further splits gained too little to be kept.")
+        further = "Further splits" if rule.tree.depth else "Splits"
+        notes.append(f"{further} gained too little to be kept.")
     elif not rule.tree.optimal:
         notes.append("The search was not exact, so the tree is not proven optimal.")
     return Section("Tree", "\n".join(notes), verbatim="\n".join(lines))

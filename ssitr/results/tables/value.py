@@ -35,6 +35,8 @@ def beats_every_arm(frame: pd.DataFrame) -> bool:
 def value_section(frame: pd.DataFrame, alpha: float = 0.05) -> Section:
     """Return a summary's part on a `value_frame`; it claims only gains over every single arm."""
     arms, level = rivals(frame), format_coverage(alpha)
+    same = arms.index[(arms["gain"] == 0) & (arms["gain_se"] == 0)]
+    scorers = "models" if len(same) else "a rule and models"
     feasible = arms if RANDOM in frame.index else frame
     if beats_every_arm(frame) and RANDOM in frame.index:
         verdict = "The rule does better than treating nobody, or the same share at random."
@@ -42,7 +44,7 @@ def value_section(frame: pd.DataFrame, alpha: float = 0.05) -> Section:
         verdict = "The rule does better than giving any one treatment to all."
     elif (feasible["gain_upper"] < 0).any():
         verdict = f'The rule does worse than "{feasible["gain_upper"].idxmin()}".'
-    elif len(same := arms.index[(arms["gain"] == 0) & (arms["gain_se"] == 0)]):
+    elif len(same):
         verdict = f'The rule is the same as "{same[0]}".'
     else:
         rival = arms["gain_lower"].idxmin()
@@ -50,7 +52,7 @@ def value_section(frame: pd.DataFrame, alpha: float = 0.05) -> Section:
     table = frame[["value", "se", "gain", "gain_lower", "gain_upper"]].copy()
     table.iloc[0, 2:] = float("nan")
     text = (
-        f"{verdict} Each row was scored by a rule and models fitted without it. "
+        f"{verdict} Each row was scored by {scorers} fitted without it. "
         f"A gain is the rule's advantage, with its {level} interval."
     )
     return Section("Value", text, table)

@@ -38,3 +38,12 @@ def test_the_contour_of_sensitivity_erases_the_weakest_gain(results, ax):
     sensitivity = results["sensitivity"]
     treatment, outcome = ssitr.plot.sensitivity(sensitivity, ax).lines[0].get_xydata()[-50]
     assert sensitivity.bounds(outcome, treatment)["least"].min() == pytest.approx(0, abs=1e-8)
+
+
+def test_effects_have_the_plots_of_a_rule():
+    trial = ssitr.datasets.two_arm("K").sample(200, 0, rng=0)
+    found = ssitr.effects("y ~ a | x1 + x2", trial, rng=0)
+    drawn = ssitr.plot.value(found).collections[1].get_offsets()[:, 0]
+    assert drawn.tolist() == found.value()["value"].tolist()
+    assert ssitr.plot.overlap(found).get_xlabel() == "Propensity for a = 1"
+    assert len(ssitr.plot.balance(found).get_yticks()) == 2

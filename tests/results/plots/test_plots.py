@@ -53,7 +53,7 @@ def test_a_loaded_result_is_drawn_with_its_text_as_text(results, name, kind):
 def test_the_given_axes_come_back_and_other_things_are_refused(results, ax, name):
     draw, result = getattr(plot, name), results[DRAWN_OF[name][0]]
     assert draw(result, ax) is ax
-    with pytest.raises(SsitrError, match="cannot be drawn of a str"):
+    with pytest.raises(SsitrError, match="cannot be drawn of the type str"):
         draw("result")
     with pytest.raises(SsitrError, match="one matplotlib Axes"):
         draw(result, ax.figure)
