@@ -131,7 +131,7 @@ class Effects(Savable):
             named = pd.Index(levels, dtype=object, name="level")
             index = self._by_arm(named, arm_first=False)
             frame = estimate_frame(estimates, index, alpha, greatest=self.greatest)
-            counts = np.bincount(codes[analysis.counted], minlength=len(levels))
+            counts = analysis.subgroup_sizes(codes, len(levels))
             frame.insert(0, "n", counts.repeat(len(self.compared)))
             frames[term] = frame.assign(interaction_pvalue=p_value)
         return pd.concat(frames, names=["term"])

@@ -81,3 +81,9 @@ def test_a_comparison_counts_what_is_recommended_and_names_a_budget():
     table = ssitr.compare(rules)
     assert table.recommendations.loc["a = 1", "free"] == rules["free"].predict(data).sum()
     assert table.summary().tables["Fits"]["Budget"].tolist() == ["none", "30%"]
+
+
+@pytest.mark.parametrize("fit", [linear, tree])
+def test_no_arm_is_recommended_where_a_gap_hides_whether_it_was_given(fit):
+    data = cohort()
+    assert fit(data).predict(data.assign(x=1.0, stage=np.nan)).isna().all()

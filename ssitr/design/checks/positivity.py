@@ -54,7 +54,10 @@ class Positivity:
         return np.asarray(~(held @ np.eye(n_arms, dtype=bool)[[e.arm for e in self.exclusions]]))
 
     def overrule(self, new: Any, choice: Ints, groups: Sequence[int] | Ints = (0, 1)) -> Ints:
-        """Replace each choice, of a group of arms, that such rows of a frame never had."""
+        """Replace each choice, of a group of arms, that such rows of a frame never had.
+
+        The choice is -1 where an unforeseen gap leaves that unknown.
+        """
         return self.overruled(self.read(new), choice, groups)
 
     def overruled(
@@ -66,8 +69,9 @@ class Positivity:
         """Do the same, given the columns by position."""
         for each in self.exclusions:
             if list(groups).count(groups[each.arm]) == 1:
-                unseen = each.holds(columns[each.column]) & (choice == groups[each.arm])
-                choice = np.where(unseen, groups[each.instead], choice)
+                values, chosen = columns[each.column], choice == groups[each.arm]
+                choice = np.where(chosen & each.holds(values), groups[each.instead], choice)
+                choice = np.where(chosen & np.isnan(values), -1, choice)
         return choice
 
     def ranges(self, arms: Sequence[Level]) -> str:

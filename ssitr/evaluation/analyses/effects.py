@@ -55,13 +55,6 @@ class EffectsAnalysis:
         with on_cores(self.cross_fit.n_jobs):
             return rank_in_sequence(self.cross_fit.sample, self._held_out, self.cross_fit.folds)
 
-    @property
-    def counted(self) -> Ints:
-        """The labeled rows for which every arm is possible."""
-        sample = self.cross_fit.sample
-        rows = np.arange(sample.n_labeled)
-        return rows if sample.supported is None else rows[sample.supported[rows]]
-
     def average(self) -> Estimates:
         """Return the average effects."""
         effects = mean_effects(self.scores, self.reference)
@@ -70,6 +63,15 @@ class EffectsAnalysis:
     def subgroups(self, level: Ints) -> tuple[Estimates, float]:
         """Return the effects at each `level` of the leading rows, and the test of interaction."""
         return subgroup_effects(self._covering(len(level)), self.reference, level)
+
+    def subgroup_sizes(self, level: Ints, n_levels: int) -> Ints:
+        """Count each level's labeled rows for which every arm is possible, or else all of them."""
+        n, supported = self.cross_fit.sample.n_labeled, self.cross_fit.sample.supported
+        rows = np.bincount(level[:n], minlength=n_levels)
+        if supported is None:
+            return rows
+        used = np.bincount(level[:n][supported[:n]], minlength=n_levels)
+        return np.where(used > 0, used, rows)
 
     def projection(self, columns: Floats) -> Estimates:
         """Return the effects' best linear projections on the `columns` of the leading rows."""
