@@ -87,3 +87,9 @@ def test_a_comparison_counts_what_is_recommended_and_names_a_budget():
 def test_no_arm_is_recommended_where_a_gap_hides_whether_it_was_given(fit):
     data = cohort()
     assert fit(data).predict(data.assign(x=1.0, stage=np.nan)).isna().all()
+
+
+def test_a_tree_names_the_range_by_its_variable():
+    data = cohort()
+    data.loc[::20, "stage"] = np.nan
+    assert "Where stage < 1, no row" in tree(data).account.describe()

@@ -9,6 +9,7 @@ import numpy as np
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.checks.chance import is_rare
 from ssitr.design.frames.levels import Level, counted
+from ssitr.design.matrix.gaps import EXTREME, HIGH, LOW, split_variable
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.sample import Sample
 
@@ -98,7 +99,12 @@ class Positivity:
         )
 
     def _range(self, each: Exclusion) -> str:
-        return f"{self.spec.columns[each.column]} {'<>'[each.above]} {each.limit:g}"
+        name = self.spec.columns[each.column]
+        variable = split_variable(name)
+        if variable != name and abs(each.limit) > 1e-10 * EXTREME:
+            return f"{variable} is recorded"
+        gaps = " (or missing)" * name.endswith(HIGH if each.above else LOW)
+        return f"{variable} {'<>'[each.above]} {each.limit:g}{gaps}"
 
 
 def find_exclusions(x: Floats, sample: Sample, spec: RuleSpec) -> Positivity | None:
