@@ -49,7 +49,7 @@ def test_a_loaded_result_is_drawn_with_its_text_as_text(results, name, kind):
     assert not any(each.get_parse_math() for each in awkward)
 
 
-@pytest.mark.parametrize("name", plot.__all__)
+@pytest.mark.parametrize("name", DRAWN_OF)
 def test_the_given_axes_come_back_and_other_things_are_refused(results, ax, name):
     draw, result = getattr(plot, name), results[DRAWN_OF[name][0]]
     assert draw(result, ax) is ax
