@@ -10,6 +10,7 @@ import numpy as np
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.models.builtin.basis import N_SMOOTH, Basis
 from ssitr.models.builtin.terms import EFFECT, Kind, Terms
+from ssitr.runtime.blocks import row_blocks
 from ssitr.runtime.jit import kernel
 from ssitr.runtime.lazy import cached_property
 
@@ -17,14 +18,17 @@ N_LEADING = 8
 """The functions with the largest coefficients, which are multiplied by each other and by lines."""
 
 _N_INDICES = 2
+_BLOCK_VALUES, _LEAST_ROWS = 1 << 17, 1024
 
 
 class Residuals(NamedTuple):
-    """What a score statistic needs of each row, with one row of each array for each contrast."""
+    """What a score statistic needs of each row, and each arm's `codes` in the contrasts."""
 
     part: int
     information: Floats
     score: Floats
+    arm: Ints
+    codes: Floats
 
 
 class Candidates(NamedTuple):
@@ -48,10 +52,14 @@ class Dictionary:
         smooth = Basis.smooth(z, weights)
         unset = Basis.constant()[np.zeros(_N_INDICES * N_SMOOTH, np.intp)]
         self.basis = Basis.constant() + smooth + unset
-        self.values = self.basis(z)
+        self._variables = np.vstack([z, np.zeros((_N_INDICES, z.shape[1]))])
         own = 1 + np.flatnonzero(smooth.varies)
         self.lines, self._curves = own[(own - 1) % N_SMOOTH == 0], own[(own - 1) % N_SMOOTH > 0]
         self._indices = slice(1 + len(smooth), len(self.basis))
+
+    def values(self, functions: Ints) -> Floats:
+        """Return a row of values for each function; all of them together would fill memory."""
+        return self.basis[functions](self._variables)
 
     def point_indices(self, directions: Floats) -> None:
         """Redefine the indices as these combinations of the covariates, standardised."""
@@ -59,7 +67,7 @@ class Dictionary:
         spread = np.sqrt(indices**2 @ self.shares)[:, None] + 1e-300
         self.directions, indices, at = directions / spread, indices / spread, self._indices
         smooth = Basis.smooth(indices, self.shares)
-        self.values[at] = smooth(indices)
+        self._variables[len(self.z) :] = indices
         self.basis = self.basis[: at.start] + smooth.after(len(self.z)) + self.basis[at.stop :]
 
     @property
@@ -70,8 +78,7 @@ class Dictionary:
     def line_candidates(self, residuals: Residuals) -> Candidates:
         """Return the covariates' lines."""
         terms = Terms.of(self.lines, 0, residuals.part, Kind.LINE)
-        statistics = _statistics(self.values[self.lines], self.values[:1], residuals)[0]
-        return Candidates(terms, statistics, np.zeros(len(Kind)))
+        return Candidates(terms, self._statistics(self.lines, residuals)[0], np.zeros(len(Kind)))
 
     def candidates(self, residuals: Residuals, importance: Floats) -> Candidates:
         """Return curves, steps, functions of the indices, and products."""
@@ -79,12 +86,12 @@ class Dictionary:
         indices = indices[self.basis.varies[indices]]
         is_line = (indices - 1) % N_SMOOTH == 0
         bent = indices[~is_line]
-        smooth = _statistics(self.values[: self._indices.stop], self.values[:1], residuals)[0]
+        smooth = self._statistics(np.append(self._curves, bent), residuals)[0]
         leading = np.argsort(-importance, kind="stable")[: min(N_LEADING, (importance > 0).sum())]
         steps, step_statistics = self._steps(residuals)
         found = [
-            (Terms.of(self._curves, 0, part, Kind.CURVE), smooth[self._curves]),
-            (Terms.of(bent, 0, part, Kind.INDEX), smooth[bent]),
+            (Terms.of(self._curves, 0, part, Kind.CURVE), smooth[: len(self._curves)]),
+            (Terms.of(bent, 0, part, Kind.INDEX), smooth[len(self._curves) :]),
             (Terms.of(steps, 0, part, Kind.STEP), step_statistics),
             self._products(np.union1d(leading, indices[is_line]), residuals),
         ]
@@ -96,31 +103,50 @@ class Dictionary:
     def _products(self, leading: Ints, residuals: Residuals) -> tuple[Terms, Floats]:
         """Return the products of two lines or leading functions, of different covariates."""
         factors = np.append(leading, np.setdiff1d(self.lines, leading))
-        values, column = self.values[factors], self.basis.column[factors]
+        column = self.basis.column[factors]
         first, second = np.nonzero(np.triu(column[:, None] != column))
         terms = Terms.of(factors[first], factors[second], residuals.part, Kind.PRODUCT)
         terms.kind[second < len(leading)] = Kind.LEADING_PRODUCT
-        return terms, _statistics(values, values, residuals)[first, second]
+        return terms, self._statistics(factors, residuals, paired=True)[first, second]
 
     def _steps(self, residuals: Residuals) -> tuple[Ints, Floats]:
         """Return each covariate's best step, which joins the basis if it is new."""
-        _, information, score = residuals
-        arguments = self.z, self._order, self.values, self.shares, information, score
-        statistics, thresholds, above = _best_steps(*arguments).T
-        column, first = np.flatnonzero(statistics > 0), self._indices.stop
-        steps = Basis.steps(column, thresholds[column], above[column])
-        old = self.basis[first:]
+        column, order, factors = self._cuts
+        statistics, at = _best_steps(order, factors, *residuals[1:])
+        kept, first = np.flatnonzero(statistics > 0), self._indices.stop
+        column, at = column[kept], at[kept]
+        thresholds = (self.z[column, order[kept, at]] + self.z[column, order[kept, at + 1]]) / 2
+        above = (self.z[column] > thresholds[:, None]) @ self.shares
+        steps, old = Basis.steps(column, thresholds, above), self.basis[first:]
         new = steps[np.flatnonzero(~_same_steps(steps, old).any(axis=1))]
-        self.basis, self.values = self.basis + new, np.vstack([self.values, new(self.z)])
-        return first + np.nonzero(_same_steps(steps, old + new))[1], statistics[column]
+        self.basis = self.basis + new
+        return first + np.nonzero(_same_steps(steps, old + new))[1], statistics[kept]
 
     @cached_property
-    def _order(self) -> Ints:
-        """Each covariate's rows in increasing order; one with two values has no further step."""
-        order = np.full(self.z.shape, -1)
-        curved = np.unique(self.basis.column[self._curves])
-        order[curved] = np.argsort(self.z[curved], axis=1)
-        return order
+    def _cuts(self) -> tuple[Ints, Ints, Floats]:
+        """The covariates with over two values, their rows in order, and their `_step_factors`."""
+        columns = np.unique(self.basis.column[self._curves])
+        order = np.argsort(self.z[columns], axis=1)
+        factors = np.empty(order.shape)
+        for j, rows, out in zip(columns, order, factors, strict=True):
+            ordered, own = self.z[j].take(rows), self.basis[1 + j * N_SMOOTH + np.arange(N_SMOOTH)]
+            out[:] = _step_factors(ordered, self.shares[rows], own.after(-j)(ordered[None]))
+        return columns, order, factors
+
+    def _statistics(self, functions: Ints, residuals: Residuals, paired: bool = False) -> Floats:
+        """Return the mean chi-square over contrasts of each function, or of each product of two."""
+        basis, (_, information, score, arm, codes) = self.basis[functions], residuals
+        sums = np.zeros((2, len(codes), len(basis) if paired else 1, len(basis)))
+        for a in range(len(codes)):
+            own = np.flatnonzero(arm == a)
+            for block in row_blocks(len(own), max(_BLOCK_VALUES // (len(basis) + 1), _LEAST_ROWS)):
+                rows = own[block]
+                values = basis(self._variables.take(rows, axis=1))
+                for total, by_row in zip(sums[:, a], (score, information), strict=True):
+                    total += (values * by_row[rows] if paired else by_row[rows]) @ values.T
+                    values *= values
+        scores, variances = np.tensordot(codes.T, sums[0], 1), np.tensordot(codes.T**2, sums[1], 1)
+        return np.asarray((scores**2 / (variances + 1e-9)).mean(axis=0))
 
 
 def _same_steps(steps: Basis, others: Basis) -> Bools:
@@ -128,52 +154,50 @@ def _same_steps(steps: Basis, others: Basis) -> Bools:
     return np.asarray(same_column & (steps.thresholds[:, None] == others.thresholds))
 
 
-def _statistics(values: Floats, others: Floats, residuals: Residuals) -> Floats:
-    """Return the mean chi-square over contrasts of each of `others` times each of `values`."""
-    total = np.zeros((len(others), len(values)))
-    squares, other_squares = values**2, others**2
-    for information, score in zip(residuals.information, residuals.score, strict=True):
-        variance = (other_squares * information) @ squares.T
-        total += ((others * score) @ values.T) ** 2 / (variance + 1e-9)
-    return total / len(residuals.score)
+@kernel
+def _step_factors(ordered: Floats, shares: Floats, smooth: Floats) -> Floats:
+    """Return what multiplies the chi-square of a step after each row; 0 where none may be.
+
+    A step that the covariate's `smooth` functions nearly span leaves little in the residuals, and
+    its statistic is raised for that.
+    """
+    n, below = len(ordered), 0.0
+    factors, loadings, least = np.zeros(n), np.zeros(N_SMOOTH), np.sqrt(n) / 2
+    for i in range(n - 1):
+        below, spanned = below + shares[i], 0.0
+        for k in range(N_SMOOTH):
+            loadings[k] += shares[i] * smooth[k, i]
+            spanned += loadings[k] ** 2
+        left = 1 - spanned / (below * (1 - below))
+        if min(i + 1, n - 1 - i) >= least and ordered[i + 1] - ordered[i] >= 1e-9 and left > 1e-3:
+            factors[i] = 1 / np.sqrt(left)
+    return factors
 
 
 @kernel
 def _best_steps(
-    z: Floats, order: Ints, values: Floats, shares: Floats, information: Floats, score: Floats
-) -> Floats:
-    """Return each covariate's greatest chi-square of a step, its threshold and the share above.
-
-    A step that the covariate's smooth functions nearly span leaves little in the residuals, and
-    its statistic is raised for that.
-    """
-    found, n, n_contrasts = np.zeros((len(z), 3)), len(shares), len(score)
-    totals, least = np.zeros((2, n_contrasts)), np.sqrt(n) / 2
-    for c in range(n_contrasts):
-        for i in range(n):
-            totals[0, c] += information[c, i]
-            totals[1, c] += score[c, i]
-    for j in range(len(z)):
-        sums, loadings, below = np.zeros((2, n_contrasts)), np.zeros(N_SMOOTH), 0.0
-        for at in range(n - 1 if order[j, 0] >= 0 else 0):
-            i, following, spanned = order[j, at], z[j, order[j, at + 1]], 0.0
-            below += shares[i]
+    order: Ints, factors: Floats, information: Floats, score: Floats, arm: Ints, codes: Floats
+) -> tuple[Floats, Ints]:
+    """Return each covariate's greatest chi-square of a step, and its place in the `order`."""
+    n, n_contrasts = len(score), codes.shape[1]
+    best, place = np.zeros(len(order)), np.zeros(len(order), np.intp)
+    totals = np.zeros((2, n_contrasts))
+    for i in range(n):
+        for c in range(n_contrasts):
+            totals[0, c] += information[i] * codes[arm[i], c] ** 2
+            totals[1, c] += score[i] * codes[arm[i], c]
+    for j in range(len(order)):
+        sums = np.zeros((2, n_contrasts))
+        for at in range(n):
+            i, statistic = order[j, at], 0.0
+            a = arm[i] if n_contrasts > 1 else 0
             for c in range(n_contrasts):
-                sums[0, c] += information[c, i]
-                sums[1, c] += score[c, i]
-            for k in range(N_SMOOTH):
-                loadings[k] += shares[i] * values[1 + j * N_SMOOTH + k, i]
-                spanned += loadings[k] ** 2
-            left = 1 - spanned / (below * (1 - below))
-            if min(at + 1, n - 1 - at) < least or following - z[j, i] < 1e-9 or not left > 1e-3:
-                continue
-            statistic = 0.0
-            for c in range(n_contrasts):
+                sums[0, c] += information[i] * codes[a, c] ** 2
+                sums[1, c] += score[i] * codes[a, c]
+            for c in range(n_contrasts if factors[j, at] else 0):
                 part = sums[0, c] / totals[0, c]
                 variance = totals[0, c] * (part * (1 - part) + 1e-3 / n)
                 statistic += (sums[1, c] - part * totals[1, c]) ** 2 / variance
-            statistic /= n_contrasts * np.sqrt(left)
-            if statistic > found[j, 0] * (1 + 1e-9):
-                found[j, 0], found[j, 1] = statistic, (following + z[j, i]) / 2
-                found[j, 2] = 1 - below
-    return found
+            if statistic * factors[j, at] > best[j] * (1 + 1e-9):
+                best[j], place[j] = statistic * factors[j, at], at
+    return best / n_contrasts, place

@@ -131,14 +131,15 @@ class LinkFit:
         order = np.argsort(terms.part, kind="stable")
         self.terms = terms = terms.take(order)
         widths = np.array([len(codes) for codes in self.codes])[terms.part]
-        term, values = np.arange(len(order)).repeat(widths), self.dictionary.values
+        term, (used, first, second) = np.arange(len(order)).repeat(widths), terms.functions()
+        values = self.dictionary.values(used)
         code = np.arange(len(term)) - (widths.cumsum() - widths - terms.part)[term]
         codes, self._held = np.vstack(self.codes), None
         if self._arm_rows:
-            products = values[terms.first] * values[terms.second]
+            products = values[first] * values[second]
             self.columns = ByArm(products, term, codes, code, self._arm_rows)
         else:
-            self.columns = Dense(dense_columns(values, terms.first, terms.second, codes, code))
+            self.columns = Dense(dense_columns(values, first, second, codes, code))
         # Three or more arms' means are exchangeable, and shrink toward each other.
         free = (terms.kind == Kind.CONSTANT) & (widths == 1)
         block, largest = np.where(free, UNPENALISED, terms.block), self.link.largest_coefficient
@@ -168,9 +169,12 @@ class LinkFit:
     def _residuals(self, part: int) -> Residuals:
         precision, codes = self.precision / self.noise, self.codes[part]
         score = precision * (self.working - self.predictor)
-        if len(codes) > 1:  # A term rests on few rows of each arm, whose variance may be unusual.
-            precision = (precision + score**2) / 2
-        return Residuals(part, precision * codes**2, score * codes)
+        if len(codes) == 1:
+            arm = np.zeros(len(score), np.intp)
+            return Residuals(part, precision * codes[0] ** 2, score * codes[0], arm, np.eye(1))
+        # A term rests on few rows of each arm, whose variance may be unusual.
+        _, rows, arm = np.unique(codes.argmax(axis=0), return_index=True, return_inverse=True)
+        return Residuals(part, (precision + score**2) / 2, score, arm, codes.T[rows].copy())
 
     def by_term(self, values: Floats) -> Floats:
         """Return the mean over each term's coefficients."""

@@ -119,8 +119,7 @@ def _regression(fit: LinkFit, n_covariates: int) -> Regression:
     coefficients[:n_main, 0] = mean[:n_main]
     effects = coefficients[n_main:, 1:]
     effects[:] = mean[n_main:].reshape(effects.shape) / fit.spread
-    used, position = np.unique(np.append(terms.first, terms.second), return_inverse=True)
-    first, second = position.reshape(2, -1)
+    used, first, second = terms.functions()
     terms = terms._replace(first=first, second=second)
     basis, directions = fit.dictionary.basis[used], fit.dictionary.directions
     directions = directions[:, :n_covariates]

@@ -46,6 +46,11 @@ class Terms(NamedTuple):
         """Return some of the terms."""
         return Terms(*(each[which] for each in self))
 
+    def functions(self) -> tuple[Ints, Ints, Ints]:
+        """Return the functions that are used, and the place among them of each term's two."""
+        used, place = np.unique(np.append(self.first, self.second), return_inverse=True)
+        return used, place[: len(self.first)], place[len(self.first) :]
+
     @property
     def block(self) -> Ints:
         """Each term's block."""
