@@ -43,14 +43,14 @@ def _score(
     ranges = np.empty((sample.n_rows, len(readings)), np.int16, order="F")
     for at, each in enumerate(readings):
         values, levels = each.values(sample.rule), each.reading.levels
-        flag = not levels and set(np.unique(values[~np.isnan(values)])) == {0, 1}
+        flag = not levels and np.array_equal(np.unique(values[~np.isnan(values)]), [0, 1])
         cuts = np.arange(1.0, len(levels)) if levels else round_cuts(values)
         items.append((replace(each.reading, levels=("0", "1")) if flag else each.reading, cuts))
         ranges[:, at] = range_of(values, cuts)
     columns = [each.columns for each in readings]
-    x, training = sample.rule.clip(*fences(sample.rule)), analysis.cross_fit.training
+    x, training = sample.rule, analysis.cross_fit.training
     limit = budget or Budget(1.0, sample.target_weights)
-    rounding = Rounding(x, ranges, columns, limit.weights, limit.share, training)
+    rounding = Rounding(x, fences(x), ranges, columns, limit.weights, limit.share, training)
     final = rounding(analysis.final)
     refitted = [*map(rounding, analysis.refitted)]
     held_out = hold_out(analysis.cross_fit, cast(Floats, ranges), final, refitted, bool(budget))

@@ -17,10 +17,11 @@ def fences(x: Floats, spans: float = 1.0) -> Floats:
     The bulk leaves out the cube root of the number of rows at each end. A column that is
     constant in its bulk, such as a rare flag, keeps its whole range.
     """
-    ordered, outer = np.sort(x, axis=0), min(round(len(x) ** (1 / 3)), (len(x) - 1) // 2)
-    low, high = ordered[outer], ordered[-1 - outer]
+    outer = min(round(len(x) ** (1 / 3)), (len(x) - 1) // 2)
+    ends = [np.sort(column)[[0, outer, -1 - outer, -1]] for column in np.atleast_2d(x.T)]
+    least, low, high, greatest = np.reshape(ends, (*x.shape[1:], 4)).T
     reach = spans * FENCE * (high - low)
-    return np.where(reach > 0, [low - reach, high + reach], ordered[[0, -1]])
+    return np.where(reach > 0, [low - reach, high + reach], [least, greatest])
 
 
 def is_complete(sample: Sample) -> Bools:

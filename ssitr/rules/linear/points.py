@@ -7,6 +7,7 @@ narrow, and neighbours with the same points then join.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from ssitr.arrays import Floats, Ints
 from ssitr.rules.linear.budgeted import BudgetedFit
 from ssitr.rules.linear.learn import LinearFit
 from ssitr.rules.linear.sparse import SparseFit
+from ssitr.runtime.blocks import by_block
+from ssitr.runtime.lazy import cached_property
 from ssitr.scores.cross_fit import Training
 
 _POINT_SIZES = np.linspace(1.2, 0.7, 6)
@@ -55,7 +58,8 @@ class Rounding:
     Attributes
     ----------
     x : ndarray of shape (rows, p)
-        The rule's columns, winsorised so that no outlier sets a range's points.
+    limits : ndarray of shape (2, p)
+        The rule's columns are winsorised to these, so that no outlier sets a range's points.
     ranges : ndarray of shape (rows, items)
         Each item's ranges are numbered from 0, and none is empty.
     columns : list
@@ -68,6 +72,7 @@ class Rounding:
     """
 
     x: Floats
+    limits: Floats
     ranges: Ints
     columns: Sequence[list[int]]
     weights: Floats
@@ -81,7 +86,8 @@ class Rounding:
         of the ranges, and so the shares that a cut-off can treat.
         """
         parts = [self._part(item, fit.params) for item in range(len(self.columns))]
-        benefit = _benefit(fit, self.x)
+        index = by_block(lambda rows: self.x[rows].clip(*self.limits) @ fit.params, len(self.x))
+        benefit = _benefit(fit, index)
         rows, weights = self.training.rows, self.training.scores.weights
         compared = np.asfortranarray(self.ranges[rows]), weights, benefit[rows]
         roundings = (
@@ -94,11 +100,20 @@ class Rounding:
 
     def _part(self, item: int, params: Floats) -> tuple[Floats, float]:
         """Return an item's mean part of the index in each range, from 0 up, and their SD."""
-        ranges, columns = self.ranges[:, item], self.columns[item]
-        sizes = np.bincount(ranges, self.weights)
-        means = np.bincount(ranges, self.weights * (self.x[:, columns] @ params[columns])) / sizes
+        sizes, totals = self._totals[item]
+        means = params[self.columns[item]] @ totals / sizes
         means -= means.min()
         return means, float(np.sqrt(np.cov(means, aweights=sizes, ddof=0)))
+
+    @cached_property
+    def _totals(self) -> list[tuple[Floats, Floats]]:
+        """For each item, the weight of each range, and each of its columns' totals there."""
+        found: list[tuple[Any, Any]] = []
+        for ranges, columns in zip(self.ranges.T, self.columns, strict=True):
+            held = (self.x[:, at].clip(*self.limits[:, at]) for at in columns)
+            totals = [np.bincount(ranges, self.weights * values) for values in held]
+            found.append((np.bincount(ranges, self.weights), np.array(totals)))
+        return found
 
     def _cut(
         self, points: list[Ints], ranges: Ints, weights: Floats, benefit: Floats
@@ -135,9 +150,9 @@ def _binding(fit: LinearFit) -> BudgetedFit | None:
     return inner if isinstance(inner, BudgetedFit) else None
 
 
-def _benefit(fit: LinearFit, x: Floats) -> Floats:
+def _benefit(fit: LinearFit, index: Floats) -> Floats:
     """Return the index, raised by a binding budget's price, which a row at the boundary gains."""
-    index, inner = x @ fit.params, _binding(fit)
+    inner = _binding(fit)
     if inner is None:
         return index
     priced = inner.corrected
