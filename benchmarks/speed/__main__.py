@@ -1,20 +1,14 @@
-"""Run the speed benchmarks: ``python -m benchmarks.speed [part ...]``."""
+"""Run the speed benchmarks: ``python -m benchmarks.speed [part ...]``.
+
+`targets` and `calls` write their tables to benchmarks/results, and the others print theirs.
+"""
 
 import argparse
 
-from benchmarks.speed import bridge, calls, fusion, linear, processes, trees
+from benchmarks.speed import calls, fusion, linear, targets, trees
 
-parts = {
-    "scale": processes.scale,  # First, since a child process inherits this one's peak memory.
-    "linear": linear.main,
-    "calls": calls.main,
-    "start_up": processes.start_up,
-    "cores": processes.cores,
-    "fusion": fusion.main,
-    "trees": trees.main,
-    "r": bridge.main,
-}
+parts = {part.__name__.split(".")[-1]: part for part in (targets, calls, linear, fusion, trees)}
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")
 for name in parser.parse_args().parts or parts:
-    parts[name]()
+    parts[name].main()

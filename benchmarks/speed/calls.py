@@ -1,102 +1,150 @@
-"""Time every public call, with its peak memory, at a small, a usual and a tenfold size."""
+"""Time every public call from Python and R, with its memory, at three sizes of rows and columns.
 
+The part from R needs Rscript on the path, with the R package ssitr installed.
+"""
+
+import contextlib
+import json
+import subprocess
+import sys
 import tempfile
 import time
 import tracemalloc
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 import ssitr
-from benchmarks.markdown import print_table
-from benchmarks.speed.peers import time_python
-from ssitr.design.build import build_design
+from benchmarks.markdown import markdown
+from benchmarks.speed.common import censored, formula, trial, write_report
+from benchmarks.speed.peers import ONE_THREAD, r_has
 
-SIZES = (200, 2000, 20_000)
-LINEAR, ARMS = ssitr.datasets.two_arm("K"), ssitr.datasets.many_arm("F1")
-OPTIONS = {"rng": 0, "n_jobs": 1}
-
-
-def _calls(n, folder):
-    """Yield each call's name, a function that prepares its argument, and the call."""
-    two = LINEAR.sample(n, n * 5 // 2, rng=7)
-    many = pd.concat([ARMS.sample(rng=seed) for seed in range(12)]).sample(n, random_state=7)
-    X = two[LINEAR.columns].to_numpy()
-    rewards = np.random.default_rng(7).normal(size=(len(X), 4)) + np.sign(X[:, :4])
-
-    def linear(**options):
-        return ssitr.fit(LINEAR.formula, two, **OPTIONS | options)
-
-    def tree(_=None):
-        return ssitr.fit_tree(ARMS.formula, many, **OPTIONS)
-
-    def point():
-        return linear(n_resamples=0)
-
-    rule, path = linear(), folder / "rule.json"
-    yield "design matrix", dict, lambda _: build_design(LINEAR.formula, two)
-    yield "`fit`, no resamples", dict, lambda _: point()
-    yield "`fit`", dict, lambda _: linear()
-    yield "`fit`, pooled", dict, lambda _: linear(method="pooled")
-    yield "`fit`, supervised", dict, lambda _: linear(method="supervised")
-    yield "`conf_int`", dict, lambda _: rule.conf_int()
-    yield "`value`", point, lambda res: res.value()
-    yield "`summary`, first call", linear, lambda res: str(res.summary())
-    yield "`diagnostics`", point, lambda res: res.diagnostics()
-    yield "`objective`", dict, lambda _: rule.objective(rule.params)
-    yield "`predict`", dict, lambda _: rule.predict(two)
-    yield "`recommend`", dict, lambda _: rule.recommend(two)
-    yield "`compare`, after `summary`", rule.summary, lambda _: str(ssitr.compare(rule, rule))
-    yield "`save`, after `summary`", rule.summary, lambda _: rule.save(path)
-    yield "`load`", dict, lambda _: ssitr.load(path)
-    yield "`evaluate`", dict, lambda _: ssitr.evaluate(LINEAR.formula, two, "a", **OPTIONS)
-    yield "`calibrate`", dict, lambda _: ssitr.calibrate(X, X.mean(axis=0) + 0.05)
-    yield "`fuse`", dict, lambda _: ssitr.fuse(ARMS.formula, many, **OPTIONS)
-    yield "`fit_tree`", dict, tree
-    yield "`fit_tree`'s `summary`", tree, lambda res: str(res.summary())
-    yield "`policy_tree`", dict, lambda _: ssitr.policy_tree(X, rewards, n_jobs=1)
+SIZES = [(200, 10), (2000, 10), (20_000, 10), (2000, 5), (2000, 40)]
+PYTHON, R = "rng=0, n_jobs=1", "seed = 1, n_jobs = 1"
 
 
-def _measure(prepare, call):
-    """Return the least CPU seconds of up to three calls, and the MB that one allocates."""
-    argument = prepare()
+def _entry(python, r, arguments, kept="result"):
+    """Return a call in both languages, which name the same arguments alike."""
+    return f"{kept} = ssitr.{python}({arguments}, {PYTHON})", f"{kept} <- {r}({arguments}, {R})"
+
+
+def _fit(options):
+    return _entry("fit", "ssitr", f"two, labeled, unlabeled=pool, {options}")
+
+
+CALLS = {
+    "`fit`": _entry("fit", "ssitr", "two, labeled, unlabeled=pool", "rule"),
+    "`conf_int`": ("rule.conf_int()", "confint(rule)"),
+    "`predict`": ("rule.predict(pool)", "predict(rule, pool)"),
+    "`summary`": ("str(rule.summary())", "summary(rule)"),
+    "`points`": ("rule.points()", "points(rule)"),
+    "`plan_labels`": ("rule.plan_labels([100, 500])", "plan_labels(rule, c(100, 500))"),
+    "`sensitivity`": ("rule.sensitivity()", "sensitivity(rule)"),
+    "`compare`": ("ssitr.compare(rule, rule)", "ssitr_compare(rule, rule)"),
+    "`save`": ("rule.save('rule.json')", "ssitr_save(rule, 'rule.json')"),
+    "`load`": ("ssitr.load('rule.json')", "ssitr_load('rule.json')"),
+    "`fit`, `surrogates`": _fit("surrogates='s'"),
+    "`fit`, `budget`": _fit("budget=0.2"),
+    "`fit`, `max_terms`": _fit("max_terms=3"),
+    "`fit`, censored": _entry("fit", "ssitr", "survival, labeled, horizon=1.5", "timed"),
+    "`summary`, censored": ("str(timed.summary())", "summary(timed)"),
+    "`effects`": _entry("effects", "ssitr_effects", "two, labeled", "found"),
+    "`average`": ("found.average()", "average(found)"),
+    "`by`": ("found.by('cut(x0, 3)')", "by(found, 'cut(x0, 3)')"),
+    "`projection`": ("found.projection()", "projection(found)"),
+    "`heterogeneity`": ("found.heterogeneity()", "heterogeneity(found)"),
+    "`ranking`": ("found.ranking()", "ranking(found)"),
+    "`predict`, effects": ("found.predict(pool)", "predict(found, pool)"),
+    "`value`, effects": ("found.value(budget=0.2)", "value(found, budget = 0.2)"),
+    "`summary`, effects": ("str(found.summary())", "summary(found)"),
+    "`evaluate`": _entry("evaluate", "ssitr_evaluate", "two, labeled, rule='a'"),
+    "`fuse`": _entry("fuse", "ssitr_fuse", "many, labeled"),
+    "`fit_tree`": _entry("fit_tree", "ssitr_tree", "two, labeled", "tree"),
+    "`summary`, tree": ("str(tree.summary())", "summary(tree)"),
+    "`stability`, tree": ("tree.stability()", "stability(tree)"),
+    "`fit_tree`, `budget`": _entry("fit_tree", "ssitr_tree", "two, labeled, budget=0.2"),
+    "`policy_tree`": (
+        "ssitr.policy_tree(X, X.iloc[:, :4], n_jobs=1)",
+        "ssitr_policy_tree(X, X[, 1:4], n_jobs = 1)",
+    ),
+    "`calibrate`": (
+        "ssitr.calibrate(X, X.mean() + 0.05)",
+        "ssitr_calibrate(X, colMeans(X) + 0.05)",
+    ),
+}
+
+
+def _inputs(n, p):
+    labeled = censored(trial(n, p))
+    labeled["arm"] = labeled["a"] + 2 * (labeled.index % 4)
+    return {"labeled": labeled, "pool": trial(2 * n, p, seed=8).drop(columns="y")}
+
+
+def _formulas(p):
+    survival = formula(p, "Surv(time, event)")
+    return {"two": formula(p), "many": formula(p, arm="arm"), "survival": survival}
+
+
+def _seconds(call, names):
+    started = time.process_time()
+    exec(call, names)
+    return time.process_time() - started
+
+
+def _megabytes(call, names):
     tracemalloc.start()
-    call(argument)
-    megabytes = tracemalloc.get_traced_memory()[1] / 1e6
+    exec(call, names)
+    peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    times = []
-    while len(times) < 3 and sum(times) < 1:
-        argument, started = prepare(), time.process_time()
-        call(argument)
-        times.append(time.process_time() - started)
-    return min(times), megabytes
+    return peak / 1e6
 
 
-def every_call():
-    found = {}
-    with tempfile.TemporaryDirectory() as folder:
-        for _, prepare, call in _calls(SIZES[0], Path(folder)):
-            call(prepare())
-        for n in SIZES:
-            for name, prepare, call in _calls(n, Path(folder)):
-                found.setdefault(name, []).append(_measure(prepare, call))
-    rows = {
-        name: {f"n = {n:,}": f"{s:.2g} s, {mb:.1f} MB" for n, (s, mb) in zip(SIZES, m, strict=True)}
-        | {"Last step: time, memory": "×{:.1f}, ×{:.1f}".format(*np.divide(m[2], m[1]))}
-        for name, m in found.items()
-    }
-    print_table("Every call", rows)
+def _each_call(measure, n, p):
+    names = _inputs(n, p) | _formulas(p) | {"ssitr": ssitr}
+    names["X"] = names["labeled"].filter(regex="^x")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        return [measure(call, names) for call, _ in CALLS.values()]
 
 
-def prediction():
-    rule = ssitr.fit(LINEAR.formula, LINEAR.sample(rng=7), n_resamples=0)
-    new = LINEAR.sample(0, 1_000_000, rng=7)
-    matrix, predict = (time_python(lambda f=f: f(new)) for f in (rule.spec.matrix, rule.predict))
-    row = {"`predict`, s": predict.seconds, "Design matrix, s": matrix.seconds}
-    print_table("Prediction", {"1,000,000 rows": row | {"Ratio": predict.seconds / matrix.seconds}})
+@cache
+def from_python(n, p):
+    """Return each call's seconds and MB; tracing slows a call, so that comes first and apart."""
+    megabytes = _each_call(_megabytes, n, p)
+    return np.transpose([_each_call(_seconds, n, p), megabytes])
+
+
+def from_r(sizes):
+    """Return the same for each of the sizes, after a run at the first that is not counted."""
+    sizes = [sizes[0], *sizes]
+    formulas = {name: [_formulas(p)[name] for _, p in sizes] for name in _formulas(1)}
+    job = {"files": [f"{n}-{p}" for n, p in sizes], "formulas": formulas}
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for file, size in zip(job["files"], sizes, strict=True):
+            Path(file).mkdir(exist_ok=True)
+            for name, frame in _inputs(*size).items():
+                frame.to_csv(f"{file}/{name}.csv", index=False)
+        Path("job.json").write_text(json.dumps(job | {"calls": [r for _, r in CALLS.values()]}))
+        command = ["Rscript", Path(__file__).with_name("calls.R")]
+        env = ONE_THREAD | {"RETICULATE_PYTHON": sys.executable}
+        output = subprocess.check_output(command, env=env)
+    return np.loadtxt(output.splitlines()).reshape(len(sizes), -1, 2)[1:]
+
+
+def _table(title, by_size):
+    rows = {name: {} for name in CALLS}
+    for (n, p), measured in zip(SIZES, by_size, strict=True):
+        for name, (seconds, megabytes) in zip(CALLS, measured, strict=True):
+            rows[name][f"{n:,} × {p}"] = f"{seconds:.3f} s, {megabytes:.1f} MB"
+    return markdown(title, rows)
 
 
 def main():
-    every_call()
-    prediction()
+    text = (
+        "\nSizes are labeled rows by covariates, and linear rules have twice as many unlabeled "
+        "rows. Each call runs once, after those above it, whose work it may reuse.\n"
+    )
+    text += _table("From Python, with the most that it allocates", [from_python(*s) for s in SIZES])
+    if r_has("ssitr"):
+        text += _table("From R, with the most that R allocates beside that", from_r(SIZES))
+    write_report("speed-calls", "calls", text)

@@ -58,7 +58,7 @@ def path():
     yield task, ours, "cvxpy with OSQP", time_warm(with_cvxpy)
     root = np.linalg.cholesky(blocks)
     inputs = {"X": root.T, "y": np.linalg.solve(root, moments.ravel()), "D": differences}
-    yield task, ours, "genlasso", time_r("genlasso", "genlasso(c(y), X, D)", inputs, timeout=120)
+    yield task, ours, "genlasso", time_r("genlasso", "genlasso(c(y), X, D)", inputs, limit=120)
 
 
 def tree():
@@ -68,7 +68,7 @@ def tree():
     forest = "grf::multi_arm_causal_forest(X, c(y), factor(arm), num.threads = 1)"
     call = f"policy_tree(X, double_robust_scores({forest}), depth = 2)"
     inputs = {"X": data[COVARIATES], "y": data["y"], "arm": data["arm"]}
-    theirs = time_r("policytree", call, inputs, timeout=120)
+    theirs = time_r("policytree", call, inputs, limit=120)
     yield "fit_tree and value(), 16 arms, 1,800 rows", ours, "grf + policytree", theirs
 
 

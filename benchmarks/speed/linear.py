@@ -31,15 +31,15 @@ def _inputs(design, data):
     return {"X": labeled[design.columns], "y": labeled["y"], "a": labeled["a"]}
 
 
-def _with_intervals(design, data, method="corrected"):
+def with_intervals(design, data, method="corrected"):
     options = {"propensity": design.propensity, "method": method, "rng": 0, "n_jobs": 1}
     return time_python(lambda: ssitr.fit(design.formula, data, **options).conf_int(), warm=True)
 
 
-def _kernel_smoothed(design, data):
+def kernel_smoothed(design, data, limit=300):
     prob = design.propensity or "NULL"
     call = f"DTR.Boots.KernSmooth(X, c(y), c(a), prob = {prob}, B = 500)"
-    return time_r("DTRKernSmooth", call, _inputs(design, data))
+    return time_r("DTRKernSmooth", call, _inputs(design, data), limit=limit)
 
 
 def intervals():
@@ -48,15 +48,15 @@ def intervals():
         design = ssitr.datasets.two_arm(name)
         for n, pool in SIZES + [(2000, 1_000_000)] * (name == "K"):
             data = design.sample(n, pool, rng=7)
-            ours = _with_intervals(design, data).seconds
+            ours = with_intervals(design, data).seconds
             if pool <= 5000:
-                peer = _kernel_smoothed(design, data)
+                peer = kernel_smoothed(design, data)
             rows[f"{name} ({kind}), n = {n:,}, N = {pool:,}"] = {
                 "Default, s": ours,
                 "DTRKernSmooth, s": str(peer),
                 "Ratio": f"{peer.seconds / ours:.0f}",
             } | {
-                f"{method} ÷ default": f"{_with_intervals(design, data, method).seconds / ours:.1f}"
+                f"{method} ÷ default": f"{with_intervals(design, data, method).seconds / ours:.1f}"
                 for method in ("weighted", "pooled")
             }
     print_table("`fit` and `conf_int`, with 500 resamples", rows)

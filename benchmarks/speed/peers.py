@@ -1,8 +1,10 @@
 """Time ssitr and its peers in CPU seconds on one thread."""
 
 import json
+import math
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -13,6 +15,9 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+_R_START_SECONDS = 3
 _R_SCRIPT = """
 suppressPackageStartupMessages(library({package}))
 read_input <- function(path, rows, columns) {{
@@ -67,11 +72,12 @@ def r_has(package):
     )
 
 
-def time_r(package, call, inputs, *, setup="", report="NULL", timeout=300, at_least=0.5):
+def time_r(package, call, inputs, *, setup="", report="NULL", limit=300, at_least=0.5):
     """Time the R expression `call`, repeated until it has run for `at_least` seconds.
 
     Each array in the mapping `inputs` becomes an R matrix of that name. The R code `setup` runs
     first, untimed. `report` is an R expression of `result` whose numbers become the value.
+    A call is stopped after `limit` CPU seconds, which is then a lower bound on its time.
     """
     if not r_has(package):
         return Timing(note="absent")
@@ -86,17 +92,12 @@ def time_r(package, call, inputs, *, setup="", report="NULL", timeout=300, at_le
             at_least=at_least,
         )  # fmt: skip
         Path(folder, "peer.R").write_text(script)
-        try:
-            run = subprocess.run(
-                ["Rscript", "peer.R"],
-                cwd=folder,
-                env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-                capture_output=True,
-                text=True,
-                timeout=timeout,
-            )
-        except subprocess.TimeoutExpired:
-            return Timing(note=f"> {timeout}")
+        command = f"ulimit -t {math.ceil(limit) + _R_START_SECONDS}; exec Rscript peer.R"
+        run = subprocess.run(
+            command, shell=True, cwd=folder, env=ONE_THREAD, capture_output=True, text=True
+        )
+    if -run.returncode in (signal.SIGXCPU, signal.SIGKILL):
+        return Timing(limit, note=f"> {limit:.3g}")
     if run.returncode:
         return Timing(note="failed: " + " ".join(run.stderr.split())[:200])
     seconds, *value = json.loads(run.stdout.splitlines()[-1].replace("NA", "NaN"))

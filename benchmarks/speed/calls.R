@@ -1,0 +1,14 @@
+# Print the CPU seconds of each call in a job, and the MB that it allocates in R.
+library(ssitr)
+job <- jsonlite::read_json("job.json", simplifyVector = TRUE)
+for (at in seq_along(job$files)) {
+  labeled <- read.csv(file.path(job$files[at], "labeled.csv"))
+  pool <- read.csv(file.path(job$files[at], "pool.csv"))
+  X <- as.matrix(labeled[startsWith(names(labeled), "x")])
+  for (name in names(job$formulas)) assign(name, as.formula(job$formulas[[name]][at]))
+  for (call in job$calls) {
+    before <- gc(reset = TRUE, full = FALSE)["Vcells", "used"]
+    seconds <- system.time(eval(str2lang(call)), gcFirst = FALSE)
+    cat(sum(seconds[1:2]), 8e-6 * (gc(full = FALSE)["Vcells", "max used"] - before), "\n")
+  }
+}
