@@ -92,7 +92,7 @@ def fit_tree(
     least = None if min_leaf is None else whole_number(min_leaf, "min_leaf", 1, 10**12)
     study = read_study(fit_tree, formula, data, **options)
     design, models = study.prepare("tree")
-    groups = read_groups(fuse, design, study.generator, study.n_jobs)
+    groups = read_groups(fuse, design, study.seed, study.n_jobs)
     limit = read_budget(budget, design)
     groups = groups if limit is None else budget_groups(groups, design)
     given = groups.problem is None

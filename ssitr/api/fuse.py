@@ -89,7 +89,7 @@ def fuse(
         n_groups=None if n_groups is None else whole_number(n_groups, "n_groups", 1, n_arms),
     )
     n_resamples = whole_number(n_resamples, "n_resamples", 1, MOST_RESAMPLES)
-    return fuse_design(design, settings, study.generator, study.n_jobs, n_resamples)
+    return fuse_design(design, settings, study.seed, study.n_jobs, n_resamples)
 
 
 def _read_strength(value: Any) -> float:

@@ -44,14 +44,14 @@ def fusion_problem(design: Design, settings: FusionSettings) -> FusionProblem:
 def fuse_design(
     design: Design,
     settings: FusionSettings,
-    rng: np.random.Generator,
+    seed: int,
     n_jobs: int | None,
     n_resamples: int = N_RESAMPLES,
 ) -> Fusion:
     """Fuse the arms of a design."""
     problem = fusion_problem(design, settings)
     with on_cores(n_jobs):
-        fit, seed = fit_fusion(problem), int(rng.integers(2**63))
+        fit = fit_fusion(problem)
     return Fusion(
         formula=design.formula,
         outcome=design.outcome,

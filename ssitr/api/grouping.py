@@ -30,13 +30,13 @@ class Groups:
     problem: FusionProblem | None = None
 
 
-def read_groups(fuse: Any, design: Design, rng: np.random.Generator, n_jobs: int | None) -> Groups:
+def read_groups(fuse: Any, design: Design, seed: int, n_jobs: int | None) -> Groups:
     """Return the groups that `fuse` gives or asks for."""
     if isinstance(fuse, bool | np.bool_ | None):
         arms = Groups(np.arange(len(design.arms)), design.arms)
         if not (len(design.arms) > 2 if fuse is None else fuse):
             return arms
-        fusion = fuse_design(design, FusionSettings(), rng, n_jobs)
+        fusion = fuse_design(design, FusionSettings(), seed, n_jobs)
         if fuse is None and not fusion.grouping.is_decisive:
             return replace(arms, fusion=fusion)
         fuse = fusion

@@ -90,9 +90,9 @@ class Study:
     n_jobs: int | None = None
 
     @cached_property
-    def generator(self) -> np.random.Generator:
-        """The one source of the analysis's random numbers."""
-        return generator(self.rng)
+    def seed(self) -> int:
+        """The one source of random numbers, so that all analyses under one `rng` share folds."""
+        return int(generator(self.rng).integers(2**63))
 
     def prepare(self, kind: Kind, balance: Any = None) -> tuple[Design, Models]:
         """Return the checked design, and the nuisance models that are to be fitted to it."""
@@ -125,7 +125,7 @@ class Study:
         """Return the scores of a design's arms, or of `groups` that were fixed in advance."""
         sample = design.sample if groups is None else design.sample.grouped(groups)
         _check_clusters(sample, design.arms, groups)
-        return CrossFit.of(sample, models, int(self.generator.integers(2**63)), self.n_jobs)
+        return CrossFit.of(sample, models, self.seed, self.n_jobs)
 
 
 def _check_clusters(sample: Sample, arms: Sequence[Level], groups: Ints | None) -> None:
