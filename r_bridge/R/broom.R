@@ -17,11 +17,16 @@ generics::augment
 #' @param x A fit of this package.
 #' @param conf.int,conf.level Whether to add intervals, and their coverage.
 #' @param conf.method The `method` of [confint.ssitr()].
+#' @param type What to tidy: by default the coefficients, a tree's leaves or the average effects,
+#'   and otherwise the report of [value()], [sensitivity()], [points()], [by()][average()],
+#'   [projection()] or [ranking()].
+#' @param terms The terms of the subgroups or of the projection, as a one-sided formula.
 #' @param data,newdata The rows to augment; by default, the fit's `data`.
-#' @param ... Not used.
+#' @param ... Further arguments of [value()] or [sensitivity()].
 #' @return Data frames. `tidy()` has a row for each coefficient, or for each leaf of a tree.
 #'   `glance()` has one row, with the held-out [value()] of a rule. `augment()` keeps every row,
 #'   and adds `.treatment`; a linear rule also adds `.index` and, if resampled, `.agreement`.
+#'   Effects add the columns of their predictions instead.
 #' @examplesIf ssitr_available()
 #' set.seed(1)
 #' trial <- data.frame(x = rnorm(300), a = rbinom(300, 1, 0.5))
@@ -30,7 +35,11 @@ generics::augment
 #' tidy(fit, conf.int = TRUE)
 #' head(augment(fit))
 #' @export
-tidy.ssitr <- function(x, conf.int = FALSE, conf.level = 0.95, conf.method = "skew", ...) {
+tidy.ssitr <- function(x, conf.int = FALSE, conf.level = 0.95, conf.method = "skew",
+                       type = c("coefficients", "value", "sensitivity", "points"), ...) {
+  if ((type <- match.arg(type)) != "coefficients") {
+    return(tidy_report(x, type, conf.int, conf.level, ...))
+  }
   table <- coefficient_table(x)
   if (conf.int) {
     resampled <- nrow(x$resamples) > 0
@@ -60,7 +69,54 @@ tidy.ssitr_fusion <- function(x, ...) {
 
 #' @rdname tidy.ssitr
 #' @export
-tidy.ssitr_tree <- function(x, conf.int = FALSE, conf.level = 0.95, ...) {
+tidy.ssitr_effects <- function(x, conf.int = FALSE, conf.level = 0.95,
+                               type = c(
+                                 "average", "subgroups", "projection", "ranking", "value",
+                                 "sensitivity"
+                               ), terms = NULL, ...) {
+  type <- match.arg(type)
+  if (!is.null(terms) != (type == "subgroups") && type != "projection") {
+    abort("Subgroups need `terms`, as in ~ sex, and only they and a projection take them.")
+  }
+  tidy_report(x, type, conf.int, conf.level, terms = terms, ...)
+}
+
+#' @rdname tidy.ssitr
+#' @export
+tidy.ssitr_points <- function(x, ...) {
+  stats::setNames(x$table, c("term", "level", "points"))
+}
+
+broom_names <- c(
+  effect = "estimate", coef = "estimate", value = "estimate", se = "std.error",
+  lower = "conf.low", upper = "conf.high", pvalue = "p.value",
+  interaction_pvalue = "interaction.p.value"
+)
+
+tidy_report <- function(x, type, conf.int, level, terms = NULL, ...) {
+  named <- function(table, term = rownames(table)) cbind(term, `rownames<-`(table, NULL))
+  table <- switch(type,
+    average = named(average(x, level)[-1], paste0(x$treatment, names(x$coefficients))),
+    subgroups = by(x, terms, level = level),
+    projection = projection(x, terms, level),
+    ranking = named(as.data.frame(do.call(rbind, ranking(x, level)[c("autoc", "qini")]))),
+    value = named(value(x, level, ...)),
+    sensitivity = named(sensitivity(x, ..., level = level)$table),
+    points = tidy(points(x))
+  )
+  if (!conf.int) table <- table[!grepl("^(gain_)?(lower|upper)$", names(table))]
+  known <- names(table) %in% names(broom_names)
+  names(table) <- ifelse(known, broom_names[names(table)], chartr("_", ".", names(table)))
+  table
+}
+
+#' @rdname tidy.ssitr
+#' @export
+tidy.ssitr_tree <- function(x, conf.int = FALSE, conf.level = 0.95,
+                            type = c("leaves", "value", "sensitivity"), ...) {
+  if ((type <- match.arg(type)) != "leaves") {
+    return(tidy_report(x, type, conf.int, conf.level, ...))
+  }
   leaves <- leaves(x, conf.level)
   table <- data.frame(
     term = leaves$rule, treatment = leaves$action, n = leaves$n, estimate = leaves$gain,
@@ -81,12 +137,13 @@ tidy.ssitr_policy_tree <- function(x, ...) {
 #' @export
 glance.ssitr_result <- function(x, ...) {
   row <- list(nobs = nobs(x), n.unlabeled = x[["rows"]][["unlabeled"]])
-  if (inherits(x, c("ssitr", "ssitr_tree"))) {
+  if (inherits(x, c(rules, "ssitr_points"))) {
     values <- value(x)
     row <- c(row, value = values$value[1], value.se = values$se[1])
     row <- c(row, gain = values$gain[2], gain.se = values$gain_se[2])
   }
-  facts <- c("method", "n_groups", "depth", "n_leaves", "optimal")
+  if (inherits(x, "ssitr_effects")) row$heterogeneity.p.value <- heterogeneity(x)$p.value
+  facts <- c("reference", "cutoff", "method", "n_groups", "depth", "n_leaves", "optimal")
   if (inherits(x, "ssitr_policy_tree")) facts <- c(facts, "total_reward")
   row <- Filter(length, c(row, unclass(x)[intersect(facts, names(x))]))
   stats::setNames(list2DF(row), chartr("_", ".", names(row)))
@@ -105,7 +162,9 @@ glance_custom.ssitr_result <- function(x, ...) {
 augment.ssitr_result <- function(x, data = NULL, newdata = NULL, ...) {
   rows <- if (is.null(newdata)) data else newdata
   rows <- rows_or_fitted(x, if (is.matrix(rows)) as.data.frame(rows) else rows)
-  added <- list(.treatment = stats::predict(x, rows))
+  added <- stats::predict(x, rows)
+  added <- if (is.data.frame(added)) as.list(added) else list(treatment = added)
+  names(added) <- paste0(".", names(added))
   if (inherits(x, "ssitr")) {
     added$.index <- stats::predict(x, rows, "index")
     if (nrow(x$resamples)) added$.agreement <- stats::predict(x, rows, "agreement")

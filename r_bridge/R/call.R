@@ -1,9 +1,11 @@
 # The path from an entry point's call to its fit.
 
+study_parts <- c("formula", "covariates", "variables", "frames", "subset")
+
 fit_formula <- function(operation, call, frame, caller) {
-  study <- prepare(call, frame, caller, coefficients = operation != "fit_tree")
+  study <- prepare(call, frame, caller, coefficients = operation %in% c("fit", "fuse"))
   recipe <- list(operation = operation, arguments = study$arguments, text = study$text)
-  kept <- study[c("formula", "covariates", "variables", "frames", "subset")]
+  kept <- study[study_parts]
   kept$recipe <- recipe
   fit <- with_study(run(recipe), kept)
   if (operation == "fit") check_coding(fit$parts, study$variables, study$codes)
@@ -25,7 +27,19 @@ run <- function(recipe) {
   arguments <- recipe$arguments
   if (inherits(arguments[["fuse"]], "ssitr_fusion")) arguments$fuse <- revive(arguments$fuse)
   fit <- request(recipe$operation, c(arguments, written = recipe$text))
-  if (is.null(recipe$part)) fit else fit[[recipe$part]]
+  for (part in recipe$part) fit <- if (part == "fusion") fit$fusion else ask(fit, part)
+  fit
+}
+
+# A result that one of a rule's methods returns. It shares the rule's rows and terms.
+part_of <- function(object, member) {
+  part <- ask_and_keep(object, member)
+  object <- upgrade(object)
+  for (name in c(study_parts, "rows", "recipe")) part[[name]] <- object[[name]]
+  if (!is.null(part$recipe)) part$recipe$part <- member
+  # The part of a snapshot has no rows, and must not pass for a live result.
+  if (!is_live(object)) assign("id", "", release(part$cache))
+  part
 }
 
 # Python gets only the arguments that the caller gave, so its own defaults govern.

@@ -111,7 +111,7 @@ python_term <- function(variable) {
 }
 
 with_names_of_lm <- function(fit) {
-  if (is.null(fit[["coefficients"]])) {
+  if (!inherits(fit, c("ssitr", "ssitr_fusion"))) {
     return(fit)
   }
   names <- make.unique(coefficient_names(fit$parts, fit[["variables"]]))

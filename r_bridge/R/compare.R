@@ -11,7 +11,7 @@
 #' ssitr_compare(one = ssitr(y ~ a | x1, trial), two = ssitr(y ~ a | x1 + x2, trial))
 #' @export
 ssitr_compare <- function(..., level = 0.95) {
-  fits <- lapply(list(...), function(fit) revive(check_kind(fit, c("ssitr", "ssitr_tree"))))
+  fits <- lapply(list(...), function(fit) revive(check_kind(fit, rules)))
   each <- lapply(seq_along(fits), function(at) fits[at])
   report <- request("compare", list(fits = each, alpha = check_level(level)))
   structure(report, class = "ssitr_summary")

@@ -3,7 +3,7 @@
 definitions <- function(object) {
   computed <- Filter(function(variable) {
     recoded <- !identical(variable$keys, as.character(variable$code)) || is.logical(variable$labels)
-    isTRUE(variable$in_rule) && (is.call(variable$code) || recoded)
+    !is.null(variable$in_rule) && (is.call(variable$code) || recoded)
   }, as.list(object[["variables"]]))
   names(computed) <- vapply(computed, function(variable) variable$keys[1], "")
   lapply(computed, function(variable) {
@@ -12,7 +12,7 @@ definitions <- function(object) {
     code <- learn_call(variable$code, columns, variable$scope, transforms = FALSE)
     values <- python_columns(variable, compute_variable(variable, source))
     list(
-      label = variable$label, text = as_text(python_code(code)),
+      label = variable$label, text = as_text(python_code(code)), in_rule = variable$in_rule,
       source = with_labels(source, label_categories(object)),
       values = as_frame(values, nrow(source))
     )

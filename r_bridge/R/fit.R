@@ -185,9 +185,9 @@ as_table <- function(x) {
 
 #' Check ssitr's numbers against R's, on your own data
 #'
-#' Compares each building block with `glm()`, `lm()`, naive versions of the formulas in base R,
-#' and whichever of rgenoud, survey, grf, policytree, genlasso, DTRKernSmooth and DynTxRegime are
-#' installed. Large data are sampled.
+#' Compares each building block with `lm()`, naive versions of the formulas in base R, and
+#' whichever of survival, rgenoud, survey, grf, policytree, genlasso, DTRKernSmooth and DynTxRegime
+#' are installed. Large data are sampled.
 #'
 #' @inheritParams ssitr
 #' @param peers The names of the packages to compare with; by default, all.
@@ -200,7 +200,8 @@ as_table <- function(x) {
 #' @export
 ssitr_cross_validate <- function(formula, data, unlabeled = NULL, adjust = NULL,
                                  propensity = NULL, treated = NULL, maximize = TRUE,
-                                 peers = NULL, seed = NULL) {
+                                 peers = NULL, seed = NULL, budget = 0.2, horizon = NULL,
+                                 estimand = "rmst", missing = "keep") {
   arguments <- prepare(match.call(), environment(), parent.frame())$arguments
   program <- if (.Platform$OS.type == "windows") "Rscript.exe" else "Rscript"
   arguments$rscript <- file.path(R.home("bin"), program)

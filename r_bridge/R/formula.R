@@ -135,7 +135,7 @@ python_terms <- function(role, variables) {
 
 #' Refit with changes
 #'
-#' @param object A result of [ssitr()], [ssitr_fuse()] or [ssitr_tree()].
+#' @param object A result of [ssitr()], [ssitr_effects()], [ssitr_fuse()] or [ssitr_tree()].
 #' @param formula. Changes, as for [lm()]. `. ~ . - x` changes the covariates, and `. ~ b | .` the
 #'   treatment.
 #' @param ... Other arguments to change.
@@ -162,7 +162,7 @@ update_formula <- function(object, change) {
   if (called(right) != "|") right <- call("|", quote(.), right)
   fill <- function(new, was) do.call(substitute, list(new, list(. = was)))
   outcome <- if (length(change) == 3) fill(change[[2]], old$outcome) else old$outcome
-  rule <- stats::update(object$covariates, call("~", right[[3]]))[[2]]
+  rule <- stats::update(stats::as.formula(upgrade(object)$covariates), call("~", right[[3]]))[[2]]
   right <- call("|", fill(right[[2]], old$treatment), rule)
   stats::as.formula(call("~", outcome, right), environment(object$formula))
 }

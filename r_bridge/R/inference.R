@@ -8,6 +8,7 @@
 #' @param level The coverage.
 #' @param method `"skew"`, which adjusts for the skew of a unit-norm estimate, `"percentile"` or
 #'   `"normal"`.
+#' @param per_sd Whether to give the index's change, in SDs, with one SD of each column.
 #' @param ... Not used.
 #' @return `confint()` and `vcov()` return matrices, as they do for [lm()].
 #' @inherit ssitr examples
@@ -18,6 +19,17 @@ confint.ssitr <- function(object, parm, level = 0.95, method = "skew", ...) {
   percent <- format(100 * c(alpha / 2, 1 - alpha / 2), trim = TRUE, scientific = FALSE, digits = 3)
   dimnames(limits) <- list(names(object$coefficients), paste(percent, "%"))
   if (missing(parm)) limits else limits[parm, , drop = FALSE]
+}
+
+#' @rdname confint.ssitr
+#' @importFrom stats coef
+#' @export
+coef.ssitr <- function(object, per_sd = FALSE, ...) {
+  if (!per_sd) {
+    return(object$coefficients)
+  }
+  names <- setdiff(names(object$coefficients), "(Intercept)")
+  stats::setNames(ask(object, "params_per_sd"), names)
 }
 
 #' @rdname confint.ssitr
@@ -41,13 +53,20 @@ nobs.ssitr_result <- function(object, ...) {
 #' use.
 #'
 #' @param object A result of [ssitr()] or [ssitr_tree()]; for `leaves()`, only the latter.
+#'   `value()` also takes a score in [points()], and the result of [ssitr_effects()], whose rule
+#'   gives each patient the best predicted arm.
 #' @param level The coverage of the intervals.
+#' @param budget The greatest share that may get any arm but the reference.
+#' @param further Numbers of further labels.
 #' @param ... Not used.
 #' @return `value()` returns a data frame with the rows `rule`, `observed` and one `all <label>`
-#'   for each arm or group. Its columns are `value`, `se`, `lower` and `upper`, in the outcome's
+#'   for each arm or group; under a budget, `random` treats the same share at random.
+#'   Its columns are `value`, `se`, `lower` and `upper`, in the outcome's
 #'   units, and `gain`, `gain_se`, `gain_lower` and `gain_upper`, which pair the rule with that
 #'   row and are positive where the rule is better. `leaves()` returns each leaf's rule, size and
-#'   gain over observed care.
+#'   gain over observed care. `identified()` says whether the data show that the rule does better
+#'   than one arm for all. `plan_labels()` forecasts the gain's standard error, and the `chance`
+#'   that its interval will lie above zero.
 #' @examplesIf ssitr_available()
 #' set.seed(1)
 #' trial <- data.frame(x = rnorm(300), a = rbinom(300, 1, 0.5))
@@ -62,15 +81,37 @@ value <- function(object, ...) {
 #' @export
 value.ssitr_result <- function(object, level = 0.95, ...) {
   refuse_dots(..., hint = "The coverage is given as `level`.")
-  check_kind(object, c("ssitr", "ssitr_tree"))
+  check_kind(object, c(rules, "ssitr_points"))
   ask_and_keep(object, "value", alpha = check_level(level))
+}
+
+#' @rdname value
+#' @export
+value.ssitr_effects <- function(object, level = 0.95, budget = NULL, ...) {
+  refuse_dots(..., hint = "The coverage is given as `level`.")
+  if (!is.null(budget)) revive(object)
+  ask_and_keep(object, "value", budget = budget, alpha = check_level(level))
+}
+
+#' @rdname value
+#' @export
+identified <- function(object) {
+  ask_and_keep(check_kind(object, rules), "identified")
+}
+
+#' @rdname value
+#' @export
+plan_labels <- function(object, further, level = 0.95) {
+  check_kind(object, rules)
+  ask_and_keep(object, "plan_labels", further = unname(further), alpha = check_level(level))
 }
 
 # future has a generic of this name too. Each package's works, whichever masks the other.
 #' @rawNamespace S3method(future::value, ssitr_result)
+#' @rawNamespace S3method(future::value, ssitr_effects)
 #' @export
 value.default <- function(object, ...) {
-  if (!isNamespaceLoaded("future")) check_kind(object, c("ssitr", "ssitr_tree"))
+  if (!isNamespaceLoaded("future")) check_kind(object, rules)
   future::value(object, ...)
 }
 
@@ -83,26 +124,54 @@ leaves <- function(object, level = 0.95) {
   leaves
 }
 
+#' A linear rule as a score in whole points
+#'
+#' Rounds the rule to points for each level, and for ranges of each covariate.
+#'
+#' @param x A result of [ssitr()].
+#' @param ... Not used.
+#' @return A list of class `ssitr_points`, with the `table` of points and the `cutoff` from which
+#'   to treat. It has methods for [predict.ssitr()], [value()], `summary()` and `tidy()`.
+#' @examplesIf ssitr_available()
+#' set.seed(1)
+#' trial <- data.frame(x = rnorm(300), a = rbinom(300, 1, 0.5))
+#' trial$y <- with(trial, a * x + rnorm(300))
+#' points(ssitr(y ~ a | x, trial, n_resamples = 0))
+#' @importFrom graphics points
+#' @export
+points.ssitr <- function(x, ...) {
+  refuse_dots(..., hint = "A score has no options.")
+  part_of(x, "points")
+}
+
 #' What lies behind a fit
 #'
-#' @param object For `diagnostics()`, a result of [ssitr()] or [ssitr_tree()]. For `scores()`, one
-#'   of [ssitr_tree()]. For `stability()` and `weights()`, one of [ssitr_fuse()].
+#' @param object For `diagnostics()`, a result of [ssitr()], [ssitr_tree()] or [ssitr_effects()],
+#'   and for `scores()`, of the last two. For `stability()`, one of [ssitr_tree()] or
+#'   [ssitr_fuse()], and for `weights()`, of the latter.
 #' @param ... Not used.
 #' @return `diagnostics()` reports overlap, balance, and labeled against unlabeled rows, in the
 #'   form of [summary.ssitr_result()]. `stability()` gives the share of resamples that fuse each
-#'   pair of arms. `scores()` gives the doubly robust score of each row of the data under each
-#'   label, and `weights()` its calibration weight; both are `NA` in rows that are not labeled.
+#'   pair of arms; for a tree, the share that split on each covariate (`splits`), that give each
+#'   row the same arm (`rows`), and its mean (`agreement`). `scores()` gives the doubly robust
+#'   score of each row of the data for each label or effect, and `weights()` its calibration
+#'   weight. Rows that are not labeled have `NA`.
 #' @inherit ssitr_fuse examples
 #' @export
 diagnostics <- function(object) {
-  check_kind(object, c("ssitr", "ssitr_tree"))
+  check_kind(object, c(rules, "ssitr_effects"))
   structure(ask_and_keep(object, "diagnostics"), class = "ssitr_summary")
 }
 
 #' @rdname diagnostics
 #' @export
 stability <- function(object) {
-  check_kind(object, "ssitr_fusion")
+  if (inherits(check_kind(object, c("ssitr_tree", "ssitr_fusion")), "ssitr_tree")) {
+    found <- ask_and_keep(object, "stability")
+    rows <- seq_len(NROW(object$recipe$arguments$data)) - 1
+    if (length(found$rows)) found$rows <- unname(found$rows[sprintf("%d", rows)])
+    return(found)
+  }
   shares <- as.matrix(ask_and_keep(object, "stability")[-1])
   structure(shares, dimnames = list(object$arms, object$arms))
 }
@@ -110,7 +179,7 @@ stability <- function(object) {
 #' @rdname diagnostics
 #' @export
 scores <- function(object) {
-  check_kind(object, "ssitr_tree")
+  check_kind(object, c("ssitr_tree", "ssitr_effects"))
   as.matrix(by_row(object, "scores"))
 }
 
@@ -125,9 +194,11 @@ by_row <- function(object, member) {
   request_on(object, "by_row", member = member, n_rows = nrow(object$recipe$arguments$data))
 }
 
+rules <- c("ssitr", "ssitr_tree")
+
 check_kind <- function(object, classes) {
   if (!inherits(object, classes)) {
-    makers <- paste0(sub("_fusion", "_fuse", classes), "()", collapse = " or ")
+    makers <- paste0(sub("ssitr_points", "points", sub("_fusion", "_fuse", classes)), "()", collapse = " or ")
     abort("`object` is of class ", class(object)[1], ". Give a result of ", makers, ".")
   }
   object

@@ -1,19 +1,24 @@
 #' Plot a fit
 #'
 #' Draws a linear rule's coefficients, a tree, the gains of either over the alternatives, or the
-#' number of groups along a fusion's path, with base graphics.
+#' number of groups along a fusion's path, with base graphics. `"survival"` gives weighted
+#' Kaplan-Meier curves under the held-out rule and under each arm. Effects are drawn on average, in
+#' subgroups, as the curves and the groups of [ranking()], or as the range that they could have
+#' under a hidden confounder.
 #'
 #' @param x A fit of this package.
 #' @param which What to draw.
+#' @param terms The terms of the subgroups, as a one-sided formula.
 #' @param level The coverage of the intervals.
 #' @param ... Graphical parameters, such as `main`.
 #' @return `x`, invisibly.
 #' @examplesIf ssitr_available()
 #' plot(ssitr_policy_tree(cbind(age = c(30, 45, 60)), cbind(drug = 3:1, surgery = 1:3)))
 #' @export
-plot.ssitr <- function(x, which = c("coefficients", "value"), level = 0.95, ...) {
-  if (match.arg(which) == "value") {
-    draw_gains(x, level, ...)
+plot.ssitr <- function(x, which = c("coefficients", "value", "survival", "sensitivity"),
+                       level = 0.95, ...) {
+  if ((which <- match.arg(which)) != "coefficients") {
+    draw_report(x, which, level, ...)
   } else {
     table <- tidy(x, conf.int = TRUE, conf.level = level)
     draw_intervals(table[c("term", "estimate", "conf.low", "conf.high")], "Coefficient", ...)
@@ -23,8 +28,33 @@ plot.ssitr <- function(x, which = c("coefficients", "value"), level = 0.95, ...)
 
 #' @rdname plot.ssitr
 #' @export
-plot.ssitr_tree <- function(x, which = c("tree", "value"), level = 0.95, ...) {
-  if (match.arg(which) == "value") draw_gains(x, level, ...) else draw_tree(x$nodes, ...)
+plot.ssitr_tree <- function(x, which = c("tree", "value", "survival", "sensitivity"),
+                            level = 0.95, ...) {
+  which <- match.arg(which)
+  if (which == "tree") draw_tree(x$nodes, ...) else draw_report(x, which, level, ...)
+  invisible(x)
+}
+
+#' @rdname plot.ssitr
+#' @export
+plot.ssitr_effects <- function(x, which = c(
+                                 "average", "subgroups", "toc", "qini", "groups", "value",
+                                 "sensitivity"
+                               ), terms = NULL, level = 0.95, ...) {
+  which <- if (missing(which) && !is.null(terms)) "subgroups" else match.arg(which)
+  table <- switch(which,
+    average = ,
+    subgroups = tidy_effects(x, which, terms, level),
+    groups = ranking(x, level)$groups[c("group", "effect", "lower", "upper")]
+  )
+  if (is.null(table)) draw_report(x, which, level, ...) else draw_intervals(table, "Effect", ...)
+  invisible(x)
+}
+
+#' @rdname plot.ssitr
+#' @export
+plot.ssitr_points <- function(x, level = 0.95, ...) {
+  draw_gains(x, level, ...)
   invisible(x)
 }
 
@@ -48,6 +78,56 @@ plot.ssitr_fusion <- function(x, ...) {
 open_plot <- function(defaults, ...) {
   given <- list(...)
   do.call(graphics::plot.default, c(defaults[setdiff(names(defaults), names(given))], given))
+}
+
+tidy_effects <- function(x, type, terms, level) {
+  table <- tidy(x, TRUE, level, type, terms)
+  labels <- table[seq_len(min(match(c("n", "estimate"), names(table)), na.rm = TRUE) - 1)]
+  labels <- do.call(paste, c(unname(labels), sep = ": "))
+  cbind(labels, table[c("estimate", "conf.low", "conf.high")])
+}
+
+draw_report <- function(x, which, level, ...) {
+  switch(which,
+    value = draw_gains(x, level, ...),
+    survival = draw_survival(x, ...),
+    sensitivity = draw_sensitivity(x, level, ...),
+    toc = draw_curve(ranking(x, level)$curve, "toc", "Benefit less the average", ...),
+    qini = draw_curve(ranking(x, level)$curve, "gain", "Gain per patient", ...)
+  )
+}
+
+draw_curve <- function(curve, name, quantity, ...) {
+  band <- curve[paste0(name, c("_lower", "_upper"))]
+  open_plot(list(
+    x = curve$share, y = curve[[name]], type = "l", ylim = range(0, band, finite = TRUE),
+    xlab = "Share treated, by predicted benefit", ylab = quantity
+  ), ...)
+  graphics::matlines(curve$share, band, col = "grey40", lty = 3)
+  graphics::abline(0, utils::tail(curve[[name]], 1), col = "grey60", lty = 2)
+}
+
+draw_survival <- function(x, ...) {
+  found <- ask_and_keep(x, "survival") %||% abort("This fit has no Surv() outcome to draw.")
+  axes <- list(xlab = "Time", ylab = "Chance of survival", ylim = range(found$curves))
+  open_plot(c(list(x = NA, xlim = range(found$times)), axes), ...)
+  labels <- c("rule", paste("all", x[["labels"]] %||% x$arms))
+  graphics::matlines(found$times, t(found$curves), type = "s", col = seq_along(labels), lty = 1)
+  graphics::legend("bottomleft", labels, col = seq_along(labels), lty = 1, bty = "n")
+}
+
+# The weakest comparison, under confounders whose two shares are equal.
+draw_sensitivity <- function(x, level, ...) {
+  robustness <- sensitivity(x)$table$robustness
+  shares <- seq(0, min(max(1.5 * min(robustness), 0.05), 0.95), length.out = 12)
+  at <- function(share) sensitivity(x, NULL, c(share, share), level)$bounds[which.min(robustness), ]
+  bounds <- do.call(rbind, lapply(shares, at))
+  open_plot(list(
+    x = NA, xlim = range(shares), ylim = range(0, bounds, finite = TRUE),
+    xlab = "Strength of a hidden confounder", ylab = rownames(bounds)[1]
+  ), ...)
+  graphics::matlines(shares, bounds, col = 1, lty = c(3, 1, 1, 3))
+  graphics::abline(h = 0, col = "grey60", lty = 2)
 }
 
 draw_gains <- function(x, level, ...) {

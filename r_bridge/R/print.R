@@ -73,8 +73,29 @@ print.ssitr_policy_tree <- function(x, ...) {
   invisible(x)
 }
 
+#' @rdname summary.ssitr_result
+#' @export
+print.ssitr_effects <- function(x, digits = max(3, getOption("digits") - 3), ...) {
+  print_heading(x, "Treatment effects")
+  cat("Average effects against ", x$treatment, " = ", x$reference, ":\n", sep = "")
+  print(x$average, digits = digits, row.names = FALSE)
+  invisible(x)
+}
+
+#' @rdname summary.ssitr_result
+#' @export
+print.ssitr_points <- function(x, ...) {
+  arms <- paste(x$treatment, "=", x$arms)
+  cat(sprintf("Give %s at %d points or more, and otherwise %s:\n", arms[2], x$cutoff, arms[1]))
+  print(x$table, row.names = FALSE)
+  invisible(x)
+}
+
+formula_text <- function(x) {
+  if (is.character(x$formula)) x$formula else deparse1(x$formula)
+}
+
 print_heading <- function(x, title) {
-  formula <- if (is.character(x$formula)) x$formula else deparse1(x$formula)
   rows <- paste(format(x$rows, big.mark = ",", trim = TRUE), names(x$rows), collapse = ", ")
-  cat(title, ": ", formula, "\nRows: ", rows, "\n\n", sep = "")
+  cat(title, ": ", formula_text(x), "\nRows: ", rows, "\n\n", sep = "")
 }

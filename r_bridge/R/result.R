@@ -18,6 +18,7 @@ parse_formula <- function(text) {
 # A finalizer may run in the middle of a request, so Python hears of it with the next one.
 release <- function(cache) {
   session$released <- c(session$released, cache$id)
+  cache
 }
 
 # Read an attribute of the Python result, or call one of its methods.
@@ -28,8 +29,16 @@ ask <- function(object, member, ...) {
 # Ask for something that may compute a part, and keep that part for saveRDS.
 ask_and_keep <- function(object, member, ...) {
   answer <- ask(object, member, ...)
-  assign("snapshot", request_on(object, "snapshot"), object$cache)
+  keep_parts(object)
   answer
+}
+
+keep_parts <- function(object) {
+  if (is_live(object)) assign("snapshot", request_on(object, "snapshot"), object$cache)
+}
+
+is_live <- function(object) {
+  request("is_live", list(identifier = object$cache$id))
 }
 
 request_on <- function(object, operation, ...) {
@@ -42,7 +51,7 @@ request_on <- function(object, operation, ...) {
 
 # Give a fit from another process a live Python result again, from its own data and seed.
 revive <- function(object) {
-  if (is.null(object$recipe) || request("is_live", list(identifier = object$cache$id))) {
+  if (is.null(object$recipe) || is_live(object)) {
     return(object)
   }
   if (any(vapply(object$recipe$arguments, is_lost_learner, logical(1)))) {
@@ -51,8 +60,9 @@ revive <- function(object) {
       "Fit again, and call summary() before saving."
     )
   }
-  again <- run(object$recipe)
-  checked <- function(fit) lapply(fit[c("coefficients", "groups", "nodes", "rows")], unname)
+  again <- run(upgrade(object)$recipe)
+  compared <- intersect(c("coefficients", "groups", "nodes", "rows", "table"), names(again))
+  checked <- function(fit) lapply(fit[compared], unname)
   if (!isTRUE(all.equal(checked(again), checked(object), tolerance = 1e-6))) {
     abort(
       "This part was not computed before the fit was saved, and the stored data and seed now ",
@@ -83,7 +93,9 @@ is_lost_learner <- function(x) {
 #' ssitr_load(ssitr_save(tree, tempfile(fileext = ".json")))
 #' @export
 ssitr_save <- function(object, path) {
-  request_on(revive(object), "save", path = path, computed = definitions(object))
+  # A fit of 0.2.0 cannot be repeated, so it is written with the parts that it has.
+  whole <- if (is.null(object[["computed"]])) revive(object) else object
+  request_on(whole, "save", path = path, computed = definitions(upgrade(object)))
   invisible(path)
 }
 

@@ -12,7 +12,9 @@ read_study <- function(formula, frames, options, arguments, caller, coefficients
   arguments[intersect(term_options, names(roles))] <- terms[intersect(term_options, names(roles))]
   checked <- setdiff(names(arguments), c("na.action", "rule"))
   Map(check_option, arguments[checked], checked)
-  if (!is.null(arguments$treated)) arguments$treated <- arm_labels(arguments$treated, treatment)
+  for (name in intersect(c("treated", "reference"), names(Filter(length, arguments)))) {
+    arguments[[name]] <- arm_labels(arguments[[name]], treatment)
+  }
   arguments$formula <- sprintf(
     "%s ~ `%s` | %s", python_term(variables[[1]]), treatment$name, terms$rule
   )

@@ -3,6 +3,7 @@ session <- new.env(parent = emptyenv())
 # What an R user needs to know beside a message that holds these words.
 r_hints <- c(
   "fit_tree" = "In R, fit_tree is ssitr_tree().",
+  "with `effects`" = "In R, that is ssitr_effects().",
   "get_dummies" = "In R, model.matrix() does.",
   "at position" = "Positions count from 0."
 )

@@ -2,11 +2,14 @@
 % Please edit documentation in R/inference.R
 \name{confint.ssitr}
 \alias{confint.ssitr}
+\alias{coef.ssitr}
 \alias{vcov.ssitr}
 \alias{nobs.ssitr_result}
 \title{Intervals and covariance of a linear rule's coefficients}
 \usage{
 \method{confint}{ssitr}(object, parm, level = 0.95, method = "skew", ...)
+
+\method{coef}{ssitr}(object, per_sd = FALSE, ...)
 
 \method{vcov}{ssitr}(object, ...)
 
@@ -23,6 +26,8 @@
 \code{"normal"}.}
 
 \item{...}{Not used.}
+
+\item{per_sd}{Whether to give the index's change, in SDs, with one SD of each column.}
 }
 \value{
 \code{confint()} and \code{vcov()} return matrices, as they do for \code{\link[=lm]{lm()}}.

@@ -16,16 +16,19 @@ scores(object)
 \method{weights}{ssitr_fusion}(object, ...)
 }
 \arguments{
-\item{object}{For \code{diagnostics()}, a result of \code{\link[=ssitr]{ssitr()}} or \code{\link[=ssitr_tree]{ssitr_tree()}}. For \code{scores()}, one
-of \code{\link[=ssitr_tree]{ssitr_tree()}}. For \code{stability()} and \code{weights()}, one of \code{\link[=ssitr_fuse]{ssitr_fuse()}}.}
+\item{object}{For \code{diagnostics()}, a result of \code{\link[=ssitr]{ssitr()}}, \code{\link[=ssitr_tree]{ssitr_tree()}} or \code{\link[=ssitr_effects]{ssitr_effects()}},
+and for \code{scores()}, of the last two. For \code{stability()}, one of \code{\link[=ssitr_tree]{ssitr_tree()}} or
+\code{\link[=ssitr_fuse]{ssitr_fuse()}}, and for \code{weights()}, of the latter.}
 
 \item{...}{Not used.}
 }
 \value{
 \code{diagnostics()} reports overlap, balance, and labeled against unlabeled rows, in the
 form of \code{\link[=summary.ssitr_result]{summary.ssitr_result()}}. \code{stability()} gives the share of resamples that fuse each
-pair of arms. \code{scores()} gives the doubly robust score of each row of the data under each
-label, and \code{weights()} its calibration weight; both are \code{NA} in rows that are not labeled.
+pair of arms; for a tree, the share that split on each covariate (\code{splits}), that give each
+row the same arm (\code{rows}), and its mean (\code{agreement}). \code{scores()} gives the doubly robust
+score of each row of the data for each label or effect, and \code{weights()} its calibration
+weight. Rows that are not labeled have \code{NA}.
 }
 \description{
 What lies behind a fit

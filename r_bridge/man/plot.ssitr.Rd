@@ -3,13 +3,35 @@
 \name{plot.ssitr}
 \alias{plot.ssitr}
 \alias{plot.ssitr_tree}
+\alias{plot.ssitr_effects}
+\alias{plot.ssitr_points}
 \alias{plot.ssitr_policy_tree}
 \alias{plot.ssitr_fusion}
 \title{Plot a fit}
 \usage{
-\method{plot}{ssitr}(x, which = c("coefficients", "value"), level = 0.95, ...)
+\method{plot}{ssitr}(
+  x,
+  which = c("coefficients", "value", "survival", "sensitivity"),
+  level = 0.95,
+  ...
+)
 
-\method{plot}{ssitr_tree}(x, which = c("tree", "value"), level = 0.95, ...)
+\method{plot}{ssitr_tree}(
+  x,
+  which = c("tree", "value", "survival", "sensitivity"),
+  level = 0.95,
+  ...
+)
+
+\method{plot}{ssitr_effects}(
+  x,
+  which = c("average", "subgroups", "toc", "qini", "groups", "value", "sensitivity"),
+  terms = NULL,
+  level = 0.95,
+  ...
+)
+
+\method{plot}{ssitr_points}(x, level = 0.95, ...)
 
 \method{plot}{ssitr_policy_tree}(x, ...)
 
@@ -23,13 +45,18 @@
 \item{level}{The coverage of the intervals.}
 
 \item{...}{Graphical parameters, such as \code{main}.}
+
+\item{terms}{The terms of the subgroups, as a one-sided formula.}
 }
 \value{
 \code{x}, invisibly.
 }
 \description{
 Draws a linear rule's coefficients, a tree, the gains of either over the alternatives, or the
-number of groups along a fusion's path, with base graphics.
+number of groups along a fusion's path, with base graphics. \code{"survival"} gives weighted
+Kaplan-Meier curves under the held-out rule and under each arm. Effects are drawn on average, in
+subgroups, as the curves and the groups of \code{\link[=ranking]{ranking()}}, or as the range that they could have
+under a hidden confounder.
 }
 \examples{
 \dontshow{if (ssitr_available()) withAutoprint(\{ # examplesIf}

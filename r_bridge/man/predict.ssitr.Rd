@@ -4,6 +4,9 @@
 \alias{predict.ssitr}
 \alias{predict.ssitr_result}
 \alias{predict.ssitr_policy_tree}
+\alias{predict.ssitr_points}
+\alias{predict.ssitr_effects}
+\alias{recommend}
 \title{Recommend a treatment for each row}
 \usage{
 \method{predict}{ssitr}(
@@ -16,6 +19,12 @@
 \method{predict}{ssitr_result}(object, newdata = NULL, ...)
 
 \method{predict}{ssitr_policy_tree}(object, newdata, ...)
+
+\method{predict}{ssitr_points}(object, newdata = NULL, type = c("treatment", "total"), ...)
+
+\method{predict}{ssitr_effects}(object, newdata = NULL, level = 0.95, ...)
+
+recommend(object, newdata = NULL)
 }
 \arguments{
 \item{object}{A fit of this package.}
@@ -23,13 +32,21 @@
 \item{newdata}{A data frame; by default, the fit's \code{data}. A policy tree also takes a matrix.}
 
 \item{type}{\code{"treatment"}; \code{"index"}, which is positive where a linear rule treats; or
-\code{"agreement"}, the share of resamples that make the same choice.}
+\code{"agreement"}, the share of resamples that make the same choice. For a score in \code{\link[=points]{points()}},
+\code{"total"} is the sum of the points.}
 
 \item{...}{Not used; an unknown argument is an error.}
+
+\item{level}{The coverage of the intervals.}
 }
 \value{
 One value for each row, \code{NA} where a covariate is missing that the fit always had.
 Treatments are a factor if the treatment was one, or had value labels.
+
+Effects give a data frame of \code{effect}, \code{lower} and \code{upper}; with more than two arms, these
+are named as \code{effect.B}. They are averaged over the confounders and the columns of prices
+that \code{newdata} lacks. The intervals cover on average over patients, and not for each one.
+\code{recommend()} gives a linear rule's or a tree's \code{treatment} beside its effect.
 }
 \description{
 Recommend a treatment for each row

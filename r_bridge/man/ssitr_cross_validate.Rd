@@ -13,7 +13,11 @@ ssitr_cross_validate(
   treated = NULL,
   maximize = TRUE,
   peers = NULL,
-  seed = NULL
+  seed = NULL,
+  budget = 0.2,
+  horizon = NULL,
+  estimand = "rmst",
+  missing = "keep"
 )
 }
 \arguments{
@@ -39,15 +43,22 @@ default it is estimated. Predictions must be out of fold.}
 
 \item{seed}{Python's \code{rng}, which gives Python's numbers exactly. By default it is drawn from
 R's generator, so \code{\link[=set.seed]{set.seed()}} governs.}
+
+\item{budget}{The greatest share of all rows that the rule may treat.}
+
+\item{horizon, estimand}{For a \code{Surv()} outcome, the time up to which it is measured, and
+\code{"rmst"} (the restricted mean) or \code{"survival"} (the chance of passing that time).}
+
+\item{missing}{\code{"keep"} keeps a row that lacks a covariate, and \code{"drop"} drops it.}
 }
 \value{
 A data frame with the columns \code{quantity}, \code{ours}, \code{r}, \code{difference}, \code{reference},
 \code{agrees} and \code{note}.
 }
 \description{
-Compares each building block with \code{glm()}, \code{lm()}, naive versions of the formulas in base R,
-and whichever of rgenoud, survey, grf, policytree, genlasso, DTRKernSmooth and DynTxRegime are
-installed. Large data are sampled.
+Compares each building block with \code{lm()}, naive versions of the formulas in base R, and
+whichever of survival, rgenoud, survey, grf, policytree, genlasso, DTRKernSmooth and DynTxRegime
+are installed. Large data are sampled.
 }
 \examples{
 \dontrun{

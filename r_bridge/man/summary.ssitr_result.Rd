@@ -8,6 +8,8 @@
 \alias{print.ssitr_fusion}
 \alias{print.ssitr_tree}
 \alias{print.ssitr_policy_tree}
+\alias{print.ssitr_effects}
+\alias{print.ssitr_points}
 \title{Print and summarise a fit}
 \usage{
 \method{summary}{ssitr_result}(object, level = 0.95, ..., digits = NULL)
@@ -23,6 +25,10 @@
 \method{print}{ssitr_tree}(x, ...)
 
 \method{print}{ssitr_policy_tree}(x, ...)
+
+\method{print}{ssitr_effects}(x, digits = max(3, getOption("digits") - 3), ...)
+
+\method{print}{ssitr_points}(x, ...)
 }
 \arguments{
 \item{object, x}{A fit of this package, or its summary.}

@@ -3,17 +3,43 @@
 \name{tidy.ssitr}
 \alias{tidy.ssitr}
 \alias{tidy.ssitr_fusion}
+\alias{tidy.ssitr_effects}
+\alias{tidy.ssitr_points}
 \alias{tidy.ssitr_tree}
 \alias{tidy.ssitr_policy_tree}
 \alias{glance.ssitr_result}
 \alias{augment.ssitr_result}
 \title{Tidy a fit}
 \usage{
-\method{tidy}{ssitr}(x, conf.int = FALSE, conf.level = 0.95, conf.method = "skew", ...)
+\method{tidy}{ssitr}(
+  x,
+  conf.int = FALSE,
+  conf.level = 0.95,
+  conf.method = "skew",
+  type = c("coefficients", "value", "sensitivity", "points"),
+  ...
+)
 
 \method{tidy}{ssitr_fusion}(x, ...)
 
-\method{tidy}{ssitr_tree}(x, conf.int = FALSE, conf.level = 0.95, ...)
+\method{tidy}{ssitr_effects}(
+  x,
+  conf.int = FALSE,
+  conf.level = 0.95,
+  type = c("average", "subgroups", "projection", "ranking", "value", "sensitivity"),
+  terms = NULL,
+  ...
+)
+
+\method{tidy}{ssitr_points}(x, ...)
+
+\method{tidy}{ssitr_tree}(
+  x,
+  conf.int = FALSE,
+  conf.level = 0.95,
+  type = c("leaves", "value", "sensitivity"),
+  ...
+)
 
 \method{tidy}{ssitr_policy_tree}(x, ...)
 
@@ -28,7 +54,13 @@
 
 \item{conf.method}{The \code{method} of \code{\link[=confint.ssitr]{confint.ssitr()}}.}
 
-\item{...}{Not used.}
+\item{type}{What to tidy: by default the coefficients, a tree's leaves or the average effects,
+and otherwise the report of \code{\link[=value]{value()}}, \code{\link[=sensitivity]{sensitivity()}}, \code{\link[=points]{points()}}, \link[=average]{by()},
+\code{\link[=projection]{projection()}} or \code{\link[=ranking]{ranking()}}.}
+
+\item{...}{Further arguments of \code{\link[=value]{value()}} or \code{\link[=sensitivity]{sensitivity()}}.}
+
+\item{terms}{The terms of the subgroups or of the projection, as a one-sided formula.}
 
 \item{data, newdata}{The rows to augment; by default, the fit's \code{data}.}
 }
@@ -36,6 +68,7 @@
 Data frames. \code{tidy()} has a row for each coefficient, or for each leaf of a tree.
 \code{glance()} has one row, with the held-out \code{\link[=value]{value()}} of a rule. \code{augment()} keeps every row,
 and adds \code{.treatment}; a linear rule also adds \code{.index} and, if resampled, \code{.agreement}.
+Effects add the columns of their predictions instead.
 }
 \description{
 These are broom's three methods, from which modelsummary makes its tables.

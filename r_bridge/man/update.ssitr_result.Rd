@@ -7,7 +7,7 @@
 \method{update}{ssitr_result}(object, formula., ..., evaluate = TRUE)
 }
 \arguments{
-\item{object}{A result of \code{\link[=ssitr]{ssitr()}}, \code{\link[=ssitr_fuse]{ssitr_fuse()}} or \code{\link[=ssitr_tree]{ssitr_tree()}}.}
+\item{object}{A result of \code{\link[=ssitr]{ssitr()}}, \code{\link[=ssitr_effects]{ssitr_effects()}}, \code{\link[=ssitr_fuse]{ssitr_fuse()}} or \code{\link[=ssitr_tree]{ssitr_tree()}}.}
 
 \item{formula.}{Changes, as for \code{\link[=lm]{lm()}}. \code{. ~ . - x} changes the covariates, and \code{. ~ b | .} the
 treatment.}

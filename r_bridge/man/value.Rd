@@ -3,6 +3,9 @@
 \name{value}
 \alias{value}
 \alias{value.ssitr_result}
+\alias{value.ssitr_effects}
+\alias{identified}
+\alias{plan_labels}
 \alias{leaves}
 \title{What a rule is worth}
 \usage{
@@ -10,21 +13,36 @@ value(object, ...)
 
 \method{value}{ssitr_result}(object, level = 0.95, ...)
 
+\method{value}{ssitr_effects}(object, level = 0.95, budget = NULL, ...)
+
+identified(object)
+
+plan_labels(object, further, level = 0.95)
+
 leaves(object, level = 0.95)
 }
 \arguments{
-\item{object}{A result of \code{\link[=ssitr]{ssitr()}} or \code{\link[=ssitr_tree]{ssitr_tree()}}; for \code{leaves()}, only the latter.}
+\item{object}{A result of \code{\link[=ssitr]{ssitr()}} or \code{\link[=ssitr_tree]{ssitr_tree()}}; for \code{leaves()}, only the latter.
+\code{value()} also takes a score in \code{\link[=points]{points()}}, and the result of \code{\link[=ssitr_effects]{ssitr_effects()}}, whose rule
+gives each patient the best predicted arm.}
 
 \item{...}{Not used.}
 
 \item{level}{The coverage of the intervals.}
+
+\item{budget}{The greatest share that may get any arm but the reference.}
+
+\item{further}{Numbers of further labels.}
 }
 \value{
 \code{value()} returns a data frame with the rows \code{rule}, \code{observed} and one \verb{all <label>}
-for each arm or group. Its columns are \code{value}, \code{se}, \code{lower} and \code{upper}, in the outcome's
+for each arm or group; under a budget, \code{random} treats the same share at random.
+Its columns are \code{value}, \code{se}, \code{lower} and \code{upper}, in the outcome's
 units, and \code{gain}, \code{gain_se}, \code{gain_lower} and \code{gain_upper}, which pair the rule with that
 row and are positive where the rule is better. \code{leaves()} returns each leaf's rule, size and
-gain over observed care.
+gain over observed care. \code{identified()} says whether the data show that the rule does better
+than one arm for all. \code{plan_labels()} forecasts the gain's standard error, and the \code{chance}
+that its interval will lie above zero.
 }
 \description{
 Each row is scored by a rule and models that were fitted without it. This is computed on first

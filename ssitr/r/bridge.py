@@ -1,15 +1,13 @@
 """Answer the R package's requests, whichever transport carries them."""
 
-import inspect
 import warnings
 from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
-import pandas as pd
-
 from ssitr.api.calibrate import calibrate
 from ssitr.api.compare import compare
+from ssitr.api.effects import effects
 from ssitr.api.evaluate import evaluate
 from ssitr.api.fit import fit
 from ssitr.api.fit_tree import fit_tree
@@ -21,13 +19,13 @@ from ssitr.design.frames.table import Table
 from ssitr.errors import SsitrError
 from ssitr.r.definitions import map_fields, with_definitions
 from ssitr.r.encode import encode
+from ssitr.r.reports import on_terms, plain, sensitivity, unindexed
 from ssitr.r.results import LIVE, export, find_result, snapshot
 from ssitr.r.validation.table import cross_validate
-from ssitr.results.render.summary import Summary
 from ssitr.results.storage import NotComputedError, load, save
-from ssitr.results.tables.diagnostics import Diagnostics
 
 ENTRY_POINTS: dict[str, Callable[..., Any]] = {
+    "effects": effects,
     "fit": fit,
     "fit_tree": fit_tree,
     "fuse": fuse,
@@ -68,21 +66,12 @@ def _run(operation: str, arguments: dict[str, Any]) -> Any:
 def _get(result: Any, member: str, **arguments: Any) -> Any:
     """Return an attribute, or call a method."""
     found = attrgetter(member)(result)
-    found = found(**arguments) if inspect.ismethod(found) else found
-    if isinstance(found, Diagnostics):
-        return _report(found.summary())
-    return _report(found) if isinstance(found, Summary) else found
+    return plain(found(**arguments) if callable(found) else found)
 
 
-def _predict(result: Any, member: str, new: Any) -> Any:
+def _predict(result: Any, member: str, new: Any, **arguments: Any) -> Any:
     """Return one value or row for each new row, without Python's index."""
-    return _unindexed(getattr(result, member)(new))
-
-
-def _unindexed(values: Any) -> Any:
-    if isinstance(values, pd.DataFrame):
-        return values.reset_index(drop=True)
-    return values.array if isinstance(values, pd.Series) else values
+    return unindexed(getattr(result, member)(new, **arguments))
 
 
 def _by_row(result: Any, member: str, n_rows: int | None) -> Any:
@@ -90,25 +79,22 @@ def _by_row(result: Any, member: str, n_rows: int | None) -> Any:
     values = getattr(result, member)
     if values is None:
         raise NotComputedError(f"A saved fit holds no patient rows, and so no {member}. Refit it.")
-    return _unindexed(values if n_rows is None else values.reindex(range(n_rows)))
-
-
-def _report(summary: Summary) -> dict[str, Any]:
-    renderings = {"text": summary.as_text(), "html": summary.as_html(), "latex": summary.as_latex()}
-    return renderings | {"tables": summary.tables}
+    return unindexed(values if n_rows is None else values.reindex(range(n_rows)))
 
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "by_row": _by_row,
-    "calibrate": lambda **arguments: _unindexed(calibrate(**arguments)),
+    "calibrate": lambda **arguments: unindexed(calibrate(**arguments)),
     "check_dot": lambda data: check_no_row_label(Table(data, "data"), list(data)),
     "columns": lambda result, new: result.spec.matrix(new)[0],
-    "compare": lambda fits, alpha: _report(compare(*fits, alpha=alpha).summary()),
+    "compare": lambda fits, alpha: plain(compare(*fits, alpha=alpha).summary()),
     "cross_validate": cross_validate,
     "evaluate": evaluate,
     "get": _get,
     "is_live": lambda identifier: identifier in LIVE,
+    "on_terms": on_terms,
     "predict": _predict,
     "save": lambda result, path, computed: save(with_definitions(result, computed or {}), path),
+    "sensitivity": sensitivity,
     "snapshot": snapshot,
 }

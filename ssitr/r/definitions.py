@@ -5,21 +5,30 @@ accepted if it gives R's values in all the fitted rows.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, fields, replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from ssitr.design.checks.positivity import Positivity
 from ssitr.design.formula.evaluation import computing, evaluate, learn
 from ssitr.design.formula.expressions import Call, Node, parse_expression, variables
 from ssitr.design.formula.functions import is_missing
 from ssitr.design.frames.levels import Coded, Level, Values, categorize
 from ssitr.design.frames.table import Table, as_numbers
 from ssitr.design.matrix.factors import Factor
+from ssitr.design.matrix.patients import PatientSpec
+from ssitr.design.matrix.readings import Reading
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.errors import SsitrError
+from ssitr.results.base import Deferred
+from ssitr.results.points import Item
+from ssitr.results.reports import Reports
+from ssitr.results.storage import Savable
 
 _TOLERANCE = 1e-8
+_NESTED = (Savable, Reports, PatientSpec, Positivity, Item, Reading)
 
 
 @dataclass(frozen=True)
@@ -34,11 +43,23 @@ def with_definitions(result: Any, computed: Mapping[str, Mapping[str, Any]]) -> 
     """Return a result that reads the data's own columns.
 
     `computed` gives, by the name of its first column, each variable's `label`, its `text`, the
-    `source` frame that it was computed from, and the frame of its `values`.
+    `source` frame that it was computed from, the frame of its `values`, and whether it is
+    `in_rule`. If a confounder cannot be learned again, effects are averaged over all confounders.
     """
-    definitions = {key: _define(**variable) for key, variable in computed.items()}
+    definitions, undefined = {}, False
+    for key, variable in computed.items():
+        try:
+            definitions[key] = _define(*itemgetter("label", "text", "source", "values")(variable))
+        except SsitrError:
+            if variable["in_rule"]:
+                raise
+            undefined = True
 
     def define(name: str, part: Any) -> Any:
+        if name == "confounders" and undefined:
+            return None
+        if name == "point_score" and definitions:
+            return Deferred(lambda: map_fields(part(), define))
         if not isinstance(part, RuleSpec):
             return part
         return replace(part, factors=tuple(_factor(each, definitions) for each in part.factors))
@@ -50,8 +71,12 @@ def map_fields(result: Any, change: Callable[[str, Any], Any]) -> Any:
     """Return a result with `change(name, value)` in each field, and in any result within it."""
     parts = {each.name: getattr(result, each.name) for each in fields(result) if each.init}
     for name, part in parts.items():
-        nested = is_dataclass(part) and hasattr(part, "formula")
-        parts[name] = map_fields(part, change) if nested else change(name, part)
+        if name == "items":
+            parts[name] = tuple(map_fields(item, change) for item in part)
+        else:
+            parts[name] = (
+                map_fields(part, change) if isinstance(part, _NESTED) else change(name, part)
+            )
     return replace(result, **parts)
 
 

@@ -14,8 +14,10 @@ from ssitr.design.matrix.factors import Factor
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.errors import SsitrError
 from ssitr.r.encode import Fit
+from ssitr.results.effects import Effects
 from ssitr.results.fusion import Fusion
 from ssitr.results.linear import LinearRule
+from ssitr.results.points import PointScore
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.storage import NotComputedError, dumps, loads
 from ssitr.results.tree_rule import TreeRule
@@ -31,11 +33,11 @@ def export(result: Any, *, complete: bool = False) -> Fit:
     if isinstance(result, PolicyTree):
         result, parts = _policy_tree(result)
     elif type(result) in _PARTS:
-        parts = _analysis(result) | _PARTS[type(result)](result)
+        parts = _PARTS[type(result)](result)
     else:
         raise SsitrError(
-            f"A {type(result).__name__} has no R form. Give the result of fit, fuse, fit_tree or "
-            "policy_tree."
+            f"A {type(result).__name__} has no R form. Give the result of fit, fuse, fit_tree, "
+            "policy_tree or effects."
         )
     parts |= {k: export(v, complete=complete) for k, v in parts.items() if type(v) in _PARTS}
     identifier = uuid.uuid4().hex
@@ -64,7 +66,7 @@ def find_result(identifier: str, saved: str | None) -> Any:
     return _restore(saved)
 
 
-def _analysis(result: Any) -> dict[str, Any]:
+def _analysis(result: Any, spec: RuleSpec) -> dict[str, Any]:
     account = result.account
     return {
         "formula": result.formula,
@@ -72,14 +74,16 @@ def _analysis(result: Any) -> dict[str, Any]:
         "treatment": result.treatment,
         "arms": result.arms,
         "maximize": result.maximize,
-        "parts": _column_parts(result.spec),
+        "parts": _column_parts(spec),
         "rows": pd.Series({k: getattr(account, k) for k in ("labeled", "unlabeled", "dropped")}),
     }
 
 
 def _linear(rule: LinearRule) -> dict[str, Any]:
-    return {
+    kept = rule.spec.only(rule.selection.columns) if rule.selection else rule.spec
+    return _analysis(rule, rule.spec) | {
         "class": "ssitr",
+        "reads": {"needed": kept.variables},
         "method": rule.method,
         "coefficients": rule.params,
         "df.residual": max(min(rule.freedom, rule.nobs - len(rule.params)), 1),
@@ -89,7 +93,7 @@ def _linear(rule: LinearRule) -> dict[str, Any]:
 
 
 def _fusion(fusion: Fusion) -> dict[str, Any]:
-    return {
+    return _analysis(fusion, fusion.spec) | {
         "class": "ssitr_fusion",
         "coefficients": fusion.params.to_numpy(),
         "groups": fusion.groups,
@@ -101,13 +105,39 @@ def _fusion(fusion: Fusion) -> dict[str, Any]:
 
 
 def _tree_rule(rule: TreeRule) -> dict[str, Any]:
-    return {
+    return _analysis(rule, rule.spec) | {
         "class": "ssitr_tree",
         "groups": rule.groups,
         "labels": rule.labels,
         "depths": rule.depths,
         "fusion": rule.fusion,
         **_tree(rule.tree),
+    }
+
+
+def _effects(found: Effects) -> dict[str, Any]:
+    spec, average = found.spec, found.average()
+    optional = [
+        *(spec.confounders.variables if spec.confounders else ()),
+        *spec.cost_columns.values(),
+    ]
+    return _analysis(found, spec.covariates) | {
+        "class": "ssitr_effects",
+        "reads": {"needed": spec.covariates.variables, "optional": optional},
+        "reference": found.reference,
+        "coefficients": average["effect"],
+        "average": average,
+    }
+
+
+def _points(score: PointScore) -> dict[str, Any]:
+    names = ("outcome", "treatment", "arms", "table", "cutoff", "share", "agreement")
+    specs = [item.reading.spec for item in score.items]
+    parts = [_column_parts(spec) for spec in specs]
+    return {name: getattr(score, name) for name in names} | {
+        "class": "ssitr_points",
+        "reads": {"needed": [name for spec in specs for name in spec.variables]},
+        "parts": pd.concat(parts, ignore_index=True) if parts else None,
     }
 
 
@@ -154,6 +184,8 @@ def _is_bare(factor: Factor) -> bool:
 
 _PARTS: dict[type, Callable[[Any], dict[str, Any]]] = {
     LinearRule: _linear,
+    Effects: _effects,
+    PointScore: _points,
     Fusion: _fusion,
     TreeRule: _tree_rule,
 }

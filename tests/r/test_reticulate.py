@@ -15,6 +15,7 @@ from ssitr.datasets.two_arms import two_arm
 TESTTHAT = Path(__file__).resolve().parents[2] / "r_bridge" / "tests" / "testthat"
 PYTHON_NAMES = {
     "ssitr": "fit",
+    "ssitr_effects": "effects",
     "ssitr_fuse": "fuse",
     "ssitr_tree": "fit_tree",
     "ssitr_policy_tree": "policy_tree",
@@ -61,17 +62,12 @@ def test_arguments_have_pythons_names_and_defaults(rscript):
             for key, each in inspect.signature(getattr(ssitr, name)).parameters.items()
         }
         assert {key: ours.get(key, "absent") for key in theirs} == theirs
-        assert ours.keys() - theirs.keys() <= {
-            "subset",
-            "na.action",
-            "budget",
-            "max_terms",
-            "prune",
-        }
+        assert ours.keys() - theirs.keys() <= {"subset", "na.action"}
 
 
 def test_a_seed_gives_pythons_numbers_exactly_even_after_save_rds(rscript, tmp_path):
     two, many = two_arm("K").sample(200, 300, rng=0), many_arm("F1").sample(rng=0)
+    two["days"], two["died"] = np.exp(two["y"] / 4).round(2), 1.0 * (two.index % 4 > 0)
     send(two, tmp_path / "two.csv"), send(many, tmp_path / "many.csv")
     rscript(f"""{HELPERS}
         two <- read("two.csv"); many <- read("many.csv")
@@ -79,6 +75,9 @@ def test_a_seed_gives_pythons_numbers_exactly_even_after_save_rds(rscript, tmp_p
         saveRDS(list(
           fit = ssitr(y ~ a | scale(x1, 1, 2) + bend(x2) + factor(x5), two[1:200, ],
                       unlabeled = two[-(1:200), ], n_resamples = 50, seed = 7),
+          censored = ssitr(Surv(days, died) ~ a | x1 + x2, two[1:200, ], horizon = 1.5,
+                           budget = 0.3, max_terms = 1, n_resamples = 0, seed = 7),
+          found = ssitr_effects(y ~ a | x1 + x2, two, adjust = ~x5, seed = 7),
           fusion = ssitr_fuse(y ~ arm | x1 + x2 + x3, many, seed = 7),
           tree = ssitr_tree(y ~ arm | x1 + x2, many, adjust = ~x3, depth = 1, seed = 7),
           policy = ssitr_policy_tree(two[3:4], unname(as.matrix(two[5:6])))
@@ -87,17 +86,24 @@ def test_a_seed_gives_pythons_numbers_exactly_even_after_save_rds(rscript, tmp_p
     rscript(f"""{HELPERS}
         attach(readRDS("fits.rds")); two <- read("two.csv")
         write("fit", list(coef(fit), confint(fit), predict(fit, two, "index"), value(fit)))
+        write("censored", list(coef(censored), value(censored)))
+        write("found", list(coef(found), by(found, ~ I(x3 > 0))[-(1:2)], predict(found, two)))
         write("fusion", list(coef(fusion), weights(fusion)))
         write("tree", list(value(tree), scores(tree)))
         write("policy", list(policy$total_reward, predict(policy, two[3:4]) - 1))
     """)
     formula = "y ~ a | scale(x1, 1, 2) + pmax(x2, 0) + factor(x5)"
     fit = ssitr.fit(formula, two[:200], unlabeled=two[200:], n_resamples=50, rng=7)
+    options = {"horizon": 1.5, "budget": 0.3, "max_terms": 1, "n_resamples": 0, "rng": 7}
+    censored = ssitr.fit("Surv(days, died) ~ a | x1 + x2", two[:200], **options)
+    found = ssitr.effects("y ~ a | x1 + x2", two, adjust="x5", rng=7)
     fusion = ssitr.fuse("y ~ arm | x1 + x2 + x3", many, rng=7)
     tree = ssitr.fit_tree("y ~ arm | x1 + x2", many, adjust="x3", depth=1, rng=7)
     policy = ssitr.policy_tree(two.iloc[:, 2:4], two.iloc[:, 4:6].to_numpy())
     expected = {
         "fit": [fit.params, fit.conf_int(), fit.decision_function(two), fit.value()],
+        "censored": [censored.params, censored.value()],
+        "found": [found.average()["effect"], found.by("I(x3 > 0)"), found.predict(two)],
         "fusion": [fusion.params, fusion.weights],
         "tree": [tree.value(), tree.scores],
         "policy": [policy.total_reward, policy.predict(two)],

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -7,6 +8,7 @@ from ssitr.datasets.two_arms import two_arm
 from ssitr.r import cross_validate
 from ssitr.r.validation import formulas
 from ssitr.r.validation.rscript import NoAnswerError, Rscript
+from ssitr.rules.budget import Budget
 
 ON_CONDA_FORGE = ["rgenoud", "survey", "grf"]
 TRIAL = two_arm("O1").sample(200, 300, rng=0)
@@ -20,8 +22,20 @@ def test_two_arms_agree_with_base_r_and_the_peers_on_conda_forge(needs_r):
     needs_r(*ON_CONDA_FORGE)
     table = cross_validate("y ~ a | x1 + x2", TRIAL, adjust="x5", peers=ON_CONDA_FORGE, rng=0)
     assert_agrees(table)
-    assert set(table["reference"]) == {"glm", "lm", "base R", *ON_CONDA_FORGE}
-    assert table.query("reference == 'base R'")["difference"].abs().max() < 1e-8
+    assert set(table["reference"]) == {"lm", "base R", *ON_CONDA_FORGE}
+    assert {"propensity", "share treated", "projection", "Qini"} <= set(table["quantity"])
+    exact = table.query("reference == 'base R' and quantity != 'propensity'")
+    assert exact["difference"].abs().max() < 1e-8
+
+
+@pytest.mark.parametrize("estimand", ["rmst", "survival"])
+def test_censored_outcomes_agree(needs_r, shared, estimand):
+    needs_r("survival")
+    trial = pd.read_csv(shared / "data" / "rotterdam.csv")[::4]
+    options = {"horizon": 1826, "estimand": estimand, "peers": "survival", "rng": 0}
+    table = cross_validate("Surv(days, died) ~ chemo | age + nodes", trial, **options)
+    assert {f"Kaplan-Meier {estimand}", "censored pseudo-outcome"} <= set(table["quantity"])
+    assert_agrees(table)
 
 
 @pytest.mark.parametrize(("design", "n_unlabeled"), [("MQ", 600), ("S2", 0)])
@@ -56,8 +70,10 @@ def test_optional_peers_agree(needs_r, peer):
 
 def test_a_wrong_formula_is_caught(needs_r, monkeypatch):
     monkeypatch.setattr(formulas, "default_bandwidth", lambda index: 0.3)
+    monkeypatch.setattr(Budget, "cutoff", lambda self, index: np.quantile(index, 0.9))
     table = cross_validate("y ~ a | x1 + x2", TRIAL, peers=[], rng=0)
-    assert table.loc[~table["agrees"], "quantity"].tolist() == ["kernel imputation"]
+    wrong = ["kernel imputation", "share treated"]
+    assert table.loc[~table["agrees"], "quantity"].tolist() == wrong
 
 
 def test_an_absent_or_failing_peer_says_so(needs_r):

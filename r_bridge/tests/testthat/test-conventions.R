@@ -170,3 +170,26 @@ test_that("the documented transforms can be saved, with gaps too", {
     expect_equal(unname(model.matrix(loaded, new)), unname(model.matrix(fit, new)), info = terms)
   }
 })
+
+test_that("censoring, surrogates and predicted means reach the estimate", {
+  skip_if_not_installed("survival")
+  colon <- subset(survival::colon, etype == 2 & rx != "Lev")
+  colon$stored <- survival::Surv(colon$time, colon$status)
+  arms <- function(formula) {
+    values <- ssitr_evaluate(formula, colon, "rx", horizon = 2500, estimand = "survival", seed = 1)
+    values$value[3:4]
+  }
+  curves <- summary(survival::survfit(stored ~ rx, colon), times = 2500)
+  expect_equal(arms(stored ~ rx | 1), curves$surv, tolerance = 0.01)
+  expect_identical(arms(Surv(time, event = status == 1) ~ rx | 1), arms(stored ~ rx | 1))
+
+  means <- cbind("0" = trial$z, "1" = trial$z + 2 * trial$x)
+  named <- transform(trial, m0 = means[, 1], m1 = means[, 2])
+  by_value <- value(quick(y ~ a | x, trial, outcome_model = means))
+  by_name <- value(quick(y ~ a | x, named, outcome_model = c("0" = "m0", "1" = "m1")))
+  expect_identical(by_value, by_name)
+  expect_false(identical(by_value, value(quick(y ~ a | x, trial))))
+
+  early <- transform(trial, s = y + z, y = replace(y, 1:100, NA))
+  expect_false(identical(fitted_coef(early, surrogates = ~s), fitted_coef(early)))
+})

@@ -20,7 +20,7 @@ test_that("set.seed governs, unless a seed is given", {
 
 test_that("the usual generics agree with the resamples", {
   expect_equal(nobs(fit), 220)
-  expect_equal(vcov(fit), cov(fit$resamples))
+  expect_equal(cov2cor(vcov(fit)), cor(fit$resamples))
   expect_equal(
     confint(fit, "x", 0.9, "percentile"),
     rbind(x = setNames(quantile(fit$resamples[, "x"], c(0.05, 0.95)), c("5 %", "95 %")))

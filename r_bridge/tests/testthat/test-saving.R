@@ -57,3 +57,26 @@ test_that("Python lets go of a fit when R does", {
   gc()
   expect_false(request("is_live", list(identifier = id)))
 })
+
+# The file holds fits from saveRDS() under 0.2.0, their simulated data, and what they gave then.
+test_that("a fit that 0.2.0 stored gives all that it had computed", {
+  old <- readRDS(test_path("fixtures", "fits-0.2.0.rds"))
+  for (name in names(old$fits)) {
+    fit <- old$fits[[name]]
+    expected <- old$seen[[name]]
+    expect_identical(predict(fit), expected$predicted)
+    expect_identical(predict(fit, old$data[3:1, ]), expected$predicted[3:1])
+    expect_identical(capture.output(print(fit)), expected$printed)
+    if (!is.null(expected$value)) {
+      expect_equal(value(fit), expected$value)
+      expect_output(print(summary(fit)), "bend(x, cutoff)", fixed = TRUE)
+    }
+  }
+  fit <- old$fits$linear
+  expect_equal(augment(fit)$.index, old$seen$linear$index)
+  expect_equal(confint(fit), old$seen$linear$limits)
+  expect_equal(tidy(fit)$std.error, old$seen$linear$errors)
+  expect_equal(all.vars(update(fit, . ~ . - g, evaluate = FALSE)$formula)[-(1:4)], "cutoff")
+  loaded <- ssitr_load(ssitr_save(old$fits$plain, tempfile()))
+  expect_equal(predict(loaded, old$data), as.character(old$seen$plain$predicted))
+})

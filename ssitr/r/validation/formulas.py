@@ -1,4 +1,4 @@
-"""Checks against glm, lm and the naive formulas of references.R."""
+"""Checks against lm and the naive formulas of references.R."""
 
 from collections.abc import Iterator
 

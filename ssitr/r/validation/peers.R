@@ -34,6 +34,31 @@ with_grf <- function(x, a, y, means, propensity, choice) {
   list(effects = effects$estimate, errors = effects$std.err, gain = gain)
 }
 
+# As above, the forest only carries our nuisance estimates.
+with_grf_effects <- function(x, a, y, means, propensity, terms, priority, shares) {
+  centre <- rowSums(means * propensity)
+  forest <- grf::causal_forest(x, y, a, centre, propensity[, 2], num.trees = 50, num.threads = 1)
+  forest$predictions <- cbind(means[, 2] - means[, 1])
+  rate <- function(target) {
+    grf::rank_average_treatment_effect.fit(
+      grf::get_scores(forest), priority, target,
+      q = shares, R = 0
+    )
+  }
+  autoc <- rate("AUTOC")
+  list(
+    average = grf::average_treatment_effect(forest)[["estimate"]],
+    projection = grf::best_linear_projection(forest, if (ncol(terms)) terms)[, 1],
+    toc = autoc$TOC$estimate, autoc = autoc$estimate, qini = rate("QINI")$estimate
+  )
+}
+
+with_survival <- function(time, event, a, horizon) {
+  curves <- survival::survfit(survival::Surv(time, event) ~ a)
+  at <- summary(curves, times = horizon, extend = TRUE, rmean = horizon)
+  list(rmst = at$table[, "rmean"], survival = at$surv)
+}
+
 with_policytree <- function(x, rewards) {
   tree <- policytree::policy_tree(x, rewards, depth = 2, verbose = FALSE)
   list(total = sum(rewards[cbind(seq_len(nrow(x)), predict(tree, x))]))

@@ -1,11 +1,14 @@
 """Checks against the R packages that peers.R calls."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.evaluation.analyses.effects import EffectsAnalysis
 from ssitr.evaluation.estimate import Estimate
+from ssitr.evaluation.reports.ranking import SHARES, Ranked, rank_curves
 from ssitr.r.validation.study import EXACT, Ask, Row, Study, compare
 from ssitr.rules.fusion.calibration import calibration_weights
 from ssitr.rules.fusion.lasso import solve_path, strength_grid
@@ -58,6 +61,24 @@ def values(study: Study, ask: Ask) -> Iterator[Row]:
     yield compare("AIPW gain of a rule", gain, answer["gain"])
 
 
+def effects(study: Study, ask: Ask) -> Iterator[Row]:
+    """Compare the reports on effects, given the same scores and one ranking of all rows."""
+    analysis = EffectsAnalysis(study.labeled_fit, np.arange(2), 0)
+    scores, rows = analysis.scores, np.arange(len(study.arm))
+    terms = study.features[:, 1:][:, _independent([study.features[:, 1:]])]
+    priority = np.round(np.diff(scores.means)[:, 0] / scores.unit, 6)
+    given = _observed(study) | {"means": scores.means, "propensity": scores.propensity}
+    answer = ask("with_grf_effects", terms=terms, priority=priority, shares=SHARES, **given)
+    predicted = np.column_stack([0 * priority, priority * scores.unit])
+    curves = rank_curves(Ranked(rows, 0 * rows, scores, predicted), 0)
+    projection = analysis.projection(np.column_stack([np.ones(len(rows)), terms]))
+    yield compare("average effect", analysis.average().estimate, scores.sign * answer["average"])
+    yield compare("projection", projection.estimate, scores.sign * answer["projection"])
+    yield compare("TOC", curves.toc.estimate, answer["toc"])
+    for name, area in zip(("AUTOC", "Qini"), curves.areas.estimate, strict=True):
+        yield compare(name, area, answer[name.lower()])
+
+
 def tree(study: Study, ask: Ask) -> Iterator[Row]:
     """Compare the greatest total of the scores at depth 2."""
     step = -(-len(study.arm) // _TREE_ROWS)
@@ -108,7 +129,7 @@ def rule(function: str, study: Study, ask: Ask) -> Iterator[Row]:
     two standard errors below.
     """
     held = np.sort(np.argsort(study.arm, kind="stable")[1::2])
-    half = Study(study.sample.take(np.delete(np.arange(study.sample.n_rows), held)), study.seed)
+    half = replace(study, given=study.sample.take(np.delete(np.arange(study.sample.n_rows), held)))
     given = _observed(half) | {"propensity": half.scores.propensity[:, 1]}
     theirs = ask(function, new=study.covariates[held], **given)["choice"]
     ours = study.sample.rule[held] @ half.analysis("corrected", None).final.params >= 0

@@ -52,3 +52,49 @@ intervals <- function(estimate, resamples, adjusted, alpha, freedom) {
     skew = skew
   )
 }
+
+penalised_linear <- function(x, y, penalties) {
+  list(fitted = x %*% ridge(x, y, rep(1, length(y)), penalties))
+}
+
+penalised_logistic <- function(x, y, penalties) {
+  link <- numeric(length(y))
+  for (step in 1:50) {
+    w <- dlogis(link)
+    beta <- ridge(x, link + (y - plogis(link)) / w, w, penalties)
+    link <- drop(x %*% beta)
+  }
+  deviance <- sum(penalties * beta^2) - 2 * sum(dbinom(y, 1, plogis(link), log = TRUE))
+  list(fitted = plogis(link), deviance = deviance)
+}
+
+# Each penalty is a further row of the least squares problem.
+ridge <- function(x, y, w, penalties) {
+  lm.wfit(rbind(x, diag(ncol(x))), c(y, 0 * penalties), c(w, penalties), tol = 1e-12)$coefficients
+}
+
+# Rubin and van der Laan's transformation, as a sum over the times of censoring. A row of `hazards`
+# has the cumulative hazard of the event in each period between `edges`, and then at the horizon.
+pseudo_outcomes <- function(time, died, lost, restricted, edges, hazards, losses, risk, baselines,
+                            a, least) {
+  periods <- seq_along(edges[-1])
+  one <- function(i) {
+    if_alive <- vapply(periods, function(k) {
+      alive <- exp(hazards[i, k] - hazards[i, -seq_len(k)])
+      if (restricted) edges[k + 1] + sum(c(diff(edges), 0)[-seq_len(k)] * alive) else tail(alive, 1)
+    }, 1)
+    mean_at <- function(t) if_alive[findInterval(t, edges)]
+    earlier <- losses[losses < time[i]]
+    weights <- 1 / pmax(exp(-risk[i] * baselines[a[i] + 1, 1 + 0:length(earlier)]), least)
+    seen <- if (lost[i]) mean_at(time[i]) else if (restricted) time[i] else 1 - died[i]
+    seen * tail(weights, 1) - sum(mean_at(earlier) * diff(weights))
+  }
+  list(outcomes = vapply(seq_along(time), one, 1))
+}
+
+within_budget <- function(rule, params, budget) {
+  index <- drop(rule %*% params)
+  rounded <- round(index / max(abs(index)), 11)
+  shares <- vapply(unique(rounded), function(cutoff) sum(rounded >= cutoff) / length(index), 1)
+  list(treated = mean(index >= 0), most = max(0, shares[shares <= budget]))
+}

@@ -1,7 +1,7 @@
 """The rows that are checked, what is fitted to them, and one row of the table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -16,6 +16,7 @@ from ssitr.models.learners import Models
 from ssitr.rules.linear.learn import LinearLearner
 from ssitr.rules.linear.paper import Method, optimal_labeled_share
 from ssitr.scores.cross_fit import CrossFit
+from ssitr.scores.endpoints import fit_endpoint
 from ssitr.scores.scores import Scores
 
 EXACT = 1e-8
@@ -47,8 +48,24 @@ def compare(quantity: str, ours: ArrayLike, theirs: Floats, tolerance: float = E
 class Study:
     """A sample, with the fits that several checks share."""
 
-    sample: Sample
+    given: Sample
     seed: int
+    budget: float
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The sample, with pseudo-outcomes in place of any censored times."""
+        return replace(fit_endpoint(self.given)(self.given, fitted=True), bounds=None)
+
+    @cached_property
+    def cross_fit(self) -> CrossFit:
+        """The built-in models of all rows."""
+        return CrossFit.of(self.sample, Models(), self.seed, 1)
+
+    @cached_property
+    def labeled_fit(self) -> CrossFit:
+        """The built-in models of the labeled rows alone."""
+        return CrossFit.of(self.sample.labeled_only(), Models(), self.seed, 1)
 
     def analysis(self, method: str, outcome_model: str | None = "linear") -> LinearAnalysis:
         """Return a linear rule's analysis, by default with the paper's baseline."""
@@ -84,4 +101,4 @@ class Study:
     @cached_property
     def scores(self) -> Scores:
         """The cross-fitted AIPW scores, from the labeled rows alone."""
-        return CrossFit.of(self.sample.labeled_only(), Models(), self.seed, 1).held_out
+        return self.labeled_fit.held_out

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,8 +13,8 @@ from ssitr.arrays import Seed
 from ssitr.design.build import build_design
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
-from ssitr.options import generator, one_of
-from ssitr.r.validation import formulas, peers
+from ssitr.options import budget_share, generator, one_of
+from ssitr.r.validation import formulas, models, peers
 from ssitr.r.validation.rscript import NoAnswerError, Rscript
 from ssitr.r.validation.study import Ask, Row, Study
 
@@ -28,15 +29,26 @@ class Check(NamedTuple):
     package: str
     run: Callable[[Study, Ask], Iterator[Row]]
     two_arms_only: bool = True
+    censored_only: bool = False
+
+    def applies(self, sample: Sample) -> bool:
+        """Say whether the sample has the arms and the kind of outcome that it needs."""
+        arms = sample.n_arms == 2 or not self.two_arms_only
+        return arms and (sample.censoring is not None or not self.censored_only)
 
 
 _CHECKS = (
+    Check("propensity", "base R", "stats", models.regressions, False),
+    Check("Kaplan-Meier mean", "survival", "survival", models.kaplan_meier, False, True),
+    Check("censored pseudo-outcome", "base R", "stats", models.pseudo_outcomes, False, True),
     Check("outcome model", "lm", "stats", formulas.baselines, False),
     Check("objectives", "base R", "stats", formulas.objectives),
     Check("intervals", "base R", "stats", formulas.intervals),
+    Check("share treated", "base R", "stats", models.budget),
     Check("supervised optimum", "rgenoud", "rgenoud", peers.supervised_optimum),
     Check("calibration weight", "survey", "survey", peers.weights, False),
     Check("AIPW effect", "grf", "grf", peers.values, False),
+    Check("average effect", "grf", "grf", peers.effects),
     Check("tree's total reward", "policytree", "policytree", peers.tree, False),
     Check("fused lasso objective", "genlasso", "genlasso", peers.fused_lasso, False),
     *(
@@ -44,7 +56,7 @@ _CHECKS = (
         for name in ("DTRKernSmooth", "DynTxRegime")
     ),
 )
-PEERS = tuple(check.package for check in _CHECKS if check.package != "stats")
+PEERS = tuple(dict.fromkeys(check.package for check in _CHECKS if check.package != "stats"))
 
 
 def cross_validate(
@@ -56,6 +68,10 @@ def cross_validate(
     propensity: Any = None,
     treated: Any = None,
     maximize: bool = True,
+    horizon: float | None = None,
+    estimand: str = "rmst",
+    missing: str = "keep",
+    budget: float = 0.2,
     peers: str | Sequence[str] | None = None,
     rng: Seed = None,
     rscript: str = "Rscript",
@@ -64,15 +80,20 @@ def cross_validate(
     """Check ssitr's building blocks against R's, on your own data.
 
     It needs R, but neither rpy2 nor the R package. About 2,000 labeled and 2,000 unlabeled rows
-    at most are drawn. With more than two arms, the checks of linear rules are left out.
+    at most are drawn. With more than two arms, the checks of linear rules, budgets and
+    reports on effects are left out. Of a censored outcome, the other checks take our
+    pseudo-outcomes.
 
     Parameters
     ----------
-    formula, data, unlabeled, adjust, propensity, treated, maximize, rng
+    formula, data, unlabeled, adjust, propensity, treated, maximize, horizon, estimand, missing
         As for `ssitr.fit`, but a `propensity` must be known, not a model.
+    budget : float
+        The budget of the rule that checks budgets.
     peers : list of str, optional
-        Which of rgenoud, survey, grf, policytree, genlasso, DTRKernSmooth and DynTxRegime to
-        compare with, beside base R. By default, all.
+        Which of survival, rgenoud, survey, grf, policytree, genlasso, DTRKernSmooth and
+        DynTxRegime to compare with, beside base R. By default, all.
+    rng : int or Generator, optional
     rscript, libraries : optional
         The Rscript program, and further folders of R packages.
 
@@ -89,17 +110,20 @@ def cross_validate(
         raise SsitrError(f"{rscript!r} was not found. Install R, or give its path as `rscript`.")
     options = {"unlabeled": unlabeled, "adjust": adjust, "propensity": propensity}
     options |= {"treated": treated, "maximize": maximize}
+    options |= {"horizon": horizon, "estimand": estimand, "missing": missing}
     sample = build_design(formula, data, kind="fusion", **options).sample
     if sample.n_arms == 2:
         sample = build_design(formula, data, **options).sample
     if sample.rule.shape[1] == sample.intercept:
         raise SsitrError("The formula has no covariates, so there is no rule to check. Add one.")
+    if sample.supported is not None:
+        sample = replace(sample.take(np.flatnonzero(sample.supported)), supported=None)
     rng, run = generator(rng), Rscript(rscript, libraries)
-    study = Study(_draw(sample, rng), int(rng.integers(2**63)))
+    study = Study(_draw(sample, rng), int(rng.integers(2**63)), budget_share(budget) or 1.0)
     table = pd.DataFrame(
         row._asdict() | {"difference": row.ours - row.r, "reference": check.reference}
         for check in _CHECKS
-        if check.package in packages and (sample.n_arms == 2 or not check.two_arms_only)
+        if check.package in packages and check.applies(sample)
         for row in _rows(check, study, run)
     )
     columns = ["quantity", "ours", "r", "difference", "reference", "agrees", "note"]
