@@ -43,7 +43,7 @@ def _score(
     ranges = np.empty((sample.n_rows, len(readings)), np.int16, order="F")
     for at, each in enumerate(readings):
         values, levels = each.values(sample.rule), each.reading.levels
-        flag = not levels and np.array_equal(np.unique(values[~np.isnan(values)]), [0, 1])
+        flag = not levels and _is_flag(values)
         cuts = np.arange(1.0, len(levels)) if levels else round_cuts(values)
         items.append((replace(each.reading, levels=("0", "1")) if flag else each.reading, cuts))
         ranges[:, at] = range_of(values, cuts)
@@ -71,6 +71,11 @@ def _score(
         maximize=sample.sign > 0,
         fitted_outcomes=sample.outcome,
     )
+
+
+def _is_flag(values: Floats) -> bool:
+    zero, one = values == 0, values == 1
+    return bool(zero.any() and one.any() and (zero | one | np.isnan(values)).all())
 
 
 def _item(reading: Reading, cuts: Floats, points: Ints) -> Item:

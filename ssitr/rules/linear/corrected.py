@@ -132,16 +132,23 @@ def _thresholds(geometry: Geometry, gains: Floats, direction: Floats | None = No
     size = len(geometry.to_params)
     slopes = np.eye(size)[1:] if direction is None else (geometry.to_params @ direction)[None]
     indices = geometry.x.T[1:] if direction is None else slopes @ geometry.x.T
-    order = np.argsort(indices, axis=1)
-    ordered = np.take_along_axis(indices, order, axis=1)
-    span = ordered[:, -1:] - ordered[:, :1]
-    edges = np.hstack([ordered[:, :1] - span, ordered, ordered[:, -1:] + span])
-    # Treating above a cut gains the total less what lies below it; treating below, the reverse.
-    excess = gains.sum() / 2 - np.pad(gains[order].cumsum(axis=1), ((0, 0), (1, 0)))
+    cuts = [_best_cut(index, gains) for index in indices]
+    row = int(np.argmax([abs(excess) for excess, _ in cuts]))
+    excess, cut = cuts[row]
+    params = slopes[row] - cut * np.eye(size)[0]
+    return [geometry.direction(np.sign(excess) * params)] if excess else []
+
+
+def _best_cut(index: Floats, gains: Floats) -> tuple[float, float]:
+    """Return a cut's gain over half the total, negative if it treats below, and that best cut."""
+    order = np.argsort(index)
+    ordered = index[order]
+    span = ordered[-1] - ordered[0]
+    edges = np.concatenate([ordered[:1] - span, ordered, ordered[-1:] + span])
+    excess = gains.sum() / 2 - np.append(0, gains[order].cumsum())
     excess[np.diff(edges) <= 1e-9 * span] = 0
-    row, cut = np.unravel_index(np.abs(excess).argmax(), excess.shape)
-    params = slopes[row] - edges[row, cut : cut + 2].mean() * np.eye(size)[0]
-    return [geometry.direction(np.sign(excess[row, cut]) * params)] if excess[row, cut] else []
+    at = np.abs(excess).argmax()
+    return excess[at], edges[at : at + 2].mean()
 
 
 def _best(directions: list[Floats], geometry: Geometry, gains: Floats) -> Floats:

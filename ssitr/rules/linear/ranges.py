@@ -17,11 +17,11 @@ def round_cuts(values: Floats) -> Floats:
     >>> round_cuts(np.array([0.0, 0.0, 3.7, 41.3, 58.9])).tolist()
     [2.0, 20.0, 50.0]
     """
-    values = values[np.isfinite(values)]
+    values = np.sort(values[np.isfinite(values)])
     distinct = np.unique(values)
     low, high = distinct[:-1], distinct[1:]
     if len(low) > len(_SHARES):
-        low, high = np.quantile(values, [_SHARES[:-1], _SHARES[1:]], method="lower")
+        low, high = values[((len(values) - 1) * np.array([_SHARES[:-1], _SHARES[1:]])).astype(int)]
         low = low.clip(max=distinct[-2])
         high = np.maximum(high, distinct[np.searchsorted(distinct, low, "right")])
     cuts = np.array([_roundest(*ends) for ends in zip(low, high, strict=True)])
