@@ -33,7 +33,10 @@ reticulate_transport <- function() {
     session$respond <- tryCatch(
       {
         reticulate::import("ssitr")
-        reticulate::import("ssitr.r.bridge")$respond
+        bridge <- reticulate::import("ssitr.r.bridge")
+        # R ends without running Python's exit handlers.
+        reg.finalizer(session, function(session) bridge$stop_workers(), onexit = TRUE)
+        bridge$respond
       },
       error = abort_without_python
     )

@@ -1,5 +1,6 @@
 """Answer the R package's requests, whichever transport carries them."""
 
+import multiprocessing
 import warnings
 from collections.abc import Callable
 from operator import attrgetter
@@ -51,6 +52,14 @@ def respond(operation: str, arguments: Node, released: Node) -> dict[str, Any]:
             reply["error"] = f"{type(error).__name__}: {error}"
     reply["warnings"] = [*dict.fromkeys(str(warning.message) for warning in caught)]
     return encode(reply)
+
+
+def stop_workers() -> None:
+    """End joblib's idle processes, which would keep R's output open for minutes after R ends."""
+    if multiprocessing.active_children():
+        from joblib.externals.loky import get_reusable_executor
+
+        get_reusable_executor(reuse=True).shutdown()
 
 
 def _run(operation: str, arguments: dict[str, Any]) -> Any:
