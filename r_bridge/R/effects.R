@@ -73,7 +73,7 @@ projection <- function(object, terms = NULL, level = 0.95) {
   } else {
     on_terms(object, "projection", terms, level, parent.frame())
   }
-  table$term[table$term == "Intercept"] <- "(Intercept)"
+  table$term <- gsub("\\[T\\.([^]]*)\\]", "\\1", sub("^Intercept$", "(Intercept)", table$term))
   table
 }
 

@@ -13,7 +13,7 @@ test_that("subgroups and projections take R's terms, of any baseline column", {
   expect_identical(by(found, "text"), by(as_restored(found), ~text))
   by_lm <- coef(lm(effects ~ poly(count, 2) + flag + text, trial))
   expect_equal(projection(found, ~ poly(count, 2) + flag + text)$coef, unname(by_lm))
-  expect_equal(nrow(projection(found)), 5)
+  expect_equal(projection(found)$term, c(names(coef(fit)), "log(z)"))
   expect_error(by(found, ~ I(y > 0)), "measured after", class = "ssitr_error")
   expect_error(projection(found, ~a), "is the treatment", class = "ssitr_error")
   expect_error(by(reloaded(found), ~text), "no rows", class = "ssitr_error")
