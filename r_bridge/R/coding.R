@@ -102,12 +102,17 @@ python_term <- function(variable) {
   columns <- toString(paste0("`", variable$keys, "`"))
   category <- is.null(variable$contrasts) &&
     (is.factor(variable$value) || is.character(variable$value) || !is.null(variable$labels))
-  source <- if (!category) grep('"', variable$gaps_of, invert = TRUE, value = TRUE)
+  source <- if (!category) grep('"', variable$gaps_of %||% scored_by(variable), invert = TRUE, value = TRUE)
   if (length(source)) columns <- sprintf('%s, of = "%s"', columns, source)
   join <- if (length(variable$keys) > 1 || length(source)) "cbind"
   if (is.call(variable$code) && category && is.factor(variable$value)) join <- "C"
   if (inherits(variable$value, "Surv")) join <- "Surv"
   if (is.null(join)) columns else sprintf("named(`%s`, %s(%s))", variable$name, join, columns)
+}
+
+# The column in whose units points() gives the ranges of a transform.
+scored_by <- function(variable) {
+  if (isTRUE(variable$in_rule)) variable$transform_of
 }
 
 with_names_of_lm <- function(fit) {

@@ -91,6 +91,7 @@ python_frame <- function(name, frame, rows, variables, options) {
   if (name != "data") variables <- variables[-1]
   columns <- model_columns(variables, frame, name)
   added <- do.call(c, lapply(unname(options), function(option) option$columns[[name]]))
+  added <- c(added, read_columns(frame, unique(unlist(lapply(variables, scored_by)))))
   columns <- c(columns, added[setdiff(names(added), names(columns))])
   if (!identical(rows, seq_len(nrow(frame)))) columns <- take_rows(columns, rows)
   as_frame(columns, length(rows))

@@ -15,9 +15,11 @@ learn_variable <- function(code, label, frames, env, row_wise = TRUE) {
   variable$scope <- copy_scope(code, env, reads)
   variable["call"] <- list(learn_call(code, columns, variable$scope))
   variable$value <- compute_call(variable, columns)
-  same_gaps <- length(reads) == 1 && anyNA(variable$value) &&
+  same_gaps <- length(reads) == 1 &&
     identical(unname(complete_rows(columns)), unname(complete_rows(variable["value"])))
-  if (same_gaps) variable$gaps_of <- reads
+  if (same_gaps && anyNA(variable$value)) variable$gaps_of <- reads
+  plain <- is.numeric(columns[[1]]) && !is.object(columns[[1]]) && !is.matrix(columns[[1]])
+  if (same_gaps && plain && is.numeric(variable$value)) variable$transform_of <- reads
   if (row_wise) check_row_wise(variable, columns, env)
   variable
 }

@@ -34,6 +34,7 @@ test_that("a tree is pruned, and reports its own stability", {
 test_that("a score in points predicts, and is saved alone or with its rule", {
   fit <- quick(y ~ a | scale(x) + poly(z, 2) + flag + stage + x:count, trial)
   score <- points(fit)
+  expect_true("x" %in% score$table$item && !"scale(x)" %in% score$table$item)
   total <- predict(score, type = "total")
   expect_equal(predict(score), as.integer(total >= score$cutoff))
   expect_equal(mean(predict(score) == predict(fit)), score$agreement)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ssitr.arrays import Floats
-from ssitr.design.formula.expressions import Call, Column, variables
+from ssitr.design.formula.evaluation import FILL
+from ssitr.design.formula.expressions import Call, Column, Constant, Node, variables
 from ssitr.design.frames.levels import Coded
 from ssitr.design.frames.table import Rows
 from ssitr.design.matrix.factors import Factor
@@ -46,17 +47,28 @@ def find_readings(spec: RuleSpec, labeled: Floats, blocks: Sequence[Rows]) -> li
     groups: dict[str | int | Product, list[int]] = {}
     for at, product in enumerate(spec.products):
         factors = [spec.factors[part] for part, _ in product.parts]
-        names = {name for factor in factors for name in variables(factor.expression)}
+        names = {name for factor in factors for name in _sources(factor.expression, blocks[0])}
         key: str | int | Product = product
         if len(factors) == 1 and factors[0].levels:
             key = product.parts[0][0]
         elif len(names) == 1 and not isinstance(blocks[0][:1].values(name := names.pop()), Coded):
-            marks_gaps = name in groups and factors[0].expression == Call("is.na", (Column(name),))
+            marks_gaps = name in groups and factors[0].name == f"is.na({name})"
             if marks_gaps or factors[0].name == name or not np.isin(labeled[:, at], (0, 1)).all():
                 key = name
         if factors:
             groups.setdefault(key, []).append(at)
     return [_reading(key, columns, spec, blocks) for key, columns in groups.items()]
+
+
+def _sources(node: Node, rows: Rows) -> set[str]:
+    """Return the variables that are read, or the one that R says it computed them from."""
+    if isinstance(node, Call):
+        source = node.keywords.get("of")
+        if isinstance(source, Constant) and source.value in rows.table.names:
+            return {source.value}
+        if node.function in (FILL, "is.na"):
+            return _sources(node.arguments[0], rows)
+    return set(variables(node))
 
 
 def _reading(
