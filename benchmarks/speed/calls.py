@@ -108,8 +108,14 @@ def _each_call(measure, n, p):
 
 
 @cache
+def _load_kernels():
+    _each_call(_seconds, *SIZES[0])
+
+
+@cache
 def from_python(n, p):
     """Return each call's seconds and MB; tracing slows a call, so that comes first and apart."""
+    _load_kernels()
     megabytes = _each_call(_megabytes, n, p)
     return np.transpose([_each_call(_seconds, n, p), megabytes])
 
