@@ -49,8 +49,9 @@ def test_intervals_allow_for_the_choice_and_agree_with_p_values(res):
     lower, upper = interval(res.estimate, res.adjusted, 0.05, "skew", res.freedom)
     limits = res.conf_int()
     assert (limits.upper - limits.lower)["x7"] > 1.25 * (upper - lower)[res.params.index == "x7"]
-    p = res.pvalues["stage[T.II]"]
-    assert res.conf_int(1.1 * p).lower["stage[T.II]"] > 0 > res.conf_int(p / 2).lower["stage[T.II]"]
+    p = res.pvalues["x7"]
+    inside, outside = (res.conf_int(alpha).loc["x7"] for alpha in (p / 2, 1.1 * p))
+    assert inside.lower * inside.upper < 0 < outside.lower * outside.upper
 
 
 def test_predictions_need_only_the_kept_terms(res):
