@@ -173,3 +173,16 @@ def test_a_covariate_with_no_effect_divides_a_group_that_exceeds_the_budget(seed
     res = linear(data, budget=0.2)
     assert (res.predict(data) * data.benefit).mean() > 0.98 * 0.4
     assert (res.points().predict(data) * data.benefit).mean() > 0.7 * 0.4
+
+
+def test_the_intercepts_interval_covers_the_cut_off():
+    def covers(seed):
+        rng = np.random.default_rng(seed)
+        data = pd.DataFrame(rng.normal(size=(1000, 6))).add_prefix("x")
+        data["a"] = rng.integers(2, size=1000)
+        data["y"] = data["a"] * (0.5 + 0.6 * data["x0"]) + rng.normal(size=1000)
+        res = ssitr.fit("y ~ a | .", data, propensity=0.5, budget=0.2, n_resamples=60, rng=seed)
+        lower, upper = res.conf_int().loc["Intercept"]
+        return lower < -0.8416 / np.hypot(1, 0.8416) < upper
+
+    assert sum(map(covers, range(15))) >= 13

@@ -38,6 +38,18 @@ class BudgetedFit(LinearFit):
         """Return the method's estimate of what a rule gains, free of the price."""
         return self.free.objective(params)
 
+    def resamples(
+        self, count: int, perturbation: str, seed: int, n_jobs: int | None
+    ) -> tuple[Floats, Floats]:
+        """Return the resamples, half of whose intercepts are left unadjusted.
+
+        A cut-off grows with the noise in the slopes, as their norm does. The skewness adjustment
+        would undo only the second, and is needed only as far as the columns are not centred.
+        """
+        draws, adjusted = super().resamples(count, perturbation, seed, n_jobs)
+        adjusted[::2, 0] = draws[::2, 0]
+        return draws, adjusted
+
     def start(self, linear: Perturbation, multipliers: Floats) -> Floats:
         """Return the perturbed rule at no price, cut back to the budget under the same weights."""
         params = linear(multipliers)
