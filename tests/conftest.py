@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -16,6 +17,14 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the real data sets are read from ../shared, which is absent")
     return SHARED
+
+
+@pytest.fixture
+def no_collection():
+    """Python drops a KeyboardInterrupt that lands in a garbage collector's callback."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 def _fail_if_skipped(report):

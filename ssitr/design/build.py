@@ -75,6 +75,7 @@ def build_design(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> data = pd.DataFrame({"y": [1, 4, 2, 3, None], "a": [0, 1, 0, 1, 1], "x": [5, 6, 7, 9, 8]})
     >>> design = build_design("y ~ a | log(x)", data)
     >>> design.spec.columns, design.arms, design.account.unlabeled

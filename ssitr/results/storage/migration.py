@@ -14,9 +14,6 @@ from ssitr.results.groups import member_lists
 from ssitr.results.storage.scalars import read_label, write_label
 from ssitr.rules.linear.perturbation import adjusted_about
 
-RENAMED: dict[str, dict[str, str | None]] = {}
-"""For each class, the present name of each old key, or None if the field is gone."""
-
 
 def _adjusted(rule: dict[str, Any]) -> dict[str, Any]:
     estimate = np.array(rule["estimate"]["values"])
@@ -55,7 +52,6 @@ def upgrade(kind: Any, stored: dict[str, Any], version: int) -> dict[str, Any]:
     """Return the JSON data of one dataclass, with the keys of the present format."""
     if version > 1:
         return stored
-    names, derived = RENAMED.get(kind.__name__, {}), DERIVED.get(kind.__name__, {})
+    derived = DERIVED.get(kind.__name__, {})
     absent = {f.name: {"error": _ABSENT} for f in fields(kind) if get_origin(f.type) is Deferred}
-    kept = {name: value for key, value in stored.items() if (name := names.get(key, key))}
-    return absent | kept | {name: derive(stored) for name, derive in derived.items()}
+    return absent | stored | {name: derive(stored) for name, derive in derived.items()}

@@ -18,15 +18,22 @@ FILES = sorted(path for path in HERE.glob("format_*/*.json") if path.stem != "ex
 EXPECTED = sorted(HERE.glob("format_*/expected/*.json"))
 NEW = {"age": [30, 47, 47, 70], "site": ["north", "north", "south", "south"], "cost $ in_$": 1.0}
 REPORTING = ("effects", "ranking", "sensitivity")
-REPORTS = ("value", "conf_int", "leaves", "stability")
+REPORTS = ("value", "conf_int", "leaves", "stability", "average", "curve", "table")
 
 
 def answers(result):
     """Return a result's predictions, and the numbers of each report that it can give."""
-    found = {"predict": result.predict(pd.DataFrame(NEW)).tolist()}
+    found = {}
+    if hasattr(result, "predict"):
+        predicted = result.predict(pd.DataFrame(NEW))
+        if predicted.ndim == 1:
+            found["predict"] = predicted.tolist()
+        else:
+            found["effects"] = {"rows": predicted.to_numpy().tolist()}
     for name in REPORTS:
         try:
-            table = getattr(result, name)() if hasattr(result, name) else pd.DataFrame()
+            table = getattr(result, name, None)
+            table = table() if callable(table) else table
         except SsitrError:
             continue
         if isinstance(table, pd.DataFrame) and not table.empty:
@@ -45,7 +52,7 @@ def freeze(results, folder):
 def check_answers(path):
     expected = json.loads(path.read_text())
     found = answers(load(path.parents[1] / path.name))
-    assert repr(found["predict"]) == repr(expected.pop("predict"))
+    assert repr(found.get("predict")) == repr(expected.pop("predict", None))
     for report, columns in expected.items():
         for name, values in columns.items():
             np.testing.assert_allclose(found[report][name], values, rtol=1e-9, atol=1e-12)
@@ -64,14 +71,13 @@ def test_a_file_is_summarised_and_saved_again(path):
     if "snapshot" in path.stem:
         with pytest.raises(NotComputedError):
             again.value()
-    else:
+    elif path.stem not in REPORTING:
         assert "age" in str(again.summary() if hasattr(again, "summary") else again)
 
 
 def test_what_is_frozen_is_checked(results, tmp_path):
-    rules = {name: each for name, each in results.items() if name not in REPORTING}
-    freeze(rules, tmp_path)
-    for name in rules:
+    freeze(results, tmp_path)
+    for name in results:
         check_answers(tmp_path / "expected" / f"{name}.json")
 
 
@@ -100,10 +106,9 @@ def test_a_new_result_needs_only_its_annotations(new_result):
 
 
 def test_format_1_is_read_through_the_changes_since(new_result, monkeypatch):
-    renamed = {"beta": "estimate", "n": None}
-    monkeypatch.setitem(migration.RENAMED, "NewResult", renamed)
-    monkeypatch.setitem(migration.DERIVED, "NewResult", {"freedom": lambda old: old["n"] - 1})
-    stored = {"beta": {"shape": [1], "values": [0.5]}, "n": 8}
+    derived = {"freedom": lambda old: old["freedom"] - 1}
+    monkeypatch.setitem(migration.DERIVED, "NewResult", derived)
+    stored = {"estimate": {"shape": [1], "values": [0.5]}, "freedom": 8}
     header = {"format": "ssitr", "kind": "new_result", "sha256": document.checksum(stored)}
     loaded = loads(json.dumps(header | {"version": 1, "result": stored}))
     assert (loaded.estimate.tolist(), loaded.freedom, loaded.horizon) == ([0.5], 7, None)
