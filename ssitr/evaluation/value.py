@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ssitr.arrays import PER_PATIENT, Floats
+from ssitr.arrays import PER_PATIENT, Bools, Floats
 from ssitr.evaluation.estimate import Estimate, mixture
 from ssitr.evaluation.held_out import HeldOut
 from ssitr.evaluation.intervals import mean_interval
@@ -109,7 +109,7 @@ def estimate_values(held_out: HeldOut) -> Values:
         removable.append(removable_share(rule - other, scores))
     value, se, skew, freedom = np.transpose(values)
     gain, gain_se, gain_skew, gain_freedom = np.transpose(gains)
-    same = np.hypot(gain, gain_se) < _NOISE * scores.unit
+    same = within_rounding(gain, gain_se, scores)
     low, high = _rounded_limits(scores)
     return Values(
         value=scores.sign * value,
@@ -127,6 +127,11 @@ def estimate_values(held_out: HeldOut) -> Values:
         removable=np.array(removable),
         influence=influence_of(rule, held_out),
     )
+
+
+def within_rounding(gain: Floats | float, se: Floats | float, scores: Scores) -> Bools:
+    """Tell which gains compare two rules whose values differ by rounding error alone."""
+    return np.asarray(np.hypot(gain, se) < _NOISE * scores.unit)
 
 
 def influence_of(rule: Estimate, held_out: HeldOut) -> Influence:

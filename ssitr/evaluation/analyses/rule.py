@@ -17,7 +17,7 @@ from ssitr.evaluation.reports.sensitivity import (
     bound_bias,
     covariate_shares,
 )
-from ssitr.evaluation.value import influence_of, refit_variance, value_of
+from ssitr.evaluation.value import influence_of, refit_variance, value_of, within_rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,10 @@ class RuleAnalysis:
         free = arms.unrestricted(self.budget)
         best, rule = value_of(free.rule), value_of(own.rule)
         se, skew = influence_of(best, free).paired(influence_of(rule, own))
-        return Estimates.of([Moments(best.mean - rule.mean, se, skew, max(own.scores.freedom, 1))])
+        gain = best.mean - rule.mean
+        if within_rounding(gain, se, own.scores):
+            gain = se = 0.0
+        return Estimates.of([Moments(gain, se, skew, max(own.scores.freedom, 1))])
 
     def confounding(self) -> Confounding:
         """Bound the bias of the gain over each arm, or under a budget the first and random."""
