@@ -13,7 +13,7 @@ from ssitr.design.matrix.gaps import EXTREME, HIGH, LOW, split_variable
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.sample import Sample
 
-SMALL_PART = 1 / 2
+SMALL_PART = 1 / 4
 """An arm may be this much rarer in a range than it is overall, and still count as possible."""
 
 EXCEPTION = ", except where an arm was never given (see Rows)"
