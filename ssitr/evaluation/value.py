@@ -105,8 +105,9 @@ def estimate_values(held_out: HeldOut) -> Values:
         others.append(mixture(others, held_out.at_random))
     for other in (value_of(scores.as_observed()), *others):
         values.append(other.moments(scores))
-        gains.append((rule - other).moments(scores, refit))
-        removable.append(removable_share(rule - other, scores))
+        difference = rule - other
+        gains.append(difference.moments(scores, refit))
+        removable.append(removable_share(difference, scores))
     value, se, skew, freedom = np.transpose(values)
     gain, gain_se, gain_skew, gain_freedom = np.transpose(gains)
     same = within_rounding(gain, gain_se, scores)

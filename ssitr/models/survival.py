@@ -129,13 +129,10 @@ class FollowUp:
         """Fit on labeled rows."""
         (time, _, lost), arm, weights = cut_at_horizon(sample), sample.arm, sample.weights
         codes = arm_codes(arm == np.arange(sample.n_arms)[:, None], weights)
-        sets, features = (
-            RiskSets.of(time, lost, np.zeros_like(lost), arm, weights),
-            Features.of(sample),
-        )
-        return cls(
-            features, Hazard.fit(_features(features, sample), arm, codes, sets), len(arm) ** -0.5
-        )
+        features = Features.of(sample)
+        sets = RiskSets.of(time, lost, np.zeros_like(lost), arm, weights)
+        hazard = Hazard.fit(_features(features, sample), arm, codes, sets)
+        return cls(features, hazard, len(arm) ** -0.5)
 
     @property
     def censors(self) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ssitr.design.checks.positivity import Positivity
 from ssitr.design.frames.levels import Level
 
 Part = TypeVar("Part")
@@ -54,3 +55,13 @@ def label_series(
     if codes.min(initial=0) < 0:
         return pd.Series(pd.array(labels).take(codes, allow_fill=True), index, name=name)
     return pd.Series(pd.Series(labels).values.take(codes), index, name=name, copy=False)
+
+
+def arms_by_score(
+    score: pd.Series, new: Any, arms: Sequence[Level], positivity: Positivity | None, name: str
+) -> pd.Series:
+    """Return the treated arm where the `score` of a row of `new` is 0 or more, if known."""
+    codes = (score.to_numpy() >= 0).view(np.int8) - np.isnan(score.to_numpy())
+    if positivity:
+        codes = positivity.overrule(new, codes)
+    return label_series(arms, codes, score.index, name)

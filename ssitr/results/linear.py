@@ -19,7 +19,7 @@ from ssitr.evaluation.reports.evidence import Evidence
 from ssitr.evaluation.reports.survival import SurvivalReport
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha, one_of
-from ssitr.results.base import Deferred, label_series
+from ssitr.results.base import Deferred, arms_by_score
 from ssitr.results.points import PointScore
 from ssitr.results.render.summary import Summary
 from ssitr.results.reports import Reporting, Reports
@@ -187,10 +187,8 @@ class LinearRule(Reporting, Savable):
         An agreement near one half marks a close call. ``effect, lower, upper`` are as in
         ``effects().predict``, averaged over any confounders.
         """
-        draws, (matrix, index) = (
-            self._resampled()[:, self._kept],
-            self.spec.only(self._kept).matrix(new),
-        )
+        draws = self._resampled()[:, self._kept]
+        matrix, index = self.spec.only(self._kept).matrix(new)
         score = pd.Series(matrix @ self.estimate[self._kept], index)
         treat = share_treating(matrix, draws)
         agreement = np.select([score >= 0, score < 0], [treat, 1 - treat], np.nan)
@@ -281,7 +279,4 @@ class LinearRule(Reporting, Savable):
         return self.selection.n_kept / self.selection.n_terms if self.selection else 1.0
 
     def _levels(self, score: pd.Series, new: Any) -> pd.Series:
-        codes = (score.to_numpy() >= 0).view(np.int8) - np.isnan(score.to_numpy())
-        if self.positivity:
-            codes = self.positivity.overrule(new, codes)
-        return label_series(self.arms, codes, score.index, self.treatment)
+        return arms_by_score(score, new, self.arms, self.positivity, self.treatment)

@@ -13,7 +13,7 @@ from ssitr.design.frames.levels import Level
 from ssitr.design.frames.table import Table
 from ssitr.design.matrix.readings import Reading
 from ssitr.evaluation.value import Values
-from ssitr.results.base import label_series
+from ssitr.results.base import arms_by_score
 from ssitr.results.render.summary import Section, Summary
 from ssitr.results.storage import Savable
 from ssitr.results.tables.value import value_frame, value_section
@@ -103,11 +103,8 @@ class PointScore(Savable):
 
     def predict(self, new: Any) -> pd.Series:
         """Return the recommended level for each row of a frame; missing where its total is."""
-        total = self.total(new)
-        codes = (total.to_numpy() >= self.cutoff).view(np.int8) - np.isnan(total.to_numpy())
-        if self.positivity:
-            codes = self.positivity.overrule(new, codes)
-        return label_series(self.arms, codes, total.index, self.treatment)
+        margin = self.total(new) - self.cutoff
+        return arms_by_score(margin, new, self.arms, self.positivity, self.treatment)
 
     def value(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the table of `LinearRule.value`; each fold's rule was rounded afresh."""

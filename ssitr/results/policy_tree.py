@@ -9,7 +9,7 @@ import pandas as pd
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.frames.numeric import finite_matrix, frame_or_none
-from ssitr.design.matrix.gaps import EXTREME, HIGH, LOW, split_variable
+from ssitr.design.matrix.gaps import HIGH, LOW, parts_only_gaps, split_variable
 from ssitr.errors import SsitrError
 from ssitr.results.storage import Savable
 from ssitr.rules.tree.tree import LEAF, Tree
@@ -121,7 +121,7 @@ class PolicyTree(Savable):
         threshold = repr(float(self.tree.threshold[node])).removesuffix(".0")
         name = str(column)
         variable = split_variable(name)
-        if variable != name and abs(self.tree.threshold[node]) > 1e-10 * EXTREME:
+        if parts_only_gaps(name, self.tree.threshold[node]):
             sides = Condition(variable, "is", "missing"), Condition(variable, "is not", "missing")
             return sides if name.endswith(LOW) else sides[::-1]
         left, right = (threshold + " (or missing)" * name.endswith(end) for end in (LOW, HIGH))

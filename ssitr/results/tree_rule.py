@@ -220,5 +220,5 @@ class TreeRule(Reporting, Savable):
         matrix, index = self.spec.matrix(new)
         codes = self.tree.tree.predict_with_gaps(matrix)
         if self.positivity:
-            codes = self.positivity.overrule(new, codes, self.codes)
+            codes = self.positivity.overruled(matrix.T, codes, self.codes)
         return codes, index

@@ -224,9 +224,10 @@ class Scores:
 
     def as_observed(self) -> "Scores":
         """Return the one column of treatment as it is assigned now."""
-        assigned = self.grouped(np.zeros(self.n_arms, np.intp))
         if (self.arm >= 0).all():
             assigned = self.following(self.arm)
+        else:
+            assigned = self.grouped(np.zeros(self.n_arms, np.intp))
         everyone = np.ones((self.n_labeled, 1))
         return replace(assigned, propensity=everyone, received=everyone > 0, arm=self.arm)
 

@@ -9,7 +9,7 @@ import numpy as np
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.checks.chance import is_rare
 from ssitr.design.frames.levels import Level, counted
-from ssitr.design.matrix.gaps import EXTREME, HIGH, LOW, split_variable
+from ssitr.design.matrix.gaps import HIGH, LOW, parts_only_gaps, split_variable
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.sample import Sample
 
@@ -101,7 +101,7 @@ class Positivity:
     def _range(self, each: Exclusion) -> str:
         name = self.spec.columns[each.column]
         variable = split_variable(name)
-        if variable != name and abs(each.limit) > 1e-10 * EXTREME:
+        if parts_only_gaps(name, each.limit):
             return f"{variable} is recorded"
         gaps = " (or missing)" * name.endswith(HIGH if each.above else LOW)
         return f"{variable} {'<>'[each.above]} {each.limit:g}{gaps}"

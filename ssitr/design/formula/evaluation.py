@@ -92,9 +92,9 @@ def having(name: str, node: Node, rows: Rows) -> Bools:
     """Mark the rows that have a value of a variable; their frame may lack its columns."""
     if not set(variables(node)) <= set(rows.table.names):
         return np.zeros(len(rows), dtype=bool)
-    conditional = is_conditional(node) and rows.lacking(variables(node)).any()
-    if not conditional:
-        return ~rows.lacking(variables(node))
+    lacking = rows.lacking(variables(node))
+    if not (is_conditional(node) and lacking.any()):
+        return ~lacking
     with computing(name):
         return ~gaps(learn(node, [rows]), rows)
 

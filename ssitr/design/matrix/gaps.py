@@ -39,6 +39,11 @@ def split_variable(column: str) -> str:
     return column.removesuffix(LOW).removesuffix(HIGH)
 
 
+def parts_only_gaps(column: str, threshold: float) -> bool:
+    """Say whether a threshold on a tree's column parts its gaps from all recorded values."""
+    return split_variable(column) != column and abs(threshold) > 1e-10 * EXTREME
+
+
 def describe_filling(spec: RuleSpec) -> list[str]:
     """Return a note on the means that stand in for the gaps in a rule's columns."""
     means = []

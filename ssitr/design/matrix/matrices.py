@@ -1,6 +1,6 @@
 """The columns of the rule, the confounders and the surrogates."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +72,7 @@ def rule_columns(
 def model_columns(terms: FormulaTerms, blocks: Sequence[Rows]) -> RuleSpec:
     """Learn columns that only the nuisance models use, with no constant."""
     factors = learn_factors(terms, [rows for rows in blocks if len(rows)])
-    return _without(treatment_coding(terms, factors, intercept=True)[0], {0: []})
+    return _without(treatment_coding(terms, factors, intercept=True)[0], {0})
 
 
 def confounder_columns(
@@ -91,7 +91,7 @@ def confounder_columns(
 
 def _reduced(spec: RuleSpec, rule: RuleSpec, labeled: Rows, notes: list[str]) -> RuleSpec:
     """Drop the columns that a constant, the rule's and earlier columns determine."""
-    spec = _without(spec, {at: [] for at, name in enumerate(spec.columns) if name in rule.columns})
+    spec = _without(spec, {at for at, name in enumerate(spec.columns) if name in rule.columns})
     if not spec.products:
         return spec
     matrix = np.hstack([np.ones((len(labeled), 1)), stack(rule, [labeled]), stack(spec, [labeled])])
@@ -100,7 +100,7 @@ def _reduced(spec: RuleSpec, rule: RuleSpec, labeled: Rows, notes: list[str]) ->
     if aliased:
         names = ("Intercept", *rule.columns, *spec.columns)
         notes.append(f"Not adjusted for separately: {_explain(aliased, names)}.")
-    return _without(spec, {at - first: [] for at in aliased})
+    return _without(spec, {at - first for at in aliased})
 
 
 def _unlabeled_levels(factor: Factor, labeled: Rows) -> str:
@@ -120,5 +120,5 @@ def _explain(aliased: dict[int, list[int]], names: Sequence[str], most: int = 10
     return "; ".join(findings[:most] + more)
 
 
-def _without(spec: RuleSpec, dropped: dict[int, list[int]]) -> RuleSpec:
+def _without(spec: RuleSpec, dropped: Container[int]) -> RuleSpec:
     return spec.select([at for at in range(len(spec.products)) if at not in dropped])

@@ -9,6 +9,7 @@ from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.models.features import covariates
 from ssitr.models.propensity import propensity_floor
+from ssitr.rules.fusion.calibration import effective_size
 from ssitr.runtime.blocks import block_total
 from ssitr.scores.cross_fit import CrossFit
 from ssitr.scores.variance import chi_square
@@ -72,7 +73,7 @@ def run_checks(cross_fit: CrossFit, groups: Ints) -> Checks:
     return Checks(
         rows=received.sum(axis=1),
         clipped=clipped.sum(axis=0),
-        effective_rows=inverse.sum(axis=1) ** 2 / (inverse**2).sum(axis=1),
+        effective_rows=np.array([effective_size(weights) for weights in inverse]),
         quantiles=np.quantile(propensity, [0, 0.5, 1], axis=0).T,
         histogram=np.array([np.bincount(b, minlength=2 * N_BINS).reshape(2, -1) for b in bins]),
         before=(plain @ x / plain.sum(axis=1, keepdims=True) - target) / scale,

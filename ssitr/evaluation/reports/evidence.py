@@ -53,10 +53,8 @@ def weigh_evidence(
     scores, x, folds = scores.take(np.arange(n)), x[:n], folds[:n]
     over_control, over_treated = values.gain_limits(VERDICT_LEVEL)[0][[2, -1]] > 0
     verdict = [["none", "control"], ["treated", "rule"]][int(over_control)][int(over_treated)]
-    band, count = (
-        np.empty(n, np.intp),
-        int(np.clip(scores.n_measured // _LEAST_BAND_ROWS, 1, _MOST_BANDS)),
-    )
+    band = np.empty(n, np.intp)
+    count = int(np.clip(scores.n_measured // _LEAST_BAND_ROWS, 1, _MOST_BANDS))
     for fold, rule in enumerate(refitted):
         index = x[folds == fold] @ rule.params
         band[folds == fold] = np.searchsorted(np.sort(index), index) * count // len(index)

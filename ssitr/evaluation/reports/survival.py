@@ -55,11 +55,8 @@ def report_survival(analysis: Analysis) -> SurvivalReport:
     sample, held_out = analysis.cross_fit.sample.labeled_only(), analysis.held_out
     assert sample.censoring is not None
     scores, rule = held_out.scores.without_surrogates(), held_out.rule.without_surrogates()
-    (_, died, lost), event, members = (
-        cut_at_horizon(sample),
-        sample.censoring.event,
-        scores.received.T,
-    )
+    _, died, lost = cut_at_horizon(sample)
+    event, members = sample.censoring.event, scores.received.T
     times = np.linspace(0, sample.censoring.horizon, N_PERIODS + 1)
     sample = replace(sample, weights=scores.label_weights * sample.n_labeled)
     return SurvivalReport(

@@ -89,9 +89,7 @@ class Study:
     @cached_property
     def regressors(self) -> Floats:
         """A constant, the rule's columns and the confounders, on all rows."""
-        sample = self.sample
-        rule = sample.rule[:, int(sample.intercept) :]
-        return np.column_stack([np.ones(sample.n_rows), rule, sample.adjust])
+        return np.column_stack([np.ones(self.sample.n_rows), covariates(self.sample, slice(None))])
 
     @property
     def arm(self) -> Ints:

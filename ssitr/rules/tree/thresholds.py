@@ -53,14 +53,12 @@ class Allocation:
     def simplified(self, tree: Tree) -> Tree:
         """Return the same rule with no split that changes nothing, and with its nodes' sizes."""
         action, size = tree.action.copy(), np.zeros_like(tree.size)
-        np.add.at(size, tree.apply(self.x[self.counted]), 1)
+        x = self.x[self.counted]
+        np.add.at(size, tree.apply(x), 1)
         for node in np.flatnonzero(tree.feature != LEAF)[::-1]:
             children = [tree.left[node], tree.right[node]]
-            action[node], size[node] = (
-                action[children[size[children].argmax()]],
-                size[children].sum(),
-            )
-        x = self.x[self.counted]
+            action[node] = action[children[size[children].argmax()]]
+            size[node] = size[children].sum()
         followed = np.eye(self.rewards.shape[1])[tree.predict(x)]
         simple = pruned(replace(tree, action=action, size=size), x, followed, penalty=1e-3)
         return replace(simple, total_reward=tree.total_reward)
