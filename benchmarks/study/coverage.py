@@ -17,7 +17,10 @@ from ssitr.datasets import random_design
 
 @cache
 def design_of(name, features=()):
-    return random_design(int(name), **dict.fromkeys(features, True))
+    """Return the design that a seed names, with any size of effect that follows a hyphen."""
+    seed, _, size = name.partition("-")
+    traits = dict.fromkeys(features, True) | ({"size": size} if size else {})
+    return random_design(int(seed), **traits)
 
 
 def measure(name, method, rng, features=(), resamples=500):

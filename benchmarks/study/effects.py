@@ -4,26 +4,18 @@ Each seed names three designs: any, one with a constant effect, and one with a w
 ``--designs weak --methods effects grf`` compares power with grf's ``test_calibration``.
 """
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.study import peers
+from benchmarks.study.coverage import design_of
 from benchmarks.study.intervals import ROUNDING
 from benchmarks.study.runner import fit
-from ssitr.datasets import random_design
 from ssitr.evaluation.reports.ranking import rank_weights
 
 ALPHA, N_PATIENTS = 0.05, 1024
-
-
-@cache
-def design_of(name, features=()):
-    seed, _, size = name.partition("-")
-    return random_design(
-        int(seed), **dict.fromkeys(features, True), **{"size": size} if size else {}
-    )
 
 
 def measure(name, method, rng, features=()):

@@ -8,13 +8,11 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.markdown import print_table
 from ssitr.api.fit_tree import fit_tree
 from ssitr.api.fuse import fuse
 from ssitr.api.policy_tree import policy_tree
 from ssitr.datasets.many_arms import many_arm
 
-FIRST_SEED = 10_000
 F1, F2, ALIKE = many_arm("F1"), many_arm("F2"), many_arm("all alike")
 PRICES = np.array([0.5, 0, 1, 0.25])
 NET_OF_COST = replace(F1, means=lambda x: F1.means(x) - PRICES)
@@ -140,13 +138,11 @@ def regional_run(rng):
     return {name: relative_regret(tree, population, means) for name, tree in trees.items()}
 
 
-def repeat(run, runs):
-    return pd.DataFrame(
-        [run(np.random.default_rng(FIRST_SEED + k)) for k in range(runs)], dtype=float
-    )
+def repeat(run, seeds):
+    return pd.DataFrame([run(np.random.default_rng(seed)) for seed in seeds], dtype=float)
 
 
-def groups_table(runs):
+def groups_table(seeds):
     cases = {
         "F1": (F1, plain),
         "F1, 48 arms": (many_arm("F1", 48), plain),
@@ -161,23 +157,22 @@ def groups_table(runs):
         "F1, calibration=None, curves=True": (F1, fused_with(calibration=None, curves=True)),
     }
     means = {
-        name: repeat(partial(grouping_run, *case), runs).mean() for name, case in cases.items()
+        name: repeat(partial(grouping_run, *case), seeds).mean() for name, case in cases.items()
     }
     return pd.DataFrame(means).T
 
 
-def regret_table(design, ours, runs):
+def regret_table(design, ours, seeds):
     rewards = design.rewards()
     best = policy_tree(design.population, rewards, n_jobs=1).total_reward / len(rewards)
-    values = repeat(partial(rivals_run, design), runs).assign(**ours)
+    values = repeat(partial(rivals_run, design), seeds).assign(**ours)
     return pd.DataFrame(
         {"value": values.mean(), "se": values.sem(), "regret": best - values.mean()}
     )
 
 
-def main(study):
-    runs = study.runs or 200
-    show("Groups", groups_table(runs))
+def tables(seeds):
+    yield "Groups", groups_table(seeds)
     cases = {
         "F1": (F1, plain),
         "F2": (F2, plain),
@@ -188,16 +183,17 @@ def main(study):
         "F1, costs": (NET_OF_COST, priced),
         "Binary outcome": (RISKS, binary),
     }
-    trees = {name: repeat(partial(tree_run, *case), runs) for name, case in cases.items()}
+    trees = {name: repeat(partial(tree_run, *case), seeds) for name, case in cases.items()}
     coverage = pd.DataFrame({name: table.mean() for name, table in trees.items()}).T
-    show("Coverage of 95% intervals", coverage.drop(columns="value"))
+    yield "Coverage of 95% intervals", coverage.drop(columns="value")
     ours = "Calibration + fusion + tree"
     pooled = {ours: trees["F1"]["value"], f"{ours}, N = 10 n": trees["F1, N = 10 n"]["value"]}
-    regrets = repeat(regional_run, runs)
-    show("Regret over a coin's, by region", regrets.agg(["mean", "sem"]).T)
-    show("Value in F1", regret_table(F1, pooled, runs))
-    show("Value in F2", regret_table(F2, {ours: trees["F2"]["value"]}, runs))
+    regrets = repeat(regional_run, seeds)
+    yield "Regret over a coin's, by region", regrets.agg(["mean", "sem"]).T
+    yield "Value in F1", regret_table(F1, pooled, seeds)
+    yield "Value in F2", regret_table(F2, {ours: trees["F2"]["value"]}, seeds)
 
 
-def show(title, table):
-    print_table(title, table.T.to_dict(), ".3f")
+def main(study):
+    seeds = range(study.first_seed, study.first_seed + (study.runs or 200))
+    study.write("many_arms", tables(seeds))
