@@ -122,7 +122,7 @@ ssitr_fuse <- function(formula, data, unlabeled = NULL, adjust = NULL, calibrati
 #' @param min_leaf The fewest labeled rows in a leaf; by default it grows with the data.
 #' @param search `"exact"`, or `"lookahead"`, which is quick but proves nothing beyond depth 2.
 #' @param prune Whether a split must be supported by the data to be kept.
-#' @param fuse Whether to fuse; by default, when there are more than two arms. Or a result of
+#' @param fuse Whether to fuse; by default, only on decisive evidence. Or a result of
 #'   [ssitr_fuse()], or labels named by arm.
 #' @return A list of class `ssitr_tree`, with `nodes`, `groups` (each arm's label) and `fusion`.
 #' @seealso [value()], [leaves()] and [scores()].

@@ -49,7 +49,7 @@ formula such as \code{~ race + site}, or column names.}
 
 \item{search}{\code{"exact"}, or \code{"lookahead"}, which is quick but proves nothing beyond depth 2.}
 
-\item{fuse}{Whether to fuse; by default, when there are more than two arms. Or a result of
+\item{fuse}{Whether to fuse; by default, only on decisive evidence. Or a result of
 \code{\link[=ssitr_fuse]{ssitr_fuse()}}, or labels named by arm.}
 
 \item{propensity}{The chance of the treated level, as a number, a column or a value for each row;

@@ -76,6 +76,5 @@ def test_an_install_with_no_writable_cache_works(run):
     assert done.stdout == "2\n"
 
 
-@pytest.mark.usefixtures("no_collection")
 def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt(run):
     assert run(INTERRUPTED).stdout == "interrupted\n"
