@@ -63,3 +63,9 @@ def test_mean_intervals_cover_a_skewed_mean_better_than_t_intervals():
 def test_skewness_never_shortens_an_interval(freedom):
     lower, upper = mean_interval(np.zeros(21), np.ones(21), np.linspace(-1, 1, 21), 0.01, freedom)
     assert min(-lower.max(), upper.min()) == pytest.approx(stats.t.ppf(0.995, freedom))
+
+
+def test_a_coefficient_that_is_small_by_its_units_stays_small_where_there_is_no_signal():
+    draws = np.random.default_rng(0).normal(0, [1, 1e-3], (300, 2))
+    lower, upper = adjusted(np.array([1.0, 0.0]), draws)
+    assert -0.2 < lower[1] < 0 < upper[1] < 0.2
