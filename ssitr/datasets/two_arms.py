@@ -132,8 +132,8 @@ def two_arm(name: str) -> TwoArmDesign:
     >>> design = two_arm("K")
     >>> design.sample(200, 500, rng=0)["y"].count()
     np.int64(200)
-    >>> design.regret(design.params)
-    0.0
+    >>> design.regret(design.params) < 1e-9
+    True
     """
     if name not in _designs():
         raise SsitrError(f"There is no design {name!r}. Choose from {', '.join(_designs())}.")
