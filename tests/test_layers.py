@@ -4,6 +4,7 @@ import ast
 import subprocess
 import sys
 from collections import Counter
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -12,13 +13,45 @@ PACKAGE = Path(__file__).parents[1] / "ssitr"
 LAYERS = ["runtime", "design", "models", "scores", "rules", "evaluation", "results", "api", "r"]
 
 
-def imports(layer):
-    trees = (ast.parse(path.read_text("utf-8")) for path in (PACKAGE / layer).rglob("*.py"))
-    for node in (node for tree in trees for node in ast.walk(tree)):
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+        ".__init__"
+    )
+
+
+MODULES = {module_name(path): path for path in PACKAGE.rglob("*.py")}
+
+
+def imported(source):
+    """Yield every module that is imported, also in a function or only for annotations."""
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.ImportFrom):
-            yield node.module
+            assert not node.level, "imports are absolute"
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in MODULES else node.module for name in names)
         elif isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
+
+
+def imports(layer):
+    for path in (PACKAGE / layer).rglob("*.py"):
+        yield from imported(path.read_text("utf-8"))
+
+
+def sort_modules(sources):
+    return list(TopologicalSorter({k: set(imported(v)) for k, v in sources.items()}).static_order())
+
+
+def test_no_modules_import_each_other():
+    order = sort_modules({name: path.read_text("utf-8") for name, path in MODULES.items()})
+    assert order.index("ssitr.results.summaries.tree") < order.index("ssitr.results.tree_rule")
+
+
+@pytest.mark.parametrize("opening", ["if TYPE_CHECKING:", "def later():"])
+@pytest.mark.parametrize("back", ["from ssitr import plot", "from ssitr.plot import tree"])
+def test_an_import_that_is_put_off_still_makes_a_cycle(opening, back):
+    with pytest.raises(CycleError):
+        sort_modules({"ssitr.plot": "import ssitr.errors", "ssitr.errors": f"{opening} {back}"})
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -23,9 +23,9 @@ from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.analyses.rule import RuleAnalysis
 from ssitr.evaluation.analyses.tree import TreeAnalysis
 from ssitr.evaluation.reports.diagnostics import run_checks
-from ssitr.results.base import Deferred
+from ssitr.results.deferred import Deferred
 from ssitr.results.effects import Effects
-from ssitr.results.reports import Reports
+from ssitr.results.rule import Reports
 from ssitr.results.tables.value import RANDOM
 from ssitr.rules.budget import Budget
 

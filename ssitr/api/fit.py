@@ -18,7 +18,7 @@ from ssitr.evaluation.intervals import standard_errors
 from ssitr.evaluation.reports.diagnostics import run_checks
 from ssitr.evaluation.reports.survival import report_survival
 from ssitr.options import is_number, one_of, positive_number, whole_number
-from ssitr.results.base import Deferred
+from ssitr.results.deferred import Deferred
 from ssitr.results.linear import LinearRule
 from ssitr.rules.budget import Budget
 from ssitr.rules.linear.constrained import ConstrainedLearner

@@ -19,7 +19,7 @@ from ssitr.evaluation.analyses.tree import TreeAnalysis, choose_depth
 from ssitr.evaluation.reports.diagnostics import run_checks
 from ssitr.evaluation.reports.survival import report_survival
 from ssitr.options import flag, one_of, whole_number
-from ssitr.results.base import Deferred, OnRequest
+from ssitr.results.deferred import Deferred, OnRequest
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.tree_rule import TreeRule
 from ssitr.rules.tree.budgeted import BudgetedTreeLearner

@@ -10,7 +10,7 @@ from ssitr.api.models import describe_estimand
 from ssitr.design.design import Design
 from ssitr.errors import SsitrError
 from ssitr.options import is_number
-from ssitr.results.base import Deferred
+from ssitr.results.deferred import Deferred
 from ssitr.results.fusion import Fusion
 from ssitr.results.groups import group_labels
 from ssitr.rules.fusion.calibration import GAMMAS

@@ -15,7 +15,7 @@ from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.held_out import hold_out
 from ssitr.evaluation.value import estimate_values
 from ssitr.models.features import fences
-from ssitr.results.base import Deferred
+from ssitr.results.deferred import Deferred
 from ssitr.results.points import Item, PointScore
 from ssitr.rules.budget import Budget
 from ssitr.rules.linear.points import Rounding

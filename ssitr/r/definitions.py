@@ -22,9 +22,9 @@ from ssitr.design.matrix.patients import PatientSpec
 from ssitr.design.matrix.readings import Reading
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.errors import SsitrError
-from ssitr.results.base import Deferred
+from ssitr.results.deferred import Deferred
 from ssitr.results.points import Item
-from ssitr.results.reports import Reports
+from ssitr.results.rule import Reports
 from ssitr.results.storage import Savable
 
 _TOLERANCE = 1e-8

@@ -1,7 +1,8 @@
-"""What results share: parts computed on first use, and labeled predictions."""
+"""What results share: the fields that describe the analysis, and labeled predictions."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar, cast
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,43 +10,45 @@ from numpy.typing import NDArray
 
 from ssitr.design.checks.positivity import Positivity
 from ssitr.design.frames.levels import Level
+from ssitr.design.rows.account import RowAccount
 
-Part = TypeVar("Part")
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class AnalysisResult:
+    """What the result of every formula holds.
 
-class Deferred(Generic[Part]):
-    """A costly part of a result, computed once, when it is first called for.
-
-    `compute` must pickle, as a `functools.partial` of a module's function does.
-
-    Examples
-    --------
-    >>> Deferred(list)(), Deferred.of(3)()
-    ([], 3)
+    Attributes
+    ----------
+    formula, outcome, treatment : str
+        As given.
+    arms : tuple
+        The treatment's levels. Of two, the second is the treated one.
+    maximize : bool
+        Whether a higher outcome is better.
+    account : RowAccount
+        What became of each row.
+    positivity : Positivity or None
+        Where an arm was never given, and is therefore not recommended.
     """
 
-    def __init__(self, compute: Callable[[], Part] | None, part: Part | None = None) -> None:
-        self._compute, self._part = compute, part
-
-    @classmethod
-    def of(cls, part: Part) -> "Deferred[Part]":
-        """Return a part that is known already."""
-        return cls(None, part)
+    formula: str
+    outcome: str
+    treatment: str
+    arms: tuple[Level, ...]
+    maximize: bool
+    account: RowAccount
+    positivity: Positivity | None = None
 
     @property
-    def known(self) -> bool:
-        """Whether the part has been computed."""
-        return self._compute is None
+    def nobs(self) -> int:
+        """The number of labeled rows."""
+        return self.account.labeled
 
-    def __call__(self) -> Part:
-        """Return the part."""
-        if self._compute is not None:
-            self._part, self._compute = self._compute(), None
-        return cast(Part, self._part)
+    def _named(self, levels: Iterable[Level]) -> list[str]:
+        return [f"{self.treatment} = {level}" for level in levels]
 
-
-class OnRequest(Deferred[Part]):
-    """A part so costly that saving leaves it out, unless it was called for."""
+    def _outcome_facts(self) -> dict[str, str]:
+        return {"Outcome": self.outcome, "Better": "higher" if self.maximize else "lower"}
 
 
 def label_series(

@@ -7,18 +7,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ssitr.evaluation.value import Values, paired_gain
+from ssitr.evaluation.value import paired_gain
 from ssitr.results.linear import LinearRule
 from ssitr.results.render.cells import format_coverage
 from ssitr.results.render.summary import PrintsAsSummary, Section, Summary
 from ssitr.results.tree_rule import TreeRule
 
 Rule = LinearRule | TreeRule
-
-
-def rule_values(rule: Rule) -> Values:
-    """Return the held-out values of either kind of rule."""
-    return rule.values() if isinstance(rule, LinearRule) else rule.values().overall
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +62,7 @@ class Comparison(PrintsAsSummary):
         rows, names = [], ["fit", "against"]
         for first, second in combinations(self.fits, 2):
             if not _obstacle(self.fits[first], self.fits[second]):
-                values = rule_values(self.fits[second]), rule_values(self.fits[first])
+                values = self.fits[second].overall_values(), self.fits[first].overall_values()
                 gain = paired_gain(*values, 1 if self.fits[first].maximize else -1, self.alpha)
                 rows.append((second, first, *gain))
         return pd.DataFrame(rows, columns=[*names, "gain", "se", "lower", "upper"]).set_index(names)
@@ -148,17 +143,17 @@ def _facts(fit: Rule) -> dict[str, str | None]:
 
 def _recommended(fit: Rule) -> pd.Series:
     if isinstance(fit, LinearRule):
-        labels, counts = fit.arms, np.array(fit.recommended)
+        counts = np.array(fit.recommended)
     else:
-        labels, tree = fit.labels, fit.tree.tree
-        by_leaves = np.bincount(tree.action[tree.leaves], tree.size[tree.leaves], len(labels))
+        tree = fit.tree.tree
+        by_leaves = np.bincount(tree.action[tree.leaves], tree.size[tree.leaves], len(fit.labels))
         counts = by_leaves if fit.recommended is None else fit.recommended
-    return pd.Series(counts, [f"{fit.treatment} = {label}" for label in labels])
+    return pd.Series(counts, [f"{fit.treatment} = {label}" for label in fit.choices])
 
 
 def _obstacle(first: Rule, second: Rule) -> str:
     """Say why two rules' values cannot be paired; the text is empty if they can."""
-    one, other = rule_values(first).influence, rule_values(second).influence
+    one, other = first.overall_values().influence, second.overall_values().influence
     if one is None or other is None:
         return "a loaded fit holds no patient rows. Fit both in one run."
     if (first.nobs, first.account.unlabeled) != (second.nobs, second.account.unlabeled):

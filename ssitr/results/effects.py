@@ -9,10 +9,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ssitr.arrays import PER_PATIENT, Floats
-from ssitr.design.checks.positivity import Positivity
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.patients import PatientSpec
-from ssitr.design.rows.account import RowAccount
 from ssitr.design.subgroups import Baseline
 from ssitr.errors import SsitrError
 from ssitr.evaluation.analyses.effects import EffectsAnalysis
@@ -24,10 +22,11 @@ from ssitr.evaluation.reports.sensitivity import Confounding
 from ssitr.evaluation.value import Values
 from ssitr.models.builtin.effect import EffectModel
 from ssitr.options import budget_share, check_alpha
-from ssitr.results.base import Deferred
-from ssitr.results.render.summary import Summary
+from ssitr.results.base import AnalysisResult
+from ssitr.results.deferred import Deferred
+from ssitr.results.render.summary import Section, Summary
 from ssitr.results.storage import Savable
-from ssitr.results.summaries.effects import summarise_effects
+from ssitr.results.summaries.effects import average_section, heterogeneity_section
 from ssitr.results.tables.diagnostics import Diagnostics
 from ssitr.results.tables.estimates import estimate_frame
 from ssitr.results.tables.ranking import Ranking
@@ -36,7 +35,7 @@ from ssitr.results.tables.value import value_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Effects(Savable):
+class Effects(AnalysisResult, Savable):
     """The result of `ssitr.effects`, or of a rule's ``effects()``.
 
     An effect is an arm's mean outcome less the reference's. It is in the outcome's units and
@@ -44,33 +43,19 @@ class Effects(Savable):
 
     Attributes
     ----------
-    formula, outcome, treatment : str
-        As given.
     arms : tuple
         The treatment's levels, or a tree's groups of them.
     reference
         The one of `arms` that the others are compared with.
-    maximize : bool
-        Whether a higher outcome is better.
-    account : RowAccount
-        What became of each row.
     description : dict
         The models and options, in the summary's words.
     covariates : tuple of str
         The columns of the covariates and the confounders.
-    positivity : Positivity or None
-        Where an arm was never given.
     greatest : float
         The size that no effect on a binary or a censored outcome can exceed.
     """
 
-    formula: str
-    outcome: str
-    treatment: str
-    arms: tuple[Level, ...]
     reference: Level
-    maximize: bool
-    account: RowAccount
     description: dict[str, str]
     covariates: tuple[str, ...]
     spec: PatientSpec
@@ -81,7 +66,6 @@ class Effects(Savable):
     values: Deferred[Values]
     confounding: Deferred[Confounding]
     checks: Deferred[Checks]
-    positivity: Positivity | None = None
     greatest: float = np.inf
     analysis: EffectsAnalysis | None = field(default=None, metadata=PER_PATIENT)
     baseline: Baseline | None = field(default=None, metadata=PER_PATIENT)
@@ -172,7 +156,7 @@ class Effects(Savable):
 
         The models are refitted without any `covariate`, to show its strength for comparison.
         """
-        names = tuple(f"{self.treatment} = {arm}" for arm in self.compared)
+        names = tuple(self._named(self.compared))
         found = Sensitivity("effect", names, 1.0 if self.maximize else -1.0, self.confounding())
         measure = self.analysis.covariate_shares if self.analysis else None
         return found.beside(covariate, alpha, self.baseline, measure)
@@ -183,7 +167,16 @@ class Effects(Savable):
 
     def summary(self, alpha: float = 0.05) -> Summary:
         """Return the report, which renders as text, HTML and LaTeX."""
-        return summarise_effects(self, check_alpha(alpha))
+        alpha, diagnostics = check_alpha(alpha), self.diagnostics()
+        facts = self._outcome_facts() | {"Reference": f"{self.treatment} = {self.reference}"}
+        facts |= self.account.facts() | self.description
+        robustness = self.sensitivity(alpha=alpha).describe() if self.observational else ""
+        priced, sections = bool(self.spec.prices.any()), diagnostics.cautions()
+        sections.append(average_section(self.average(alpha), alpha, priced, robustness))
+        if self.covariates:
+            sections.append(heterogeneity_section(self.heterogeneity().pvalue, alpha))
+        rows = Section("Rows", f"{self.account.describe()}\n{diagnostics.describe_overlap()}")
+        return Summary("Treatment effects", facts, [*sections, rows])
 
     def predict(self, new: Any, alpha: float = 0.05) -> pd.DataFrame:
         """Return the ``effect`` of each row of a frame, with its ``lower`` and ``upper`` limit.
@@ -212,7 +205,7 @@ class Effects(Savable):
         return found + (-costs if self.maximize else costs)[..., None], index
 
     def __repr__(self) -> str:
-        return f"<Effects: {self.formula}, {self.account.labeled:,} labeled rows>"
+        return f"<Effects: {self.formula}, {self.nobs:,} labeled rows>"
 
     def _rows(self, wanted: str) -> tuple[EffectsAnalysis, Baseline]:
         if self.analysis is None or self.baseline is None:

@@ -7,35 +7,29 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Floats, Ints
-from ssitr.design.checks.positivity import Positivity
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.spec import RuleSpec
-from ssitr.design.rows.account import RowAccount
-from ssitr.results.base import Deferred, label_series
-from ssitr.results.render.summary import Summary
+from ssitr.results.base import AnalysisResult, label_series
+from ssitr.results.deferred import Deferred
+from ssitr.results.render.summary import Section, Summary
 from ssitr.results.storage import Savable
-from ssitr.results.summaries.fusion import summarise_fusion
+from ssitr.results.summaries import fusion as words
 from ssitr.rules.fusion.balance import Balance
 from ssitr.rules.fusion.fit import FusionProblem
 from ssitr.rules.fusion.groups import FusionSettings, Grouping
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fusion(Savable):
+class Fusion(AnalysisResult, Savable):
     """The result of `fuse`.
 
     Attributes
     ----------
-    formula, outcome, treatment : str
-        As the user wrote them.
-    arms, labels : tuple
-        The treatment's levels, and the names of the groups.
-    maximize : bool
+    labels : tuple
+        The names of the groups.
     costs : ndarray of shape (arms,)
     spec : RuleSpec
         The columns of `params`.
-    account : RowAccount
-        What became of each row.
     settings : FusionSettings
     grouping : Grouping
         The arrays behind `groups`, `path` and `path_params`.
@@ -47,8 +41,6 @@ class Fusion(Savable):
         The arrays behind `balance` and `arm_sizes`, over `balance_columns`.
     frequency : Deferred
         The array behind `stability`.
-    positivity : Positivity or None
-        Where an arm was never given, and is not recommended.
     estimand : str or None
         What is measured of a censored outcome.
     weights : Series or None
@@ -58,15 +50,9 @@ class Fusion(Savable):
         anything about single patients.
     """
 
-    formula: str
-    outcome: str
-    treatment: str
-    arms: tuple[Level, ...]
     labels: tuple[Level, ...]
-    maximize: bool
     costs: Floats
     spec: RuleSpec
-    account: RowAccount
     settings: FusionSettings
     grouping: Grouping
     coefficients: Floats
@@ -75,7 +61,6 @@ class Fusion(Savable):
     balance_columns: tuple[str, ...]
     n_resamples: int
     frequency: Deferred[Floats]
-    positivity: Positivity | None = None
     estimand: str | None = None
     weights: pd.Series | None = field(default=None, metadata=PER_PATIENT)
     problem: FusionProblem | None = field(default=None, metadata=PER_PATIENT)
@@ -94,11 +79,6 @@ class Fusion(Savable):
     def n_groups(self) -> int:
         """The number of groups."""
         return len(self.coefficients)
-
-    @property
-    def nobs(self) -> int:
-        """The number of labeled rows."""
-        return self.account.labeled
 
     @property
     def params(self) -> pd.DataFrame:
@@ -167,9 +147,37 @@ class Fusion(Savable):
             codes = self.positivity.overrule(new, codes, self.codes)
         return label_series(self.labels, codes, index, self.treatment)
 
+    def notes(self) -> list[str]:
+        """Return sentences on how the groups were chosen, and on any imbalance that is left."""
+        notes = words.grouping_notes(self.settings, self.grouping, self.n_curves)
+        if self.settings.gamma is not None and not self.calibration.exact.all():
+            notes.append(words.imbalance_note(self.calibration, self.arms, self.balance_columns))
+        return notes
+
     def summary(self, stability: bool = False) -> Summary:
         """Return the groups, their coefficients, the balance and, if asked, the `stability`."""
-        return summarise_fusion(self, stability)
+        facts = {
+            "Outcome": f"{self.outcome} ({'higher' if self.maximize else 'lower'} is better)",
+            **({"Estimand": self.estimand} if self.estimand else {}),
+            "Treatment": self.treatment,
+            "Arms": str(len(self.arms)),
+            "Groups": str(self.n_groups),
+            "Labeled rows": f"{self.nobs:,}",
+            "Calibration": words.calibration_name(self.settings.gamma),
+            "Penalty": "adaptive" if self.settings.adaptive else "L1",
+            "Strength": f"{self.strength:.4g}",
+            "Formula": self.formula,
+        }
+        params, priced = self._sign * self.coefficients, bool(self.costs.any())
+        sections = [
+            words.groups_section(self.arms, self.labels, self.codes, self.calibration.sizes),
+            words.params_section(params, self.labels, self.spec.columns, priced),
+            words.balance_section(self.arm_sizes, self.balance_columns),
+        ]
+        if stability:
+            sections.append(words.stability_section(self.stability(), self.codes, self.n_resamples))
+        notes = Section("Notes", "\n".join([*self.notes(), self.account.describe()]))
+        return Summary("Treatment fusion", facts, [*sections, notes])
 
     def __repr__(self) -> str:
         labels = "; ".join(map(str, self.labels))

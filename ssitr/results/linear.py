@@ -8,26 +8,28 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Floats
-from ssitr.design.checks.positivity import Positivity
+from ssitr.design.checks.positivity import EXCEPTION
 from ssitr.design.frames.levels import Level
-from ssitr.design.matrix.spec import RuleSpec
-from ssitr.design.rows.account import RowAccount
 from ssitr.errors import SsitrError
 from ssitr.evaluation.intervals import INTERVALS, interval, p_values
-from ssitr.evaluation.reports.diagnostics import Checks
-from ssitr.evaluation.reports.evidence import Evidence
-from ssitr.evaluation.reports.survival import SurvivalReport
+from ssitr.evaluation.reports.evidence import VERDICT_LEVEL, Evidence
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha, one_of
-from ssitr.results.base import Deferred, arms_by_score
+from ssitr.results.base import arms_by_score
+from ssitr.results.deferred import Deferred
 from ssitr.results.points import PointScore
-from ssitr.results.render.summary import Summary
-from ssitr.results.reports import Reporting, Reports
+from ssitr.results.render.summary import Section, Summary
+from ssitr.results.rule import FittedRule
 from ssitr.results.storage import Savable
-from ssitr.results.summaries.linear import summarise
+from ssitr.results.summaries.linear import (
+    coefficient_section,
+    rule_section,
+    unlabeled_section,
+    written_index,
+)
+from ssitr.results.summaries.value import value_section
+from ssitr.results.summaries.verdict import linear_doubt
 from ssitr.results.tables.diagnostics import Diagnostics
-from ssitr.results.tables.labels import label_plan
-from ssitr.results.tables.value import value_frame
 from ssitr.rules.linear.learn import share_treating
 from ssitr.rules.linear.sparse import Selection
 
@@ -40,45 +42,25 @@ class ModelNames(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LinearRule(Reporting, Savable):
+class LinearRule(FittedRule, Savable):
     """The rule that treats when ``params @ x >= 0``, as returned by `ssitr.fit`.
 
     Attributes
     ----------
-    formula, outcome, treatment, method : str
+    method : str
         As given.
-    arms : tuple
-        The control level, then the treated level.
-    maximize : bool
-        Whether a higher outcome is better.
-    account : RowAccount
-        What became of each row.
-    description : dict
-        The models and options, in the summary's words.
     recommended : tuple of int
         How many of the rows used the rule sends to each of `arms`.
     draws, adjusted : ndarray of shape (resamples, terms)
         The perturbed rules, and the skewness-adjusted coefficients that intervals come from.
     errors : ndarray of shape (terms,)
         The array behind `bse`.
-    positivity : Positivity or None
-        Where an arm was never given, and is not recommended whatever the index.
-    budget : float or None
-        The greatest share that may be treated.
     selection : Selection or None
         The terms that `max_terms` kept. The others have no standard errors or intervals.
     """
 
-    formula: str
-    outcome: str
-    treatment: str
     method: str
-    arms: tuple[Level, ...]
-    maximize: bool
-    account: RowAccount
-    description: dict[str, str]
     recommended: tuple[int, ...]
-    spec: RuleSpec
     adjust_columns: tuple[str, ...]
     estimate: Floats
     draws: Floats
@@ -87,18 +69,12 @@ class LinearRule(Reporting, Savable):
     freedom: float
     evidence: Deferred[Evidence]
     values: Deferred[Values]
-    checks: Deferred[Checks]
     errors_without_unlabeled: Deferred[Floats]
     point_score: Deferred[PointScore]
     per_sd: Floats | None = None
-    reports: Reports | None = None
-    positivity: Positivity | None = None
-    budget: float | None = None
     selection: Selection | None = None
     evaluate: Callable[[Floats], float] | None = field(default=None, metadata=PER_PATIENT)
     """The objective, which needs the patients' rows and is therefore never saved."""
-    survival: Deferred[SurvivalReport] | None = None
-    fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
 
     @property
     def params(self) -> pd.Series:
@@ -134,9 +110,9 @@ class LinearRule(Reporting, Savable):
         return self._series(np.minimum(unadjusted / self._share_kept, 1))
 
     @property
-    def nobs(self) -> int:
-        """The number of labeled rows."""
-        return self.account.labeled
+    def choices(self) -> tuple[Level, ...]:
+        """The control level, then the treated level."""
+        return self.arms
 
     @property
     def model(self) -> ModelNames:
@@ -145,15 +121,14 @@ class LinearRule(Reporting, Savable):
 
     @property
     def identified(self) -> bool:
-        """Whether the data show that each arm is the better one for some patients."""
+        """Whether the data show that the rule does better than giving either arm to all."""
         return self.evidence().verdict == "rule"
 
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance matrix, from `bse` and the resamples' correlations."""
         correlations = self.resamples.corr().fillna(0)
-        return correlations.where(~np.eye(len(self.errors), dtype=bool), 1) * np.outer(
-            *[self.bse] * 2
-        )
+        off_diagonal = ~np.eye(len(self.errors), dtype=bool)
+        return correlations.where(off_diagonal, 1) * np.outer(self.bse, self.bse)
 
     def conf_int(self, alpha: float = 0.05, method: str = "skew") -> pd.DataFrame:
         """Return intervals for the coefficients, in the columns ``lower`` and ``upper``.
@@ -212,13 +187,9 @@ class LinearRule(Reporting, Savable):
             )
         return self.evaluate(values)
 
-    def value(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Return the held-out value of the rule, of observed care and of each arm for all.
-
-        The columns ``value, se, lower, upper`` are in the outcome's units, net of any cost. The
-        ``gain`` columns pair the rule with each row, and are positive where the rule is better.
-        """
-        return value_frame(self.values(), self.arms, alpha)
+    def overall_values(self) -> Values:
+        """Return the arrays behind `value`."""
+        return self.values()
 
     def points(self) -> PointScore:
         """Return the rule as a bedside score in whole points, with its own held-out value."""
@@ -237,14 +208,6 @@ class LinearRule(Reporting, Savable):
         frame = pd.DataFrame(errors, names, ["se", "se_without"])
         return frame.assign(efficiency=((frame["se_without"] / frame["se"]) ** 2).fillna(1.0))
 
-    def plan_labels(self, further: Any, alpha: float = 0.05) -> pd.DataFrame:
-        """Forecast what each number of `further` labels, chosen like the others, would buy.
-
-        ``gain_se`` is that of the ``gain`` ``against`` the best single arm other than the rule
-        itself, and ``chance`` is that of the gain's interval then lying above zero.
-        """
-        return label_plan(self.values(), self.arms, self.account, further, alpha)
-
     def diagnostics(self) -> Diagnostics:
         """Return overlap, balance, effective sample size, and labeled against unlabeled rows."""
         covariates = (*self.spec.columns, *self.adjust_columns)[-self.checks().before.shape[1] :]
@@ -252,10 +215,40 @@ class LinearRule(Reporting, Savable):
 
     def summary(self, alpha: float = 0.05) -> Summary:
         """Return the report, which renders as text, HTML and LaTeX."""
-        return summarise(self, check_alpha(alpha))
+        alpha, arms, diagnostics = check_alpha(alpha), self._named(self.arms), self.diagnostics()
+        facts = self._outcome_facts() | {"Treated": arms[1], "Control": arms[0]}
+        facts |= self.account.facts() | {"Method": self.method} | self.description
+        means, bands = self.checks().labeled_mean, self.evidence().index
+        index = written_index(self.params, means, bands, sparse=bool(self.selection))
+        sections = diagnostics.cautions()
+        if not self.identified:
+            sections.append(linear_doubt(self.value(VERDICT_LEVEL), self.evidence(), arms))
+        sections += [
+            coefficient_section(self._coefficient_table(alpha), self.selection),
+            rule_section(index, arms, self.recommended, EXCEPTION * bool(self.positivity)),
+            self._with_findings(value_section(self.value(alpha), alpha), alpha),
+        ]
+        if self.account.unlabeled:
+            gain = self.unlabeled_gain().iloc[: None if self.identified else 1]
+            sections.append(unlabeled_section(gain, diagnostics.describe_labeling()))
+        rows = Section("Rows", f"{self.account.describe()}\n{diagnostics.describe_overlap()}")
+        return Summary(
+            "Linear treatment rule", facts, [*sections, *self._endpoint_sections(), rows]
+        )
 
     def __repr__(self) -> str:
         return f"<LinearRule: {self.formula}, {self.method}, {self.nobs:,} labeled rows>"
+
+    def _coefficient_table(self, alpha: float) -> pd.DataFrame:
+        table = pd.DataFrame({"coef": self.params})
+        if self.per_sd is not None:
+            table["per SD"] = self.params_per_sd
+        if len(self.draws) and 0 not in self.recommended:
+            table["std err"] = self.bse
+            if self.identified:
+                table["P>|z|"] = self.pvalues.map(lambda p: f"{p:.3f}" if p >= 0.001 else "<0.001")
+            table[[f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]] = self.conf_int(alpha)
+        return table
 
     def _series(self, values: Floats) -> pd.Series:
         return pd.Series(values, list(self.spec.columns), copy=True)

@@ -16,7 +16,8 @@ from ssitr.evaluation.value import Values
 from ssitr.results.base import arms_by_score
 from ssitr.results.render.summary import Section, Summary
 from ssitr.results.storage import Savable
-from ssitr.results.tables.value import value_frame, value_section
+from ssitr.results.summaries.value import value_section
+from ssitr.results.tables.value import value_frame
 from ssitr.rules.linear.ranges import range_of
 
 

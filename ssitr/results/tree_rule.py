@@ -1,33 +1,33 @@
 """A fitted tree that recommends an arm or a group of arms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Floats, Ints
-from ssitr.design.checks.positivity import Positivity
+from ssitr.design.checks.positivity import EXCEPTION
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.gaps import split_variable
-from ssitr.design.matrix.spec import RuleSpec
-from ssitr.design.rows.account import RowAccount
 from ssitr.evaluation.analyses.tree import Stability, TreeValues
 from ssitr.evaluation.intervals import mean_interval
-from ssitr.evaluation.reports.diagnostics import Checks
 from ssitr.evaluation.reports.evidence import VERDICT_LEVEL
-from ssitr.evaluation.reports.survival import SurvivalReport
+from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha
-from ssitr.results.base import Deferred, label_series
+from ssitr.results.base import label_series
+from ssitr.results.deferred import Deferred
 from ssitr.results.fusion import Fusion
 from ssitr.results.policy_tree import PolicyTree
-from ssitr.results.render.summary import Summary
-from ssitr.results.reports import Reporting, Reports
+from ssitr.results.render.summary import Section, Summary
+from ssitr.results.rule import FittedRule
 from ssitr.results.storage import Savable
-from ssitr.results.summaries.tree import summarise_tree
+from ssitr.results.summaries import tree as words
+from ssitr.results.summaries.fusion import groups_section, stability_section
+from ssitr.results.summaries.value import value_section
+from ssitr.results.summaries.verdict import tree_doubt
 from ssitr.results.tables.diagnostics import Diagnostics
-from ssitr.results.tables.labels import label_plan
-from ssitr.results.tables.value import beats_every_arm, value_frame
+from ssitr.results.tables.value import beats_every_arm
 
 
 class TreeStability(NamedTuple):
@@ -49,21 +49,15 @@ class TreeStability(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TreeRule(Reporting, Savable):
+class TreeRule(FittedRule, Savable):
     """The result of `fit_tree`.
 
     Attributes
     ----------
-    formula, outcome, treatment : str
-        As given.
-    arms, labels : tuple
-        The treatment's levels, and what the tree may recommend.
+    labels : tuple
+        The arms, or the groups of arms, that the tree may recommend.
     codes, arm_rows : ndarray of shape (arms,)
         Each arm's position in `labels`, and its labeled rows.
-    account : RowAccount
-        What became of each row.
-    description : dict
-        The models and options, in the summary's words.
     covariates : tuple of str
         The columns of the nuisance models.
     tree : PolicyTree
@@ -78,25 +72,13 @@ class TreeRule(Reporting, Savable):
         The array behind `depths`.
     followed : ndarray of shape (leaves,)
         How many of each leaf's labeled rows received what it recommends.
-    budget : float or None
-        The greatest share that may get any arm but the first.
-    positivity : Positivity or None
-        Where an arm was never given, and is not recommended whatever the leaf.
     recommended : ndarray of shape (labels,), or None
-        In that case, how many labeled rows get each label.
+        Where `positivity` overrules the leaves, how many labeled rows get each label.
     """
 
-    formula: str
-    outcome: str
-    treatment: str
-    arms: tuple[Level, ...]
     labels: tuple[Level, ...]
     codes: Ints
     arm_rows: Ints
-    maximize: bool
-    account: RowAccount
-    description: dict[str, str]
-    spec: RuleSpec
     covariates: tuple[str, ...]
     tree: PolicyTree
     fusion: Fusion | None
@@ -104,16 +86,10 @@ class TreeRule(Reporting, Savable):
     by_depth: Floats | None
     followed: Ints
     values: Deferred[TreeValues]
-    checks: Deferred[Checks]
     perturbed: Deferred[Stability]
     fusion_unused: bool = False
-    reports: Reports | None = None
-    budget: float | None = None
     index: pd.Index | None = field(default=None, metadata=PER_PATIENT)
-    survival: Deferred[SurvivalReport] | None = None
-    positivity: Positivity | None = None
     recommended: Ints | None = None
-    fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
     row_scores: Callable[[], pd.DataFrame] | None = field(default=None, metadata=PER_PATIENT)
 
     @property
@@ -131,9 +107,9 @@ class TreeRule(Reporting, Savable):
         return label_series(self.labels, self.codes, index, "group")
 
     @property
-    def nobs(self) -> int:
-        """The number of labeled rows."""
-        return self.account.labeled
+    def choices(self) -> tuple[Level, ...]:
+        """The `labels`."""
+        return self.labels
 
     @property
     def depths(self) -> pd.DataFrame | None:
@@ -161,15 +137,9 @@ class TreeRule(Reporting, Savable):
         frame = label_series(self.labels, choice, index, "treatment").to_frame()
         return self._with_effects(frame, new, choice)
 
-    def value(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Return the held-out value of the rule, of observed care and of each label for all.
-
-        The columns ``value, se, lower, upper`` are in the outcome's units, net of any cost. The
-        ``gain`` columns pair the rule with each row, and are positive where the rule is better.
-        The fusion, the scores and the search are all repeated without the rows that they are
-        judged on. A tree with no split has the value of its arm.
-        """
-        return value_frame(self.values().overall, self.labels, alpha)
+    def overall_values(self) -> Values:
+        """Return the arrays behind `value`."""
+        return self.values().overall
 
     def leaves(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return each leaf's rule, size, and the gain of its action over observed care there."""
@@ -183,14 +153,6 @@ class TreeRule(Reporting, Savable):
             lower=lower,
             upper=upper,
         )
-
-    def plan_labels(self, further: Any, alpha: float = 0.05) -> pd.DataFrame:
-        """Forecast what each number of `further` labels, chosen like the others, would buy.
-
-        ``gain_se`` is that of the ``gain`` ``against`` the best single arm other than the rule
-        itself, and ``chance`` is that of the gain's interval then lying above zero.
-        """
-        return label_plan(self.values().overall, self.labels, self.account, further, alpha)
 
     def stability(self) -> TreeStability:
         """Return how often each covariate splits and each row keeps its arm, in 50 resamples.
@@ -211,7 +173,25 @@ class TreeRule(Reporting, Savable):
 
     def summary(self, alpha: float = 0.05, stability: bool = False) -> Summary:
         """Return the report; `stability` adds how often each pair of arms fuses in resamples."""
-        return summarise_tree(self, check_alpha(alpha), stability)
+        alpha, fusion, diagnostics = check_alpha(alpha), self.fusion, self.diagnostics()
+        facts = self._outcome_facts() | {"Treatment": self.treatment, "Arms": str(len(self.arms))}
+        facts |= self.account.facts() | self.description
+        sections, rows = diagnostics.cautions(), [self.account.describe()]
+        if not self.identified:
+            sections.append(tree_doubt(self.value(VERDICT_LEVEL), self._named(self.labels)))
+        if fusion or self.labels != self.arms:
+            sections.append(self._groups_section())
+        if stability and fusion:
+            sections.append(stability_section(fusion.stability(), fusion.codes, fusion.n_resamples))
+        names = list(map(str, self.labels))
+        sections.append(self._tree_section(names))
+        if len(names) > 1:
+            sections.append(words.leaves_section(self.leaves(alpha), self.tree.tree, names, alpha))
+            rows.append(diagnostics.describe_overlap())
+        if self.account.unlabeled:
+            rows.append(diagnostics.describe_labeling())
+        sections += [self._value_section(alpha), *self._endpoint_sections()]
+        return Summary("Treatment tree", facts, [*sections, Section("Rows", "\n".join(rows))])
 
     def __repr__(self) -> str:
         return f"<TreeRule: {self.formula}, depth {self.tree.depth}, {self.nobs:,} labeled rows>"
@@ -222,3 +202,27 @@ class TreeRule(Reporting, Savable):
         if self.positivity:
             codes = self.positivity.overruled(matrix.T, codes, self.codes)
         return codes, index
+
+    def _groups_section(self) -> Section:
+        if self.fusion and self.fusion_unused:
+            return words.unused_groups_section(self.arms, self.fusion.labels)
+        section = groups_section(self.arms, self.labels, self.codes, self.arm_rows)
+        if self.budget and self.fusion and self.fusion.n_groups < len(self.labels):
+            apart = f"The arm {self.arms[0]} fused with others, but the budget keeps it apart."
+            return replace(section, text=apart)
+        notes = self.fusion.notes() if self.fusion else ["The groups were given by the user."]
+        return replace(section, text="\n".join(filter(None, [section.text, *notes])))
+
+    def _tree_section(self, names: list[str]) -> Section:
+        tree, depth = self.tree.tree, None if self.by_depth is None else self.depth
+        exact = self.description.get("Search") == "exact"
+        notes = words.choice_notes(tree, names, EXCEPTION * bool(self.positivity))
+        notes += words.search_notes(tree, depth, bool(self.budget), exact)
+        printed = repr(replace(self.tree, actions=names)).partition("\n")[2]
+        return Section("Tree", "\n".join(notes), verbatim=printed)
+
+    def _value_section(self, alpha: float) -> Section:
+        section, n_labels = value_section(self.value(alpha), alpha), len(self.labels)
+        fused = bool(self.fusion) and n_labels < len(self.arms)
+        text = words.value_text(section.text, self.tree.tree, n_labels, fused)
+        return self._with_findings(replace(section, text=text), alpha)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import ssitr
-from ssitr.results.tables.value import value_section
+from ssitr.results.summaries.value import value_section
 
 FORMULA = "y ~ a | x1 + x2 + x3"
 RHC = "survival ~ RHC | age + aps1 + surv2md1 + scoma1"

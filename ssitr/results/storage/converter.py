@@ -17,7 +17,7 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 from ssitr.arrays import PER_PATIENT, Bools, Floats, Ints
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.errors import SsitrError
-from ssitr.results.base import Deferred, OnRequest
+from ssitr.results.deferred import Deferred, OnRequest
 from ssitr.results.storage import migration, scalars
 from ssitr.results.storage.scalars import read_exactly
 

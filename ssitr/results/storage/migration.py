@@ -9,7 +9,7 @@ from typing import Any, get_origin
 
 import numpy as np
 
-from ssitr.results.base import Deferred
+from ssitr.results.deferred import Deferred
 from ssitr.results.groups import member_lists
 from ssitr.results.storage.scalars import read_label, write_label
 from ssitr.rules.linear.perturbation import adjusted_about

@@ -1,1 +1,1 @@
-"""What the summary of each kind of result says."""
+"""The wording of summaries. Each result passes in its own tables, and orders the sections."""

@@ -6,17 +6,16 @@ import pandas as pd
 
 from ssitr.evaluation.reports.survival import SurvivalReport
 from ssitr.evaluation.value import Values
-from ssitr.results.base import Deferred
 from ssitr.results.render.summary import Section
 
 WORTHWHILE_EFFICIENCY = 1.05
 
 
 def endpoint_sections(
-    survival: Deferred[SurvivalReport] | None, values: Values, labels: Sequence[object], n: int
+    survival: SurvivalReport | None, values: Values, labels: Sequence[object], n: int
 ) -> list[Section]:
     """Return those that apply to an analysis of `n` labeled rows."""
-    sections = [] if survival is None else [_follow_up(survival(), labels)]
+    sections = [] if survival is None else [_follow_up(survival, labels)]
     if values.se_without_surrogates is not None:
         sections.append(_surrogates(values.se[0], values.se_without_surrogates, n))
     return sections

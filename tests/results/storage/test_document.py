@@ -12,7 +12,7 @@ import ssitr
 from ssitr import SsitrError
 from ssitr.api.policy_tree import policy_tree
 from ssitr.arrays import Floats
-from ssitr.results.base import Deferred
+from ssitr.results.deferred import Deferred
 from ssitr.results.storage import NotComputedError, document, dumps, loads
 from ssitr.results.storage.converter import reader, writer
 from ssitr.results.storage.document import VERSION, checksum

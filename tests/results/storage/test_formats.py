@@ -10,7 +10,7 @@ import pytest
 
 from ssitr import SsitrError
 from ssitr.arrays import PER_PATIENT, Floats
-from ssitr.results.base import Deferred
+from ssitr.results.deferred import Deferred
 from ssitr.results.storage import NotComputedError, Savable, document, dumps, load, loads, migration
 
 HERE = Path(__file__).parent

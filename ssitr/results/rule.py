@@ -1,0 +1,149 @@
+"""What linear rules and trees share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ssitr.arrays import PER_PATIENT, Floats, Ints
+from ssitr.design.frames.levels import Level
+from ssitr.design.matrix.spec import RuleSpec
+from ssitr.errors import SsitrError
+from ssitr.evaluation.analyses.rule import RuleAnalysis
+from ssitr.evaluation.reports.contrasts import Estimates
+from ssitr.evaluation.reports.diagnostics import Checks
+from ssitr.evaluation.reports.sensitivity import Confounding
+from ssitr.evaluation.reports.survival import SurvivalReport
+from ssitr.evaluation.value import Values
+from ssitr.results.base import AnalysisResult
+from ssitr.results.deferred import Deferred
+from ssitr.results.effects import Effects
+from ssitr.results.render.summary import Section
+from ssitr.results.storage import NotComputedError
+from ssitr.results.summaries.endpoints import endpoint_sections
+from ssitr.results.summaries.value import describe_gap
+from ssitr.results.tables.labels import label_plan
+from ssitr.results.tables.sensitivity import Sensitivity
+from ssitr.results.tables.value import RANDOM, value_frame
+
+
+@dataclass(frozen=True, eq=False)
+class Reports:
+    """A rule's effects, its gap to the unrestricted rule, and its gains' bias against `rivals`."""
+
+    effects: Effects
+    gap: Deferred[Estimates]
+    rivals: tuple[str, ...]
+    confounding: Deferred[Confounding]
+    analysis: RuleAnalysis | None = field(default=None, metadata=PER_PATIENT)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FittedRule(AnalysisResult, ABC):
+    """What a linear rule and a tree have in common.
+
+    Attributes
+    ----------
+    description : dict
+        The models and options, in the summary's words.
+    budget : float or None
+        The greatest share that may get any arm but the first.
+    reports : Reports or None
+        None for one group of arms, and for a file of format 1.
+    """
+
+    description: dict[str, str]
+    spec: RuleSpec
+    checks: Deferred[Checks]
+    budget: float | None = None
+    reports: Reports | None = None
+    survival: Deferred[SurvivalReport] | None = None
+    fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
+
+    @property
+    @abstractmethod
+    def choices(self) -> tuple[Level, ...]:
+        """The arms, or the groups of arms, that the rule chooses among."""
+
+    @abstractmethod
+    def overall_values(self) -> Values:
+        """Return the arrays behind `value`."""
+
+    def value(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the held-out value of the rule, of observed care and of each choice for all.
+
+        The columns ``value, se, lower, upper`` are in the outcome's units, net of any cost. The
+        ``gain`` columns pair the rule with each row, and are positive where the rule is better.
+        The models, any fusion and the rule are all refitted without the rows that they score. A
+        rule that makes one choice for all has the value of that choice.
+        """
+        return value_frame(self.overall_values(), self.choices, alpha)
+
+    def plan_labels(self, further: Any, alpha: float = 0.05) -> pd.DataFrame:
+        """Forecast what each number of `further` labels, chosen like the others, would buy.
+
+        ``gain_se`` is that of the ``gain`` ``against`` the best single arm other than the rule
+        itself, and ``chance`` is that of the gain's interval then lying above zero.
+        """
+        return label_plan(self.overall_values(), self.choices, self.account, further, alpha)
+
+    def effects(self) -> Effects:
+        """Return the effects of what the rule chooses among, from the scores of `value`."""
+        return self._reports().effects
+
+    def sensitivity(
+        self, covariate: str | Sequence[str] | None = None, alpha: float = 0.05
+    ) -> Sensitivity:
+        """Return how strong a hidden confounder must be to erase the rule's gains.
+
+        The models are refitted without any `covariate`, to show its strength for comparison.
+        """
+        reports = self._reports()
+        found = Sensitivity("gain", reports.rivals, 1.0, reports.confounding())
+        measure = reports.analysis.covariate_shares if reports.analysis else None
+        return found.beside(covariate, alpha, reports.effects.baseline, measure)
+
+    def _reports(self) -> Reports:
+        if self.reports is None:
+            raise SsitrError(
+                "This rule has no effects or gains to report: its arms form one group, or it was "
+                "saved by an earlier ssitr. Fit again, with fuse=False if the arms were fused."
+            )
+        return self.reports
+
+    def _with_effects(self, frame: pd.DataFrame, new: Any, choice: Ints | int = 1) -> pd.DataFrame:
+        """Add the effect of the second of two arms, or else of each row's `choice` over the first.
+
+        A rule with few terms needs only those in `new`, and then gives no effect. Nor does a
+        snapshot that left out the model.
+        """
+        if self.reports is None or not self.reports.effects.spec.can_read(new):
+            return frame
+        try:
+            effects = self.reports.effects.predictions(new, confounders=False)[0]
+        except NotComputedError:
+            return frame
+        if len(effects) > 1:
+            padded = np.concatenate([0 * abs(effects[:1]), effects, np.nan * effects[:1]])
+            effects = padded[None, choice, np.arange(len(frame))]
+        effect, lower, upper = effects[0].T
+        return frame.assign(effect=effect, lower=lower, upper=upper)
+
+    def _with_findings(self, value: Section, alpha: float) -> Section:
+        """Add to a summary's part on the value: the gap, and for a cohort the sensitivity."""
+        reports = self.reports
+        if reports is None or not reports.confounding().scale.any():
+            return value
+        lines = [value.text, describe_gap(reports.gap(), alpha, RANDOM in reports.rivals)]
+        if self.positivity:
+            lines.append("The values leave out the rows where an arm was never given (see Rows).")
+        if reports.effects.observational:
+            lines.append(self.sensitivity(alpha=alpha).describe())
+        return replace(value, text="\n".join(lines))
+
+    def _endpoint_sections(self) -> list[Section]:
+        survival = self.survival() if self.survival else None
+        return endpoint_sections(survival, self.overall_values(), self.choices, self.nobs)
