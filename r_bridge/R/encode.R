@@ -1,6 +1,6 @@
-# R values in the plain form that Python's ssitr.r.decode reads. Both transports corrupt integer
-# and logical NA, so only doubles and bytes cross. The Python package has a copy of this file,
-# for rpy2, so it uses base R alone.
+# R values in the plain form that ssitr.design.frames.r_values reads. Both transports corrupt
+# integer and logical NA, so only doubles and bytes cross. The Python package has a copy of this
+# file, for rpy2, so it uses base R alone.
 
 encode <- function(x) {
   if (is.null(x)) {

@@ -59,11 +59,3 @@ def budget_groups(groups: Groups, design: Design) -> Groups:
         )
     codes = reference_apart(groups.codes)
     return replace(groups, codes=codes, labels=group_labels(design.arms, codes))
-
-
-def describe_budget(budget: Budget | None, design: Design) -> dict[str, str]:
-    """Return the summary's line on a budget."""
-    if budget is None:
-        return {}
-    free = f"{design.treatment} = {design.arms[0]}"
-    return {"Budget": f"at most {100 * budget.stated:g}% get other than {free}"}

@@ -31,13 +31,11 @@ def evaluate(
 ) -> pd.DataFrame:
     """Estimate the value of a rule that was chosen without these rows' outcomes.
 
+    The nuisance models use the formula's covariates, which should include those that the rule
+    reads.
+
     Parameters
     ----------
-    formula : str
-        ``"outcome ~ treatment | covariates"``. The nuisance models use the covariates, which
-        should include those that the rule reads.
-    data : DataFrame
-        Rows whose outcome is missing are unlabeled.
     rule : str, arm, callable or result
         The column that holds each row's recommended arm; one arm for all; a function from a
         pandas frame to those arms; or a result that was fitted to other rows, or loaded.
@@ -63,7 +61,7 @@ def evaluate(
     alpha = check_alpha(alpha)
     maximize = getattr(rule, "maximize", True) if maximize is None else maximize
     study = read_study(evaluate, formula, data, maximize=maximize, **options)
-    design, models = study.prepare("fusion")
+    design, models = study.prepare("effects")
     _refuse_own_rows(rule, design)
     if design.positivity:
         message = f"The values leave out the rows {design.positivity.ranges(design.arms)}."

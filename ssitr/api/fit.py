@@ -5,18 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ssitr.api.constraints import describe_budget, read_budget, read_max_terms, selection_of
-from ssitr.api.effects import report_on
-from ssitr.api.models import describe_models
+from ssitr.api.constraints import read_budget, read_max_terms, selection_of
 from ssitr.api.points import point_score
+from ssitr.api.reports import describe_models, rule_fields
 from ssitr.api.study import read_study, takes_study
 from ssitr.design.design import Design
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.intervals import standard_errors
-from ssitr.evaluation.reports.diagnostics import run_checks
-from ssitr.evaluation.reports.survival import report_survival
 from ssitr.options import is_number, one_of, positive_number, whole_number
 from ssitr.results.deferred import Deferred
 from ssitr.results.linear import LinearRule
@@ -44,14 +41,10 @@ def fit(
     perturbation: str = "exponential",
     **options: Any,
 ) -> LinearRule:
-    """Fit the best linear rule for choosing between two treatments.
+    """Fit the best rule that is linear in the covariates, for choosing between two treatments.
 
     Parameters
     ----------
-    formula : str
-        ``"outcome ~ treatment | covariates"``. The rule uses the covariates.
-    data : DataFrame
-        Any pandas, polars or Arrow frame. Rows whose outcome is missing are unlabeled.
     method : {"corrected", "supervised", "weighted", "pooled"}
         The default is the most accurate; the others are those of Li, Peng and Zhou.
     budget : float, optional
@@ -138,17 +131,11 @@ def _wrap(
     if design.positivity:
         choice = design.positivity.overruled(sample.rule.T, choice)
     n_treated = int(np.count_nonzero(choice))
+    facts = _describe(analysis, n_resamples)
     return LinearRule(
-        formula=design.formula,
-        outcome=design.outcome,
-        treatment=design.treatment,
+        **rule_fields(design, analysis, design.arms, final.groups, budget, facts),
         method=analysis.learner.method.name,
-        arms=design.arms,
-        maximize=sample.sign > 0,
-        account=design.account,
-        description=_describe(analysis, n_resamples) | describe_budget(budget, design),
         recommended=(sample.n_rows - n_treated, n_treated),
-        spec=design.spec,
         adjust_columns=design.adjust_columns,
         estimate=final.params,
         draws=draws,
@@ -157,17 +144,11 @@ def _wrap(
         freedom=final.corrected.scores.freedom,
         evidence=Deferred(analysis.evidence),
         values=Deferred(analysis.values),
-        checks=Deferred(partial(run_checks, analysis.cross_fit, final.groups)),
         errors_without_unlabeled=Deferred(partial(analysis.errors_without_unlabeled, adjusted)),
         point_score=point_score(design, analysis, budget),
         per_sd=per_sd(final.params, sample.rule[training.rows], training.scores.shares),
-        reports=report_on(design, analysis, design.arms, final.groups, budget),
-        positivity=design.positivity,
-        budget=budget.stated if budget else None,
         selection=selection_of(final, design),
         evaluate=final.objective,
-        survival=Deferred(partial(report_survival, analysis)) if sample.censoring else None,
-        fitted_outcomes=sample.outcome,
     )
 
 

@@ -7,17 +7,14 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ssitr.api.constraints import budget_groups, describe_budget, read_budget
-from ssitr.api.effects import report_on
+from ssitr.api.constraints import budget_groups, read_budget
 from ssitr.api.grouping import Groups, read_groups
-from ssitr.api.models import describe_models
+from ssitr.api.reports import describe_models, rule_fields
 from ssitr.api.study import read_study, takes_study
 from ssitr.arrays import Floats
 from ssitr.design.design import Design
 from ssitr.design.frames.levels import Level
 from ssitr.evaluation.analyses.tree import TreeAnalysis, choose_depth
-from ssitr.evaluation.reports.diagnostics import run_checks
-from ssitr.evaluation.reports.survival import report_survival
 from ssitr.options import flag, one_of, whole_number
 from ssitr.results.deferred import Deferred, OnRequest
 from ssitr.results.policy_tree import PolicyTree
@@ -41,17 +38,13 @@ def fit_tree(
     budget: float | None = None,
     **options: Any,
 ) -> TreeRule:
-    """Fit the decision tree that best chooses among two or more treatments.
+    """Fit the decision tree on the covariates that best chooses among two or more treatments.
 
     The tree maximises a doubly robust estimate of its value, shrunk toward the outcome model, and
     keeps only the splits that gain enough. Arms that are clearly alike are fused first.
 
     Parameters
     ----------
-    formula : str
-        ``"outcome ~ treatment | covariates"``. The tree splits on the covariates.
-    data : DataFrame
-        Any pandas, polars or Arrow frame. Rows whose outcome is missing are unlabeled.
     depth : int or "cv"
         The most splits on a path; "cv" chooses from 0 to 3 by cross-validation, and always
         searches depth 3 by look-ahead.
@@ -70,10 +63,6 @@ def fit_tree(
         The greatest share of all rows that may get any arm but the first, which is never fused.
         Write ``C(arm, ref="none")`` to put the untreated arm first.
     **options
-
-    Returns
-    -------
-    TreeRule
 
     Examples
     --------
@@ -123,21 +112,12 @@ def _wrap(
     if design.positivity:
         choice = design.positivity.overruled(analysis.x[:n].T, tree.action[reached], groups.codes)
         recommended = np.bincount(choice, minlength=len(groups.labels))
+    facts = _describe(analysis, cross_validated=by_depth is not None)
     return TreeRule(
-        formula=design.formula,
-        outcome=design.outcome,
-        treatment=design.treatment,
-        arms=design.arms,
+        **rule_fields(design, analysis, groups.labels, groups.codes, budget, facts),
         labels=groups.labels,
         codes=groups.codes,
         arm_rows=np.bincount(sample.arm[:n]),
-        maximize=sample.sign > 0,
-        account=design.account,
-        description=_describe(analysis, cross_validated=by_depth is not None)
-        | describe_budget(budget, design),
-        reports=report_on(design, analysis, groups.labels, groups.codes, budget),
-        budget=budget.stated if budget else None,
-        spec=design.spec,
         covariates=design.covariates,
         tree=PolicyTree(tree, design.spec.columns, groups.labels, design.spec.indicators),
         fusion=groups.fusion,
@@ -145,14 +125,10 @@ def _wrap(
         by_depth=by_depth,
         followed=np.bincount(followed, minlength=len(tree.action))[tree.leaves],
         values=Deferred(analysis.values),
-        checks=Deferred(partial(run_checks, analysis.cross_fit, analysis.final.groups)),
-        survival=Deferred(partial(report_survival, analysis)) if sample.censoring else None,
         perturbed=OnRequest(analysis.stability),
         fusion_unused=groups.fusion is not None and groups.problem is None,
         index=design.labeled_index,
-        positivity=design.positivity,
         recommended=recommended,
-        fitted_outcomes=sample.outcome,
         row_scores=partial(_score_frame, analysis, design.labeled_index, groups.labels),
     )
 

@@ -35,10 +35,6 @@ def fuse(
 
     Parameters
     ----------
-    formula : str
-        ``"outcome ~ treatment | covariates"``.
-    data : DataFrame
-        Rows whose outcome is missing count as unlabeled.
     calibration : {"entropy", "empirical_likelihood"}, float or None
         The divergence that the weights minimise, or its Cressie-Read parameter. None gives
         unweighted linear fusion.
@@ -56,10 +52,6 @@ def fuse(
     n_resamples : int
         The resamples of `Fusion.stability`.
     **options
-
-    Returns
-    -------
-    Fusion
 
     Examples
     --------

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ssitr.api.models import describe_estimand
+from ssitr.api.reports import describe_estimand, shared_fields
 from ssitr.design.design import Design
 from ssitr.errors import SsitrError
 from ssitr.options import is_number
@@ -53,15 +53,10 @@ def fuse_design(
     with on_cores(n_jobs):
         fit = fit_fusion(problem)
     return Fusion(
-        formula=design.formula,
-        outcome=design.outcome,
-        treatment=design.treatment,
-        arms=design.arms,
+        **shared_fields(design),
         labels=group_labels(design.arms, fit.grouping.groups),
-        maximize=design.sample.sign > 0,
         costs=design.sample.cost,
         spec=design.model_spec,
-        account=design.account,
         settings=settings,
         grouping=fit.grouping,
         coefficients=fit.coefficients,
@@ -70,7 +65,6 @@ def fuse_design(
         balance_columns=design.balance_columns,
         n_resamples=n_resamples,
         frequency=Deferred(partial(fusion_frequency, problem, n_resamples, seed, n_jobs)),
-        positivity=design.positivity,
         estimand=describe_estimand(design.sample) or None,
         weights=pd.Series(
             fit.weights[: design.sample.n_labeled], design.labeled_index, name="weight"

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Ints
-from ssitr.design.frames.levels import Level, counted, listing, locate
+from ssitr.design.frames.levels import Level, locate
 from ssitr.design.frames.table import Rows, Table
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, counted, listing
 from ssitr.results.fusion import Fusion
 from ssitr.results.linear import LinearRule
 from ssitr.results.points import PointScore

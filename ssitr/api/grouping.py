@@ -10,8 +10,8 @@ import pandas as pd
 from ssitr.api.fusing import fuse_design, fusion_problem
 from ssitr.arrays import Ints
 from ssitr.design.design import Design
-from ssitr.design.frames.levels import Level, listing, locate
-from ssitr.errors import SsitrError
+from ssitr.design.frames.levels import Level, locate
+from ssitr.errors import SsitrError, listing
 from ssitr.results.fusion import Fusion
 from ssitr.rules.fusion.fit import FusionProblem
 from ssitr.rules.fusion.groups import FusionSettings

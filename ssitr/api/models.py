@@ -1,4 +1,4 @@
-"""Read the nuisance models that entry points take, and describe them."""
+"""Read the nuisance models that entry points take."""
 
 from typing import Any
 
@@ -32,31 +32,6 @@ def nuisance_models(propensity: Any, outcome_model: Any, sample: Sample) -> Mode
             "predicts, or a mapping from each arm to its predictions."
         )
     return Models(classifier, _outcome_learner(outcome_model, sample))
-
-
-def describe_models(sample: Sample, models: Models) -> dict[str, str]:
-    """Return the facts on models and sampling that every summary gives, where they apply."""
-    fitted = "built in" if models.propensity is None else type(models.propensity).__name__
-    learner = type(models.outcome).__name__ if models.learns_outcome else models.outcome
-    facts = {
-        "Estimand": describe_estimand(sample),
-        "Propensity": fitted if sample.propensity is None else "known",
-        "Outcome model": "given" if sample.means is not None else learner or "built in",
-        "Confounders": str(sample.adjust.shape[1] or ""),
-        "Rows with surrogates": f"{sample.n_leading:,}" * (sample.surrogates is not None),
-        "Clusters": f"{sample.n_units:,}" * (sample.cluster is not None),
-        "Sampling weights": "yes" * bool(np.ptp(sample.weights)),
-        "Net of cost": "yes" * bool(sample.cost.any()),
-    }
-    return {name: text for name, text in facts.items() if text}
-
-
-def describe_estimand(sample: Sample) -> str:
-    """Say what is measured of a censored outcome, and nothing of any other."""
-    if (censoring := sample.censoring) is None:
-        return ""
-    name = "mean survival time up to" if censoring.estimand == "rmst" else "chance of passing"
-    return f"{name} {censoring.horizon:g}"
 
 
 def _outcome_learner(learner: Any, sample: Sample) -> Any:

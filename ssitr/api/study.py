@@ -1,11 +1,11 @@
-"""The options that every analysis shares, stated once."""
+"""The options that every analysis shares, and how an entry point takes them."""
 
 import difflib
 import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields, replace
-from typing import Any, Literal, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from ssitr.api.models import is_learner, nuisance_models
 from ssitr.arrays import Ints, Seed
 from ssitr.design.build import Kind, build_design
 from ssitr.design.design import Design
-from ssitr.design.frames.levels import Level, listing
+from ssitr.design.frames.levels import Level
 from ssitr.design.frames.r_session import native
+from ssitr.design.inputs import Inputs
 from ssitr.design.rows.options import gives_each_arm
 from ssitr.design.sample import Sample
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, listing
 from ssitr.models.learners import Models
 from ssitr.options import generator, worker_count
 from ssitr.runtime.lazy import cached_property
@@ -27,65 +28,18 @@ from ssitr.scores.cross_fit import CrossFit
 EntryPoint = TypeVar("EntryPoint", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Study:
-    """The data of an analysis, and what is known of how they arose.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Study(Inputs):
+    """The inputs of an analysis, and how it is to be computed.
 
     Parameters
     ----------
-    formula : str
-        ``"outcome ~ treatment | covariates"``.
-    data : DataFrame
-        Any pandas, polars or Arrow frame. Rows whose outcome is missing are unlabeled.
-    unlabeled : DataFrame, optional
-        More rows with no outcome. They need only the formula's covariates.
-    adjust : str or list of str, optional
-        Confounders, used by every nuisance model and never by the rule.
-    propensity : float, str, array, mapping, frame or scikit-learn classifier, optional
-        The chance of the treated arm, as a number, a column or a value for each row of `data`;
-        a mapping or frame with one of those for each arm; or a model to cross-fit. By default it
-        is estimated from all rows that have a treatment. Predictions must be out of fold.
-    outcome_model : "linear", scikit-learn estimator, mapping or frame, optional
-        A linear model; a model to cross-fit; or, for each arm, a column or an array of predicted
-        mean outcomes, which must be out of fold. The default needs no tuning.
-    treated : optional
-        Which of two arms counts as treatment; by default, the second in order.
-    maximize : bool
-        False where a lower outcome is better.
-    weights, cluster : str, optional
-        The columns of sampling weights and of clusters.
-    cost : float, str or mapping, optional
-        The price of treatment, or of each arm, in the outcome's units: a number or a column.
-    horizon : float, optional
-        The time up to which a ``Surv(time, event)`` outcome is measured, which requires it.
-    estimand : {"rmst", "survival"}
-        Of such an outcome, the restricted mean survival time or the chance of passing `horizon`.
-    missing : {"keep", "drop"}
-        Whether a row that lacks a covariate or a confounder stays.
-    surrogates : str or list of str, optional
-        Variables measured after treatment, on rows with and without an outcome.
     rng : int or Generator, optional
         Seeds the resamples, the folds and any estimators.
     n_jobs : int, optional
         The number of cores; by default, all. It never changes a number.
     """
 
-    formula: str
-    data: Any
-    _: KW_ONLY
-    unlabeled: Any = None
-    adjust: str | Sequence[str] | None = None
-    propensity: Any = None
-    outcome_model: Any = None
-    treated: Any = None
-    maximize: bool = True
-    weights: str | None = None
-    cluster: str | None = None
-    cost: Any = None
-    horizon: float | None = None
-    estimand: Literal["rmst", "survival"] = "rmst"
-    missing: Literal["keep", "drop"] = "keep"
-    surrogates: str | Sequence[str] | None = None
     rng: Seed = None
     n_jobs: int | None = None
 
@@ -97,26 +51,13 @@ class Study:
     def prepare(self, kind: Kind, balance: Any = None) -> tuple[Design, Models]:
         """Return the checked design, and the nuisance models that are to be fitted to it."""
         predicted = gives_each_arm(self.outcome_model)
+        known = replace(
+            self,
+            propensity=None if is_learner(self.propensity) else self.propensity,
+            outcome_model=self.outcome_model if predicted else None,
+        )
         with on_cores(self.n_jobs):
-            design = build_design(
-                self.formula,
-                self.data,
-                unlabeled=self.unlabeled,
-                adjust=self.adjust,
-                propensity=None if is_learner(self.propensity) else self.propensity,
-                weights=self.weights,
-                cluster=self.cluster,
-                cost=self.cost,
-                treated=self.treated,
-                maximize=self.maximize,
-                horizon=self.horizon,
-                estimand=self.estimand,
-                missing=self.missing,
-                surrogates=self.surrogates,
-                means=self.outcome_model if predicted else None,
-                kind=kind,
-                balance=native(balance),
-            )
+            design = build_design(known, kind, native(balance))
         outcome_model = None if predicted else self.outcome_model
         models = nuisance_models(self.propensity, outcome_model, design.sample)
         return design, replace(models, names=design.covariates)
@@ -148,19 +89,22 @@ def read_study(entry: Callable[..., Any], formula: Any, data: Any, **options: An
         close = difflib.get_close_matches(name, known, n=1)
         remedy = f"Did you mean `{close[0]}`?" if close else f"It takes {', '.join(known)}."
         raise SsitrError(f"{entry.__name__}() has no option `{name}`. {remedy}")
-    given: Mapping[str, Any] = {name: native(value) for name, value in options.items()}
-    checked = {**given, "n_jobs": worker_count(given.get("n_jobs"))}
-    return Study(native(formula), native(data), **checked)
+    given = {name: native(value) for name, value in options.items()}
+    given["n_jobs"] = worker_count(given.get("n_jobs"))
+    return Study(native(formula), native(data), **given)
 
 
 def takes_study(entry: EntryPoint) -> EntryPoint:
-    """Spell out an entry point's ``**options`` as those of `Study`, in its signature and help."""
+    """Spell out `formula`, `data` and ``**options`` in an entry point's signature and help."""
     signature = inspect.signature(entry)
     *own, _ = signature.parameters.values()
     shared = inspect.signature(Study).parameters
     added = [shared[name] for name in shared if name not in signature.parameters]
     entry.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
-    entries = re.finditer(r"^(\w+).* : .*(\n +.*)+", inspect.getdoc(Study) or "", re.MULTILINE)
-    text = "\n".join(found[0] for found in entries if found[1] not in signature.parameters)
-    entry.__doc__ = (inspect.getdoc(entry) or "").replace("**options", text)
+    described = f"{inspect.getdoc(Inputs)}\n{inspect.getdoc(Study)}"
+    entries = list(re.finditer(r"^(\w+).* : .*(\n +.*)+", described, re.MULTILINE))
+    first = "".join(f"{found[0]}\n" for found in entries if found[1] in ("formula", "data"))
+    last = "\n".join(found[0] for found in entries if found[1] not in signature.parameters)
+    heading, text = "Parameters\n----------\n", inspect.getdoc(entry) or ""
+    entry.__doc__ = text.replace(heading, heading + first).replace("**options", last)
     return entry

@@ -15,6 +15,7 @@ from ssitr.design.checks.support import check_support
 from ssitr.design.design import Design
 from ssitr.design.formula.roles import Roles, parse_roles
 from ssitr.design.frames.table import Rows, Table
+from ssitr.design.inputs import Inputs
 from ssitr.design.limits import check_memory
 from ssitr.design.matrix.coding import split_coding
 from ssitr.design.matrix.gaps import describe_filling
@@ -30,73 +31,43 @@ from ssitr.design.rows.options import (
 )
 from ssitr.design.rows.outcomes import check_follow_up, read_censoring, read_outcome
 from ssitr.design.rows.sampling import read_clusters, read_weights
-from ssitr.design.rows.selection import select_rows
+from ssitr.design.rows.selection import SelectedRows, select_rows
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.options import flag, one_of
 
-Kind: TypeAlias = Literal["linear", "fusion", "tree"]
+Kind: TypeAlias = Literal["linear", "effects", "fusion", "tree"]
 
 
-def build_design(
-    formula: str,
-    data: Any,
-    *,
-    unlabeled: Any = None,
-    adjust: str | Sequence[str] | None = None,
-    propensity: Any = None,
-    weights: str | None = None,
-    cluster: str | None = None,
-    cost: Any = None,
-    treated: Any = None,
-    maximize: bool = True,
-    horizon: float | None = None,
-    estimand: str = "rmst",
-    missing: str = "keep",
-    surrogates: str | Sequence[str] | None = None,
-    means: Any = None,
-    kind: Kind = "linear",
-    balance: str | Sequence[str] | None = None,
-) -> Design:
+def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> Design:
     """Check the inputs of an analysis and turn them into arrays.
 
     Parameters
     ----------
-    formula, data, unlabeled, adjust, weights, cluster, cost, treated, maximize
-        As for `ssitr.fit`.
-    horizon, estimand, missing, surrogates
-        Likewise.
-    propensity, means : optional
-        Each arm's given probability and predicted mean outcome; never a model.
-    kind : {"linear", "fusion", "tree"}
+    inputs : Inputs
+        Any `propensity` and `outcome_model` give each arm's values, and are never models.
+    kind : {"linear", "effects", "fusion", "tree"}
         The analysis that the design is for.
     balance : str or list of str, optional
-        What to calibrate; by default, the covariates and the confounders.
+        What fusion calibrates; by default, the covariates and the confounders.
 
     Examples
     --------
     >>> import pandas as pd
     >>> data = pd.DataFrame({"y": [1, 4, 2, 3, None], "a": [0, 1, 0, 1, 1], "x": [5, 6, 7, 9, 8]})
-    >>> design = build_design("y ~ a | log(x)", data)
+    >>> design = build_design(Inputs("y ~ a | log(x)", data))
     >>> design.spec.columns, design.arms, design.account.unlabeled
     (('Intercept', 'log(x)'), (0, 1), 1)
     """
-    sign = 1.0 if flag(maximize, "maximize") else -1.0
-    _check_column_names(weights=weights, cluster=cluster)
-    keep = one_of(missing, "missing", ("keep", "drop")) == "keep"
-    table = Table(data, "data")
-    if not len(table):
-        raise SsitrError("`data` has no rows. Check the file or the filter that it came from.")
-    pool = None if unlabeled is None else Table(unlabeled, "unlabeled") or None
-    reserved = named_columns(propensity, cost, means, weights, cluster)
-    roles = parse_roles(formula, table, reserved, adjust, balance, surrogates)
-    selection = select_rows(roles, table, pool, weights, cluster, keep)
+    sign = 1.0 if flag(inputs.maximize, "maximize") else -1.0
+    roles, selection = _select(inputs, balance)
     blocks, notes, linear = selection.blocks, list(selection.account.notes), kind == "linear"
+    table, calibrates = blocks[0].table, kind in ("fusion", "tree")
 
     outcome = read_outcome(roles.outcome, blocks[0])
-    arms, codes = read_arms(roles.treatment, blocks, treated, two_only=linear)
+    arms, codes = read_arms(roles.treatment, blocks, inputs.treated, two_only=linear)
     notes += lost_arms(roles.treatment.expression, table, arms) if selection.account.dropped else []
-    censoring = read_censoring(roles, blocks[0], horizon, estimand)
+    censoring = read_censoring(roles, blocks[0], inputs.horizon, inputs.estimand)
     if censoring is not None:
         check_follow_up(roles.response, outcome, censoring, codes[: len(outcome)], arms)
     rule, _, term_of = rule_columns(roles.rule, blocks, linear, notes)
@@ -106,12 +77,12 @@ def build_design(
     notes += describe_filling(spec)
     confounders, adjusted = confounder_columns(roles.adjust, rule, blocks, notes)
     width = len(rule.products) + len(confounders.products)
-    check_memory(len(codes), width * (2 - linear) + len(spec.products) * (kind == "tree"))
+    check_memory(len(codes), width * (1 + calibrates) + len(spec.products) * (kind == "tree"))
 
-    prices = read_cost(cost, arms, blocks)
+    prices = read_cost(inputs.cost, arms, blocks)
     sample = Sample(
-        weights=read_weights(weights, blocks, notes),
-        cluster=read_clusters(cluster, blocks, notes),
+        weights=read_weights(inputs.weights, blocks, notes),
+        cluster=read_clusters(inputs.cluster, blocks, notes),
         rule=stack(rule, blocks),
         intercept=roles.rule.intercept or not linear,
         adjust=adjusted,
@@ -120,13 +91,13 @@ def build_design(
         cost=prices.mean(axis=0),
         row_prices=prices if len(prices) > 1 else None,
         sign=sign,
-        propensity=read_propensity(propensity, arms, selection.leading),
+        propensity=read_propensity(inputs.propensity, arms, selection.leading),
         censoring=censoring,
         surrogates=_surrogates(roles, selection.leading),
-        means=read_means(means, arms, blocks),
+        means=read_means(inputs.outcome_model, arms, blocks),
     )
     check_support(roles, blocks)
-    check_separation([*rule.factors, *confounders.factors], blocks[0], sample, cluster)
+    check_separation([*rule.factors, *confounders.factors], blocks[0], sample, inputs.cluster)
     check_propensity(sample, arms, rule.columns)
     check_unaffected(sample, arms, confounders.columns)
     notes += describe_outliers(roles, blocks)
@@ -138,27 +109,40 @@ def build_design(
         sample = replace(sample, supported=supported, possible=possible)
         notes.append(positivity.note(arms, int(supported.sum())))
     names = (*rule.columns[1:], *confounders.columns)
-    balanced, names = (None, ()) if linear else _balance(roles, blocks, sample, names)
+    balanced, names = _balance(roles, blocks, sample, names) if calibrates else (None, ())
     return Design(
         sample=sample,
         spec=spec,
         model_spec=rule,
         arms=arms,
-        formula=formula,
+        formula=inputs.formula,
         outcome=roles.response,
         treatment=roles.treatment.name,
         adjust_spec=confounders,
         after_treatment=roles.after_treatment,
-        cost_columns=cost_columns(cost, arms),
+        cost_columns=cost_columns(inputs.cost, arms),
         account=replace(selection.account, notes=tuple(notes)),
         blocks=blocks,
-        labeled_index=table.frame.index[blocks[0].positions],
         term_of=term_of,
         positivity=positivity,
         splits=splits,
         balance=balanced,
         balance_columns=names,
     )
+
+
+def _select(inputs: Inputs, balance: Any) -> tuple[Roles, SelectedRows]:
+    """Return the roles of the columns, and the rows that can be used."""
+    weights, cluster = inputs.weights, inputs.cluster
+    _check_column_names(weights=weights, cluster=cluster)
+    keep = one_of(inputs.missing, "missing", ("keep", "drop")) == "keep"
+    table = Table(inputs.data, "data")
+    if not len(table):
+        raise SsitrError("`data` has no rows. Check the file or the filter that it came from.")
+    pool = None if inputs.unlabeled is None else Table(inputs.unlabeled, "unlabeled") or None
+    reserved = named_columns(inputs.propensity, inputs.cost, inputs.outcome_model, weights, cluster)
+    roles = parse_roles(inputs.formula, table, reserved, inputs.adjust, balance, inputs.surrogates)
+    return roles, select_rows(roles, table, pool, weights, cluster, keep)
 
 
 def _check_column_names(**columns: Any) -> None:

@@ -39,8 +39,6 @@ class Design:
         What became of each row.
     blocks : tuple of Rows
         The frames' rows, in the order of `sample`.
-    labeled_index : Index
-        The labeled rows' index in `data`.
     term_of : tuple of int
         The position in the formula of the term of each column of ``sample.rule``, and -1 for the
         intercept. An indicator of gaps goes with the first term that has its variable.
@@ -67,12 +65,16 @@ class Design:
     after_treatment: tuple[str, ...]
     account: RowAccount
     blocks: tuple[Rows, ...]
-    labeled_index: pd.Index
     term_of: tuple[int, ...]
     positivity: Positivity | None = None
     splits: Floats | None = None
     balance: Floats | None = None
     balance_columns: tuple[str, ...] = ()
+
+    @property
+    def labeled_index(self) -> pd.Index:
+        """The labeled rows' index in `data`."""
+        return self.blocks[0].index
 
     @property
     def adjust_columns(self) -> tuple[str, ...]:

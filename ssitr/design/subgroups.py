@@ -12,12 +12,11 @@ from ssitr.design.design import Design
 from ssitr.design.formula.algebra import FormulaTerms, parse_terms
 from ssitr.design.formula.expressions import Call, Node, variables
 from ssitr.design.formula.roles import option_tokens
-from ssitr.design.frames.levels import listing
 from ssitr.design.frames.table import Rows, Table
 from ssitr.design.matrix.factors import learn_factor
 from ssitr.design.matrix.matrices import rule_columns, stack
 from ssitr.design.rows.selection import recorded
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, listing
 
 MOST_NUMERIC_LEVELS = 12
 

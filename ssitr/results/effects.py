@@ -85,7 +85,7 @@ class Effects(AnalysisResult, Savable):
         effects = np.delete(
             by_arm - by_arm[:, [self.analysis.reference]], self.analysis.reference, 1
         )
-        return pd.DataFrame(effects, rows.table.frame.index[rows.positions], self.compared)
+        return pd.DataFrame(effects, rows.index, self.compared)
 
     @property
     def compared(self) -> pd.Index:

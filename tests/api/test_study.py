@@ -8,7 +8,7 @@ import pytest
 import ssitr
 from ssitr.api.study import Study
 
-ENTRY_POINTS = [ssitr.fit, ssitr.fuse, ssitr.fit_tree, ssitr.evaluate]
+ENTRY_POINTS = [ssitr.fit, ssitr.fuse, ssitr.fit_tree, ssitr.effects, ssitr.evaluate]
 
 
 @pytest.mark.parametrize("entry", ENTRY_POINTS)

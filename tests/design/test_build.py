@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from ssitr import SsitrError
-from ssitr.design.build import build_design
 from ssitr.design.limits import check_memory
+from tests.design.building import build_design
 
 POOL = pd.DataFrame({"x": [2.0, 3.0]})
 
@@ -115,9 +115,17 @@ def test_weights_and_clusters(data):
         ({}, {"propensity": np.full((120, 2), 0.5)}, "frame whose columns are named"),
         ({}, {"propensity": pd.Series(0.5, range(119, -1, -1))}, "index of `propensity`"),
         ({}, {"propensity": ["patient"] * 120}, "not a list.$"),
-        ({}, {"means": {0: "z"}}, "`outcome_model` lacks the arm 1"),
-        ({"m": [np.nan] + [1] * 119}, {"means": {0: "m", 1: "z"}}, "missing .* 1 row of 'm'"),
-        ({}, {"means": {0: np.ones(120), 1: 1}, "unlabeled": POOL}, "column of both frames"),
+        ({}, {"outcome_model": {0: "z"}}, "`outcome_model` lacks the arm 1"),
+        (
+            {"m": [np.nan] + [1] * 119},
+            {"outcome_model": {0: "m", 1: "z"}},
+            "missing .* 1 row of 'm'",
+        ),
+        (
+            {},
+            {"outcome_model": {0: np.ones(120), 1: 1}, "unlabeled": POOL},
+            "column of both frames",
+        ),
         ({}, {"cost": "z", "unlabeled": POOL}, "`unlabeled` has no column 'z'"),
         ({}, {"propensity": {0: 0.25, 1: 0.25}}, "sum to 0.5"),
         ({"p": [0, np.nan] + [0.5] * 118}, {"propensity": "p"}, "2 labeled rows of 'p'"),
@@ -247,9 +255,11 @@ def test_predictions_made_elsewhere_follow_their_rows(data):
         sample = build_design("y ~ a | x", data, propensity=given).sample
         np.testing.assert_allclose(sample.propensity[:, 1], data.p[data.y.notna()])
     for given in ({"1": "z", 0: data.x.to_numpy()}, pd.DataFrame({"1": data.z, "0": data.x})):
-        sample = build_design("y ~ a | h", data, means=given, maximize=False).sample
+        sample = build_design("y ~ a | h", data, outcome_model=given, maximize=False).sample
         np.testing.assert_array_equal(sample.means, data[["x", "z"]].iloc[order])
-    design = build_design("y ~ a | .", data, means={0: "x", 1: "z"}, cost="k", propensity="p")
+    design = build_design(
+        "y ~ a | .", data, outcome_model={0: "x", 1: "z"}, cost="k", propensity="p"
+    )
     assert design.spec.variables == ("g", "h")
 
 

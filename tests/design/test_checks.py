@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 from ssitr import SsitrError
-from ssitr.design.build import build_design
+from tests.design.building import build_design
 
 FORMULA = "y ~ a | x1 + x2"
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from ssitr import SsitrError
-from ssitr.design.build import build_design
+from tests.design.building import build_design
 
 FORMULA = "y ~ a | x + k + g + flag"
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ssitr import SsitrError
-from ssitr.design.build import build_design
+from tests.design.building import build_design
 
 
 def test_bytes_are_text(data):

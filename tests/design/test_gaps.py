@@ -8,9 +8,9 @@ import pytest
 
 import ssitr
 from ssitr import SsitrError
-from ssitr.design.build import build_design
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.results.policy_tree import PolicyTree
+from tests.design.building import build_design
 
 ROWS = np.arange(120)
 

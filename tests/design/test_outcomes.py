@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from ssitr import SsitrError
-from ssitr.design.build import build_design
+from tests.design.building import build_design
 
 ROWS = np.arange(120)
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from ssitr import SsitrError
-from ssitr.design.build import build_design
 from ssitr.design.matrix.spec import RuleSpec
+from tests.design.building import build_design
 
 FORMULA = (
     "y ~ a | scale(x) * g + C(k, ref=3) + poly(z, 2) + bs(log(x), 4) + ns(exp(z), 2)"

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ssitr import SsitrError
-from ssitr.design.build import build_design
+from tests.design.building import build_design
 
 
 def rule(terms, data, **options):

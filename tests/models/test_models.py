@@ -6,6 +6,7 @@ import statsmodels.api as sm
 
 import ssitr
 from ssitr.design.build import build_design
+from ssitr.design.inputs import Inputs
 from ssitr.models.features import Features
 from ssitr.models.labeling import Labeling
 from ssitr.models.learners import Models
@@ -14,7 +15,7 @@ from ssitr.models.propensity import clip_propensity, fit_propensity
 
 def sample_of(name, n, big_n):
     data = ssitr.datasets.two_arm(name).sample(n, big_n, rng=0)
-    return build_design("y ~ a | x1 + x2 + x3 + x4 + x5 + x6", data).sample
+    return build_design(Inputs("y ~ a | x1 + x2 + x3 + x4 + x5 + x6", data)).sample
 
 
 def propensity(sample):

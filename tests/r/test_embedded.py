@@ -6,7 +6,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def test_the_python_package_has_a_true_copy_of_the_r_encoder():
-    copy = ROOT / "ssitr" / "r" / "encode.R"
+    copy = ROOT / "ssitr" / "design" / "frames" / "encode.R"
     assert not copy.is_symlink()
     assert copy.read_text() == (ROOT / "r_bridge" / "R" / "encode.R").read_text()
 

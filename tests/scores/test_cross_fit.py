@@ -6,6 +6,7 @@ import statsmodels.api as sm
 
 import ssitr
 from ssitr.design.build import build_design
+from ssitr.design.inputs import Inputs
 from ssitr.models.learners import Models
 from ssitr.scores.cross_fit import CrossFit
 from ssitr.scores.folds import make_folds, thin
@@ -16,7 +17,9 @@ FORMULA = "y ~ a | x1 + x2 + x3 + x4 + x5 + x6"
 
 def sample_of(name, n=300, big_n=500, **options):
     data = ssitr.datasets.two_arm(name).sample(n, big_n, rng=0)
-    return build_design(FORMULA, data.assign(site=np.arange(len(data)) % 40), **options).sample
+    return build_design(
+        Inputs(FORMULA, data.assign(site=np.arange(len(data)) % 40), **options)
+    ).sample
 
 
 def test_folds_are_stratified_by_arm_and_keep_clusters_whole():

@@ -7,8 +7,9 @@ import numpy as np
 from ssitr.arrays import Floats
 from ssitr.design.formula.expressions import variables
 from ssitr.design.formula.roles import Roles
-from ssitr.design.frames.levels import Coded, counted
+from ssitr.design.frames.levels import Coded
 from ssitr.design.frames.table import Rows
+from ssitr.errors import counted
 
 TAIL = 20  # The distinct values from which the heaviness of a tail is estimated.
 LEAST_RATIO = 4  # Of the two greatest distances from the middle.

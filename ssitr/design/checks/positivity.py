@@ -8,10 +8,11 @@ import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.checks.chance import is_rare
-from ssitr.design.frames.levels import Level, counted
+from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.gaps import HIGH, LOW, parts_only_gaps, split_variable
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.sample import Sample
+from ssitr.errors import counted
 
 SMALL_PART = 1 / 4
 """An arm may be this much rarer in a range than it is overall, and still count as possible."""

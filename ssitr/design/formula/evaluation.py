@@ -18,10 +18,10 @@ from ssitr.design.formula.functions import (
     numpy_function,
 )
 from ssitr.design.formula.transforms import STATISTICS, TRANSFORMS
-from ssitr.design.frames.levels import Coded, Values, categorize, counted, merge_levels
+from ssitr.design.frames.levels import Coded, Values, categorize, merge_levels
 from ssitr.design.frames.table import Rows, as_numbers
 from ssitr.design.frames.text import check_not_flag, check_spelling
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, counted
 
 DOCUMENTED = frozenset({"C", *OF_NUMBERS, *OF_CATEGORIES, *TRANSFORMS})
 REFERENCES = {"Treatment", "contr.treatment"}

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ssitr.arrays import Bools, Floats
-from ssitr.design.frames.levels import Coded, Values, listing, locate, single_precision
+from ssitr.design.frames.levels import Coded, Values, locate, single_precision
 from ssitr.design.frames.table import as_numbers
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, listing
 
 
 def _test(operation: Callable[..., Any]) -> Callable[..., Floats]:

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 from ssitr.design.formula.algebra import FormulaTerms, parse_terms, parse_variable, tokens
 from ssitr.design.formula.expressions import Call, Constant, Node, variables
-from ssitr.design.frames.levels import listing
 from ssitr.design.frames.table import Table
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, listing
 
 SHAPE = 'Write it as "outcome ~ treatment | covariates", such as "y ~ a | x1 + x2".'
 ROW_LABEL = re.compile(r"unnamed: \d+|index|rownames|(.*[_. ])?id|", re.IGNORECASE)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ssitr.arrays import Floats, Ints
 from ssitr.design.limits import MAX_LEVELS
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, listing
 
 Level: TypeAlias = str | int | float | bool
 
@@ -118,15 +118,3 @@ def merge_levels(parts: Sequence[Coded]) -> tuple[Level, ...]:
         rank = dict(zip(used, locate(used, parts[0].levels), strict=True))
         used.sort(key=lambda level: (rank[level] < 0, rank[level]))
     return tuple(used)
-
-
-def listing(values: Iterable[Any], most: int = 8) -> str:
-    """Quote the first few values, for a message."""
-    quoted = [repr(value if len(str(value)) < 200 else str(value)[:200]) for value in values]
-    more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    """Return a phrase such as "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

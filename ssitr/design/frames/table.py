@@ -11,9 +11,9 @@ import pandas as pd
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.frames.columns import read_column
 from ssitr.design.frames.convert import as_frame
-from ssitr.design.frames.levels import Coded, Values, listing
+from ssitr.design.frames.levels import Coded, Values
 from ssitr.design.frames.text import numbers_error
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, listing
 
 
 class Table:
@@ -93,6 +93,11 @@ class Rows:
 
     def __getitem__(self, which: slice | Bools) -> "Rows":
         return Rows(self.table, self.positions[which])
+
+    @property
+    def index(self) -> pd.Index:
+        """These rows' index in their frame."""
+        return self.table.frame.index[self.positions]
 
     def values(self, name: str) -> Values:
         """Return these rows of a column, which the caller must not write to."""

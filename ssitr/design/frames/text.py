@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from ssitr.design.frames.levels import Coded, Level, counted, listing
+from ssitr.design.frames.levels import Coded, Level
 from ssitr.design.limits import MAX_UNDECLARED_LEVELS
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, counted, listing
 
 FEW_LEVELS = 12
 MISSING_MARKS = frozenset(

@@ -6,14 +6,13 @@ from itertools import combinations, product
 from math import prod
 
 from ssitr.design.formula.algebra import FormulaTerms
-from ssitr.design.frames.levels import listing
 from ssitr.design.frames.table import Rows
 from ssitr.design.limits import check_columns
 from ssitr.design.matrix.factors import Factor, learn_factor
 from ssitr.design.matrix.gaps import gap_indicator, split_copies
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.matrix.storage import Product
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, listing
 
 
 def learn_factors(terms: FormulaTerms, blocks: Sequence[Rows]) -> tuple[Factor, ...]:

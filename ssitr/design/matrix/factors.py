@@ -9,19 +9,11 @@ import numpy as np
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.formula.evaluation import FILL, computing, evaluate, gaps, learn
 from ssitr.design.formula.expressions import Call, Column, Constant, Node, variables
-from ssitr.design.frames.levels import (
-    Coded,
-    Level,
-    categorize,
-    counted,
-    listing,
-    locate,
-    merge_levels,
-)
+from ssitr.design.frames.levels import Coded, Level, categorize, locate, merge_levels
 from ssitr.design.frames.table import Rows, as_numbers
 from ssitr.design.frames.text import check_category, check_not_values, check_spelling
 from ssitr.design.limits import MAX_MAGNITUDE
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, counted, listing
 
 MISSING_LEVEL = "(missing)"
 

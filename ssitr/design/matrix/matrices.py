@@ -7,7 +7,6 @@ import numpy as np
 
 from ssitr.arrays import Bools, Floats
 from ssitr.design.formula.algebra import FormulaTerms
-from ssitr.design.frames.levels import counted, listing
 from ssitr.design.frames.table import Rows
 from ssitr.design.limits import check_memory
 from ssitr.design.matrix.aliasing import find_aliased
@@ -15,7 +14,7 @@ from ssitr.design.matrix.coding import learn_factors, treatment_coding
 from ssitr.design.matrix.factors import Factor
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.selection import recorded
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, counted, listing
 
 
 class RuleColumns(NamedTuple):

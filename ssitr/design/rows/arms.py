@@ -9,21 +9,12 @@ import pandas as pd
 from ssitr.arrays import Ints
 from ssitr.design.formula.evaluation import computing, evaluate, having, learn
 from ssitr.design.formula.expressions import Call, Column, Node
-from ssitr.design.frames.levels import (
-    Coded,
-    Level,
-    categorize,
-    counted,
-    listing,
-    locate,
-    merge_levels,
-    plain,
-)
+from ssitr.design.frames.levels import Coded, Level, categorize, locate, merge_levels, plain
 from ssitr.design.frames.table import Rows, Table
 from ssitr.design.frames.text import check_no_missing_marks, check_spelling
 from ssitr.design.limits import MAX_ARMS
 from ssitr.design.matrix.factors import apply_level_order, undefined_error
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, counted, listing
 
 
 def read_arms(

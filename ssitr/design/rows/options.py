@@ -8,12 +8,12 @@ import pandas as pd
 
 from ssitr.arrays import Floats
 from ssitr.design.frames.convert import as_frame
-from ssitr.design.frames.levels import Level, counted, listing
+from ssitr.design.frames.levels import Level
 from ssitr.design.frames.r_session import native
 from ssitr.design.frames.table import Rows, Table
 from ssitr.design.matrix.factors import out_of_range
 from ssitr.design.rows.arms import find_arm
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, counted, listing
 from ssitr.options import is_number
 
 ROUNDING = 0.021

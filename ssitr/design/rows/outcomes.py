@@ -8,11 +8,11 @@ import numpy as np
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.formula.expressions import Call, variables
 from ssitr.design.formula.roles import Roles, Variable
-from ssitr.design.frames.levels import Level, counted, listing, plain
+from ssitr.design.frames.levels import Level, plain
 from ssitr.design.frames.table import Rows
 from ssitr.design.matrix.factors import learn_factor, out_of_range, undefined_error
 from ssitr.design.sample import Censoring
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, counted, listing
 from ssitr.options import is_number, one_of
 
 MOST_SURVIVING = 0.1  # The share of an arm that may outlive its follow-up before the horizon,

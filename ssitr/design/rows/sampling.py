@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Bools, Floats, Ints
-from ssitr.design.frames.levels import counted, plain
+from ssitr.design.frames.levels import plain
 from ssitr.design.frames.table import Rows, Table
 from ssitr.design.frames.text import check_spelling
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, counted
 
 
 def read_weights(name: str | None, blocks: Sequence[Rows], notes: list[str]) -> Floats:

@@ -12,13 +12,12 @@ from ssitr.design.formula.algebra import FormulaTerms
 from ssitr.design.formula.evaluation import having
 from ssitr.design.formula.expressions import Column, Node, variables
 from ssitr.design.formula.roles import Roles
-from ssitr.design.frames.levels import counted, listing
 from ssitr.design.frames.table import Rows, Table
 from ssitr.design.frames.text import check_not_flag
 from ssitr.design.rows.account import RowAccount
 from ssitr.design.rows.sampling import missing_cluster
 from ssitr.design.rows.surrogates import at_most_enough, has_surrogates
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, counted, listing
 
 Variables = Iterable[tuple[str, Node]]
 

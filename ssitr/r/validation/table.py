@@ -11,6 +11,7 @@ import pandas as pd
 
 from ssitr.arrays import Seed
 from ssitr.design.build import build_design
+from ssitr.design.inputs import Inputs
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.options import budget_share, generator, one_of
@@ -111,9 +112,10 @@ def cross_validate(
     options = {"unlabeled": unlabeled, "adjust": adjust, "propensity": propensity}
     options |= {"treated": treated, "maximize": maximize}
     options |= {"horizon": horizon, "estimand": estimand, "missing": missing}
-    sample = build_design(formula, data, kind="fusion", **options).sample
+    inputs = Inputs(formula, data, **options)
+    sample = build_design(inputs, "effects").sample
     if sample.n_arms == 2:
-        sample = build_design(formula, data, **options).sample
+        sample = build_design(inputs, "linear").sample
     if sample.rule.shape[1] == sample.intercept:
         raise SsitrError("The formula has no covariates, so there is no rule to check. Add one.")
     if sample.supported is not None:

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ssitr.arrays import Ints
-from ssitr.design.frames.levels import listing
-from ssitr.errors import SsitrError
+from ssitr.errors import SsitrError, listing
 from ssitr.results.fusion import Fusion
 from ssitr.results.plots.canvas import COLORS, GREY, LITERAL, axes, label, require, row_axes, wrap
 from ssitr.results.tree_rule import TreeRule

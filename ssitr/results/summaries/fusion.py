@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats, Ints
-from ssitr.design.frames.levels import Level, counted
+from ssitr.design.frames.levels import Level
+from ssitr.errors import counted
 from ssitr.results.groups import member_lists
 from ssitr.results.render.summary import Section
 from ssitr.rules.fusion.balance import Balance

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import Floats
-from ssitr.design.frames.levels import counted
+from ssitr.errors import counted
 from ssitr.results.render.summary import Section
 from ssitr.results.summaries.endpoints import WORTHWHILE_EFFICIENCY
 from ssitr.rules.linear.sparse import Selection
