@@ -75,7 +75,7 @@ def test_importing_loads_no_heavy_library():
 
 
 def test_no_two_classes_share_a_name():
-    paths = (path for layer in LAYERS[:-1] for path in (PACKAGE / layer).rglob("*.py"))
+    paths = (path for layer in LAYERS for path in (PACKAGE / layer).rglob("*.py"))
     nodes = (node for path in paths for node in ast.parse(path.read_text("utf-8")).body)
     names = Counter(node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef))
     assert [name for name, count in names.items() if count > 1] == []

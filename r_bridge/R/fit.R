@@ -90,7 +90,9 @@ ssitr <- function(formula, data, unlabeled = NULL, adjust = NULL, method = "corr
 #' @param penalty `"adaptive"`, which pulls hardest on arms that look alike, or `"l1"`.
 #' @param strength,n_groups The strength of the penalty, or the number of groups. By default the
 #'   data choose.
-#' @param curves Whether to compare arms also in curves and products of the covariates.
+#' @param curves Whether to compare arms in the terms that the built-in regression finds to differ
+#'   among them, or else in every covariate's line; by default, the first if calibrating.
+#' @param propensity,outcome_model Refused, as fusion has its own weights and model.
 #' @param n_resamples The number of resamples behind [stability()].
 #' @return A list of class `ssitr_fusion`, with `groups` (each arm's label), `n_groups`,
 #'   `coefficients` (a row for each arm), `path` and `arm_sizes`. `weights()` gives each row's
@@ -113,8 +115,8 @@ ssitr_fuse <- function(formula, data, unlabeled = NULL, adjust = NULL, calibrati
 
 #' Fit the tree that best chooses among two or more treatments
 #'
-#' Fuses the arms that the data do not tell apart, and finds the tree of greatest cross-fitted,
-#' doubly robust value.
+#' The tree maximises a doubly robust estimate of its value, shrunk toward the outcome model, and
+#' keeps only the splits that gain enough. Arms that are clearly alike are fused first.
 #'
 #' @inheritParams ssitr
 #' @inheritSection ssitr Formulas

@@ -54,7 +54,8 @@ for no weights.}
 \item{strength, n_groups}{The strength of the penalty, or the number of groups. By default the
 data choose.}
 
-\item{curves}{Whether to compare arms also in curves and products of the covariates.}
+\item{curves}{Whether to compare arms in the terms that the built-in regression finds to differ
+among them, or else in every covariate's line; by default, the first if calibrating.}
 
 \item{maximize}{\code{FALSE} where a lower outcome is better.}
 
@@ -70,12 +71,7 @@ R's generator, so \code{\link[=set.seed]{set.seed()}} governs.}
 
 \item{n_jobs}{The number of cores; by default, all. It never changes a number.}
 
-\item{propensity}{The chance of the treated level, as a number, a column or a value for each row;
-one of those for each arm, by name; or a scikit-learn classifier made through reticulate. By
-default it is estimated. Predictions must be out of fold.}
-
-\item{outcome_model}{\code{"linear"}; a scikit-learn estimator; or each arm's out-of-fold predicted
-means, as a list or matrix named by arm. The default is flexible and needs no tuning.}
+\item{propensity, outcome_model}{Refused, as fusion has its own weights and model.}
 
 \item{treated}{The level that counts as treatment; by default, the second.}
 

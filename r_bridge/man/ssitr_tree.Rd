@@ -93,8 +93,8 @@ and \code{na.fail} refuses any missing value.}
 A list of class \code{ssitr_tree}, with \code{nodes}, \code{groups} (each arm's label) and \code{fusion}.
 }
 \description{
-Fuses the arms that the data do not tell apart, and finds the tree of greatest cross-fitted,
-doubly robust value.
+The tree maximises a doubly robust estimate of its value, shrunk toward the outcome model, and
+keeps only the splits that gain enough. Arms that are clearly alike are fused first.
 }
 \section{Formulas}{
 

@@ -16,7 +16,7 @@ from ssitr.options import check_alpha
 from ssitr.results.tables.value import value_frame
 from ssitr.runtime.pool import on_cores
 
-_TELLING_VALUES = 20
+_FEWEST_DISTINCT = 20
 
 
 @takes_study
@@ -77,10 +77,10 @@ def evaluate(
 def _refuse_own_rows(rule: Any, design: Design) -> None:
     """Compare the outcomes, in any order if they are varied enough to tell samples apart."""
     fitted, given = getattr(rule, "fitted_outcomes", None), design.sample.outcome
-    if fitted is not None and len(np.unique(given)) >= _TELLING_VALUES:
+    if fitted is not None and len(np.unique(given)) >= _FEWEST_DISTINCT:
         fitted, given = np.sort(fitted), np.sort(given)
     if fitted is not None and len(fitted) == len(given) and np.allclose(fitted, given, 1e-9, 0):
         raise SsitrError(
-            "This rule was fitted to these very rows, which would flatter it. Use its own "
+            "This rule was fitted to these very rows, so its value would be too good. Use its own "
             "value(), which holds rows out, or evaluate it on other patients."
         )

@@ -31,7 +31,8 @@ def fuse(
     """Group the arms whose mean outcomes, given the covariates, the data do not tell apart.
 
     Each arm is weighted to the covariate means of all rows, and a fused lasso then pulls the
-    arms' regressions together. The groups involve no randomness.
+    arms' regressions together. The groups involve no randomness. A `propensity` or an
+    `outcome_model` is refused, as fusion has its own weights and model.
 
     Parameters
     ----------

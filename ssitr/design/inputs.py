@@ -22,7 +22,7 @@ class Inputs:
     propensity : float, str, array, mapping, frame or scikit-learn classifier, optional
         The chance of the treated arm, as a number, a column or a value for each row of `data`;
         a mapping or frame with one of those for each arm; or a model to cross-fit. By default it
-        is estimated from all rows that have a treatment. Predictions must be out of fold.
+        is estimated from the rows that have a treatment. Predictions must be out of fold.
     outcome_model : "linear", scikit-learn estimator, mapping or frame, optional
         A linear model; a model to cross-fit; or, for each arm, a column or an array of predicted
         mean outcomes, which must be out of fold. The default needs no tuning.

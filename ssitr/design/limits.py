@@ -25,7 +25,7 @@ def check_columns(count: int, source: str) -> None:
 
 
 def check_memory(rows: int, columns: int) -> None:
-    """Refuse a matrix of floats that would crowd out the work on it."""
+    """Refuse a matrix of floats that would leave too little memory to work on it."""
     if sys.platform == "win32":  # Windows refuses such an allocation itself.
         return
     needed, memory = 8 * rows * columns, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

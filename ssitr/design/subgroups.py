@@ -78,7 +78,7 @@ class Baseline:
             )
         return stack(spec, blocks), spec.columns
 
-    def reading(self, names: Sequence[str]) -> Bools:
+    def computed_from(self, names: Sequence[str]) -> Bools:
         """Mark the covariates' and the confounders' columns that read any of these variables."""
         known = sorted(frozenset().union(*self.sources))
         if not names or not all(name in known for name in names):

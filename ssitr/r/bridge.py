@@ -15,7 +15,7 @@ from ssitr.api.fit_tree import fit_tree
 from ssitr.api.fuse import fuse
 from ssitr.api.policy_tree import policy_tree
 from ssitr.design.formula.roles import check_no_row_label
-from ssitr.design.frames.r_values import Node, decode
+from ssitr.design.frames.r_values import PlainForm, decode
 from ssitr.design.frames.table import Table
 from ssitr.errors import SsitrError
 from ssitr.r.definitions import map_fields, with_definitions
@@ -35,7 +35,7 @@ ENTRY_POINTS: dict[str, Callable[..., Any]] = {
 }
 
 
-def respond(operation: str, arguments: Node, released: Node) -> dict[str, Any]:
+def respond(operation: str, arguments: PlainForm, released: PlainForm) -> dict[str, Any]:
     """Run one operation, and return its value or its error, with any warnings.
 
     `released` names the results that R has collected since its last request.

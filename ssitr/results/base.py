@@ -66,5 +66,5 @@ def arms_by_score(
     """Return the treated arm where the `score` of a row of `new` is 0 or more, if known."""
     codes = (score.to_numpy() >= 0).view(np.int8) - np.isnan(score.to_numpy())
     if positivity:
-        codes = positivity.overrule(new, codes)
+        codes = positivity.overruled(positivity.read(new), codes)
     return label_series(arms, codes, score.index, name)

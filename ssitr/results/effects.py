@@ -159,7 +159,7 @@ class Effects(AnalysisResult, Savable):
         names = tuple(self._named(self.compared))
         found = Sensitivity("effect", names, 1.0 if self.maximize else -1.0, self.confounding())
         measure = self.analysis.covariate_shares if self.analysis else None
-        return found.beside(covariate, alpha, self.baseline, measure)
+        return found.with_covariate(covariate, alpha, self.baseline, measure)
 
     def diagnostics(self) -> Diagnostics:
         """Return overlap, balance, effective sample size, and labeled against unlabeled rows."""

@@ -144,7 +144,7 @@ class Fusion(AnalysisResult, Savable):
         best = (matrix @ self.coefficients.T).argmax(axis=1)
         codes = np.where(np.isnan(matrix).any(axis=1), -1, best)
         if self.positivity:
-            codes = self.positivity.overrule(new, codes, self.codes)
+            codes = self.positivity.overruled(self.positivity.read(new), codes, self.codes)
         return label_series(self.labels, codes, index, self.treatment)
 
     def notes(self) -> list[str]:

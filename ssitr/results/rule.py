@@ -104,7 +104,7 @@ class FittedRule(AnalysisResult, ABC):
         reports = self._reports()
         found = Sensitivity("gain", reports.rivals, 1.0, reports.confounding())
         measure = reports.analysis.covariate_shares if reports.analysis else None
-        return found.beside(covariate, alpha, reports.effects.baseline, measure)
+        return found.with_covariate(covariate, alpha, reports.effects.baseline, measure)
 
     def _reports(self) -> Reports:
         if self.reports is None:

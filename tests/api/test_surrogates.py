@@ -76,7 +76,7 @@ def test_a_surrogate_that_sicker_patients_lack_leaves_no_bias():
 
 
 def test_a_large_pool_is_thinned_whatever_its_order(monkeypatch):
-    monkeypatch.setattr(surrogates, "_ALWAYS_ROOM", 25_000)
+    monkeypatch.setattr(surrogates, "_FEWEST_KEPT", 25_000)
     rows = labeled(records(40_000), 200)
     one, other = (fit(each, surrogates="s") for each in (rows, rows[::-1]))
     np.testing.assert_allclose(one.params, other.params, atol=1e-6)

@@ -55,20 +55,16 @@ class Positivity:
         held = np.transpose([each.holds(columns[each.column]) for each in self.exclusions])
         return np.asarray(~(held @ np.eye(n_arms, dtype=bool)[[e.arm for e in self.exclusions]]))
 
-    def overrule(self, new: Any, choice: Ints, groups: Sequence[int] | Ints = (0, 1)) -> Ints:
-        """Replace each choice, of a group of arms, that such rows of a frame never had.
-
-        The choice is -1 where an unforeseen gap leaves that unknown.
-        """
-        return self.overruled(self.read(new), choice, groups)
-
     def overruled(
         self,
         columns: Mapping[int, Floats] | Floats,
         choice: Ints,
         groups: Sequence[int] | Ints = (0, 1),
     ) -> Ints:
-        """Do the same, given the columns by position."""
+        """Replace each choice, of a group of arms, that rows with these `columns` never had.
+
+        The choice is -1 where an unforeseen gap leaves that unknown.
+        """
         for each in self.exclusions:
             if list(groups).count(groups[each.arm]) == 1:
                 values, chosen = columns[each.column], choice == groups[each.arm]

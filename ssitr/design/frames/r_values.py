@@ -12,12 +12,12 @@ import pandas as pd
 
 from ssitr.arrays import Floats, Ints
 
-Node: TypeAlias = Mapping[str, Any]
+PlainForm: TypeAlias = Mapping[str, Any]
 
 _LONGEST_TIME_SECONDS = 1e11
 
 
-def decode(node: Node, find_result: Callable[[str, str | None], Any]) -> Any:
+def decode(node: PlainForm, find_result: Callable[[str, str | None], Any]) -> Any:
     """Return an argument: a named vector as a dict, and a vector of length 1 as a scalar.
 
     `find_result` returns the fit that has an identifier and a snapshot.
@@ -42,21 +42,21 @@ def decode(node: Node, find_result: Callable[[str, str | None], Any]) -> Any:
     return dict(zip(_strings(node["names"]), items, strict=True)) if "names" in node else items
 
 
-def _frame(node: Node) -> pd.DataFrame:
+def _frame(node: PlainForm) -> pd.DataFrame:
     columns = {at: _column(item) for at, item in enumerate(node["items"])}
     frame = pd.DataFrame(columns, pd.RangeIndex(int(node["rows"][0])), copy=False)
     frame.columns = _strings(node["names"])
     return frame
 
 
-def _matrix(node: Node) -> Any:
+def _matrix(node: PlainForm) -> Any:
     matrix = np.asarray(_column(node)).reshape(node["rows"].astype(int), order="F")
     if "names" not in node:
         return matrix
     return pd.DataFrame(matrix, columns=_strings(node["names"]), copy=False)
 
 
-def _column(node: Node) -> Any:
+def _column(node: PlainForm) -> Any:
     """Return a copy, since R's memory is R's to free and its NA is a signalling NaN."""
     missing = np.isnan(node["values"])
     values = np.where(missing, np.nan, node["values"])

@@ -16,7 +16,7 @@ from ssitr.design.frames.table import Rows, Table
 from ssitr.design.frames.text import check_not_flag
 from ssitr.design.rows.account import RowAccount
 from ssitr.design.rows.sampling import missing_cluster
-from ssitr.design.rows.surrogates import at_most_enough, has_surrogates
+from ssitr.design.rows.surrogates import has_surrogates, thin_surrogate_rows
 from ssitr.errors import SsitrError, counted, listing
 
 Variables = Iterable[tuple[str, Node]]
@@ -192,7 +192,7 @@ def _ordered(roles: Roles, blocks: list[Rows], account: RowAccount, keep: bool) 
     for rows in blocks[1:]:
         leads = has_surrogates(roles, rows, blocks[0], keep)
         leads &= having(*roles.treatment, rows) & recorded(roles.adjust, rows, blocks[0])
-        leads = at_most_enough(leads, roles, rows, len(blocks[0]))
+        leads = thin_surrogate_rows(leads, roles, rows, len(blocks[0]))
         leading += [rows[leads]] * int(leads.any())
         rest += [rows[~leads]] * int(not leads.all())
     count = counted(sum(map(len, leading[1:])), "unlabeled row")

@@ -15,7 +15,7 @@ LEAST_LACKING = 0.2
 MOST_PER_LABEL = 100
 """Further rows would lower a variance by under 5%, even at a correlation of 0.9."""
 
-_ALWAYS_ROOM = 200_000
+_FEWEST_KEPT = 200_000
 
 
 def has_surrogates(roles: Roles, rows: Rows, labeled: Rows, keep: bool) -> Bools:
@@ -34,9 +34,9 @@ def has_surrogates(roles: Roles, rows: Rows, labeled: Rows, keep: bool) -> Bools
     return np.asarray(own | (np.mean(~known) >= LEAST_LACKING * np.mean(~own)))
 
 
-def at_most_enough(marked: Bools, roles: Roles, rows: Rows, n_labeled: int) -> Bools:
+def thin_surrogate_rows(marked: Bools, roles: Roles, rows: Rows, n_labeled: int) -> Bools:
     """Thin very many marked rows, by a systematic sample that ignores the order of the rows."""
-    count, room = int(marked.sum()), max(MOST_PER_LABEL * n_labeled, _ALWAYS_ROOM)
+    count, room = int(marked.sum()), max(MOST_PER_LABEL * n_labeled, _FEWEST_KEPT)
     if count <= room:
         return marked
     keys = np.zeros(len(rows), np.uint64)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from ssitr.evaluation.intervals import INTERVALS, interval
-from ssitr.r.validation.study import Ask, Row, Study, compare
+from ssitr.r.validation.study import Ask, CheckedStudy, Row, compare
 from ssitr.rules.linear.kernel import default_bandwidth, smooth
 
 _FITTED = 1e-6
 _OBJECTIVES = ("supervised", "weighted", "pooled")
 
 
-def baselines(study: Study, ask: Ask) -> Iterator[Row]:
+def baselines(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare each arm's linear model on its own rows, and the control arm's on all."""
     sample, n = study.sample, study.sample.n_labeled
     x = study.regressors[:n]
@@ -23,7 +23,7 @@ def baselines(study: Study, ask: Ask) -> Iterator[Row]:
         yield compare("baseline", means[:, 0], answer["baseline"], _FITTED)
 
 
-def objectives(study: Study, ask: Ask) -> Iterator[Row]:
+def objectives(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare the paper's scores, imputation and objectives, at its three estimates."""
     sample, n = study.sample, study.sample.n_labeled
     fits = {method: study.analysis(method).final for method in _OBJECTIVES}
@@ -50,7 +50,7 @@ def objectives(study: Study, ask: Ask) -> Iterator[Row]:
         yield compare(f"{method} objective", list(map(fit.objective, betas)), answer[method])
 
 
-def intervals(study: Study, ask: Ask) -> Iterator[Row]:
+def intervals(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare the three kinds of 95% interval, from the same resamples."""
     analysis, freedom = study.analysis("corrected", None), study.sample.n_units - 1.0
     estimate, (resamples, adjusted) = analysis.final.params, analysis.resamples(200)

@@ -11,7 +11,7 @@ from ssitr.models.builtin.regression import Regression, regress
 from ssitr.models.builtin.terms import MAIN
 from ssitr.models.features import covariates
 from ssitr.models.survival import cut_at_horizon
-from ssitr.r.validation.study import Ask, Row, Study, compare
+from ssitr.r.validation.study import Ask, CheckedStudy, Row, compare
 from ssitr.rules.budget import Budget
 from ssitr.rules.linear.budgeted import BudgetedFit
 from ssitr.rules.linear.constrained import ConstrainedLearner
@@ -24,7 +24,7 @@ _NEGLIGIBLE_DEVIANCE = 1.0
 linear predictor is more than a standard error from R's converged one."""
 
 
-def regressions(study: Study, ask: Ask) -> Iterator[Row]:
+def regressions(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare the fits of being in the last arm and of the outcome, given our terms and priors."""
     z, last = study.features[:, 1:].T.copy(), 1.0 * (study.arm == study.arm.max())
     y, ones, contrast = study.sample.reward, np.ones(len(last)), last - last.mean()
@@ -53,7 +53,7 @@ def _penalties(fit: Regression, x: Floats, precision: Floats) -> Floats:
     return np.asarray(dispersion * (1 - fit.retained) / (fit.root**2).sum(axis=0))
 
 
-def kaplan_meier(study: Study, ask: Ask) -> Iterator[Row]:
+def kaplan_meier(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare each arm's mean pseudo-outcome, with no covariates, with that of its curve."""
     sample = study.given.labeled_only()
     censoring, constant = sample.censoring, np.ones((sample.n_rows, 1))
@@ -73,7 +73,7 @@ def kaplan_meier(study: Study, ask: Ask) -> Iterator[Row]:
     yield compare(f"Kaplan-Meier {censoring.estimand}", ours, answer[censoring.estimand], _SOLVED)
 
 
-def pseudo_outcomes(study: Study, ask: Ask) -> Iterator[Row]:
+def pseudo_outcomes(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare the doubly robust transformation, given our two hazards."""
     sample = study.given.labeled_only()
     endpoint, (time, died, lost) = Censored.fit(sample, None), cut_at_horizon(sample)
@@ -98,7 +98,7 @@ def pseudo_outcomes(study: Study, ask: Ask) -> Iterator[Row]:
     yield compare("censored pseudo-outcome", endpoint(sample).outcome, answer["outcomes"])
 
 
-def budget(study: Study, ask: Ask) -> Iterator[Row]:
+def budget(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare the share that a rule treats with the most that its slopes and the budget allow."""
     sample = study.sample
     if not sample.intercept:

@@ -9,7 +9,7 @@ from ssitr.arrays import Floats, Ints
 from ssitr.evaluation.analyses.effects import EffectsAnalysis
 from ssitr.evaluation.estimate import Estimate
 from ssitr.evaluation.reports.ranking import SHARES, Ranked, rank_curves
-from ssitr.r.validation.study import EXACT, Ask, Row, Study, compare
+from ssitr.r.validation.study import EXACT, Ask, CheckedStudy, Row, compare
 from ssitr.rules.fusion.calibration import calibration_weights
 from ssitr.rules.fusion.lasso import solve_path, strength_grid
 from ssitr.rules.tree.search import search_tree
@@ -20,7 +20,7 @@ _TREE_ROWS = 500
 _LASSO_ARMS, _LASSO_TERMS, _LASSO_ROWS = 6, 4, 100
 
 
-def supervised_optimum(study: Study, ask: Ask) -> Iterator[Row]:
+def supervised_optimum(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare two searches of the same step objective; ours must be at least as high."""
     fit = study.analysis("supervised").final
     assert fit.paper is not None
@@ -33,7 +33,7 @@ def supervised_optimum(study: Study, ask: Ask) -> Iterator[Row]:
     yield Row("supervised optimum", ours, theirs, agrees, "ours should be at least as high")
 
 
-def weights(study: Study, ask: Ask) -> Iterator[Row]:
+def weights(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare the entropy weights, of mean 1, that give the largest arm all rows' means."""
     rows = study.arm == np.bincount(study.arm).argmax()
     x = study.features[rows, 1:]
@@ -47,7 +47,7 @@ def weights(study: Study, ask: Ask) -> Iterator[Row]:
     yield compare("calibration weight", ours.weights * len(x), theirs, _CALIBRATED)
 
 
-def values(study: Study, ask: Ask) -> Iterator[Row]:
+def values(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare AIPW gains over the first arm, given the same nuisance estimates."""
     scores = study.scores
     choice = scores.imputed.argmax(axis=1)
@@ -61,7 +61,7 @@ def values(study: Study, ask: Ask) -> Iterator[Row]:
     yield compare("AIPW gain of a rule", gain, answer["gain"])
 
 
-def effects(study: Study, ask: Ask) -> Iterator[Row]:
+def effects(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare the reports on effects, given the same scores and one ranking of all rows."""
     analysis = EffectsAnalysis(study.labeled_fit, np.arange(2), 0)
     scores, rows = analysis.scores, np.arange(len(study.arm))
@@ -79,7 +79,7 @@ def effects(study: Study, ask: Ask) -> Iterator[Row]:
         yield compare(name, area, answer[name.lower()])
 
 
-def tree(study: Study, ask: Ask) -> Iterator[Row]:
+def tree(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare the greatest total of the scores at depth 2."""
     step = -(-len(study.arm) // _TREE_ROWS)
     x, rewards = study.covariates[::step].copy(), study.scores.labeled[::step].copy()
@@ -88,7 +88,7 @@ def tree(study: Study, ask: Ask) -> Iterator[Row]:
     yield compare("tree's total reward", ours, theirs)
 
 
-def fused_lasso(study: Study, ask: Ask) -> Iterator[Row]:
+def fused_lasso(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare the paths, on as many arms and terms as genlasso can take.
 
     With every pair penalised, genlasso's path can stall above the minimum. Coefficients are
@@ -122,7 +122,7 @@ def _lasso_loss(path: Floats, x: Floats, arm: Ints, y: Floats, strengths: Floats
     return np.asarray((squares + strengths * gaps) / 2)
 
 
-def rule(function: str, study: Study, ask: Ask) -> Iterator[Row]:
+def rule(function: str, study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Fit both rules on half of the labeled rows, and compare their gains on the other half.
 
     On the fitted rows a rule would be credited with the noise that it followed. Ours must not be
@@ -143,7 +143,7 @@ def rule(function: str, study: Study, ask: Ask) -> Iterator[Row]:
     yield Row("rule's held-out gain", *gains, bool(lead.mean() >= -2 * error), note)
 
 
-def _observed(study: Study) -> dict[str, Floats | Ints]:
+def _observed(study: CheckedStudy) -> dict[str, Floats | Ints]:
     means = study.scores.imputed
     return {"x": study.covariates, "a": study.arm, "y": study.sample.reward, "means": means}
 

@@ -45,7 +45,7 @@ def compare(quantity: str, ours: ArrayLike, theirs: Floats, tolerance: float = E
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class CheckedStudy:
     """A sample, with the fits that several checks share."""
 
     given: Sample

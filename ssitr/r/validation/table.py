@@ -17,7 +17,7 @@ from ssitr.errors import SsitrError
 from ssitr.options import budget_share, generator, one_of
 from ssitr.r.validation import formulas, models, peers
 from ssitr.r.validation.rscript import NoAnswerError, Rscript
-from ssitr.r.validation.study import Ask, Row, Study
+from ssitr.r.validation.study import Ask, CheckedStudy, Row
 
 _MOST_ROWS = 2000
 
@@ -28,7 +28,7 @@ class Check(NamedTuple):
     quantity: str
     reference: str
     package: str
-    run: Callable[[Study, Ask], Iterator[Row]]
+    run: Callable[[CheckedStudy, Ask], Iterator[Row]]
     two_arms_only: bool = True
     censored_only: bool = False
 
@@ -121,7 +121,7 @@ def cross_validate(
     if sample.supported is not None:
         sample = replace(sample.take(np.flatnonzero(sample.supported)), supported=None)
     rng, run = generator(rng), Rscript(rscript, libraries)
-    study = Study(_draw(sample, rng), int(rng.integers(2**63)), budget_share(budget) or 1.0)
+    study = CheckedStudy(_draw(sample, rng), int(rng.integers(2**63)), budget_share(budget) or 1.0)
     table = pd.DataFrame(
         row._asdict() | {"difference": row.ours - row.r, "reference": check.reference}
         for check in _CHECKS
@@ -132,7 +132,7 @@ def cross_validate(
     return table[columns].astype({"agrees": "boolean"})
 
 
-def _rows(check: Check, study: Study, run: Rscript) -> list[Row]:
+def _rows(check: Check, study: CheckedStudy, run: Rscript) -> list[Row]:
     try:
         return list(check.run(study, partial(run, check.package)))
     except NoAnswerError as reason:

@@ -26,7 +26,7 @@ def panels(table: list[CellColumn], width: int) -> list[list[CellColumn]]:
 
 
 def fitted_widths(columns: list[CellColumn], width: int) -> list[int]:
-    """Squeeze the columns that have most to spare, until they fit."""
+    """Narrow the columns that most exceed their least width, until they fit."""
     widths = [natural_width(column) for column in columns]
     least = [_least(column) for column in columns]
     while span(widths) > width and widths != least:
@@ -40,7 +40,7 @@ def natural_width(column: CellColumn) -> int:
 
 
 def _least(column: CellColumn) -> int:
-    """The width below which a column is not squeezed; numbers never wrap."""
+    """The width below which a column is not narrowed; numbers never wrap."""
     if not column.numeric:
         return min(natural_width(column), NARROWEST_WRAP)
     words = (min(wcwidth.width(word), NARROWEST_WRAP) for word in column.header.split())

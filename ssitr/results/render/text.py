@@ -1,4 +1,7 @@
-"""A summary as ruled plain text."""
+"""A summary as ruled plain text.
+
+The renderers of pandas and statsmodels do not wrap a long cell, such as a group's list of arms.
+"""
 
 from collections.abc import Sequence
 from itertools import zip_longest

@@ -111,7 +111,7 @@ class Sensitivity(PrintsAsSummary, Savable):
         facts = {"Intervals": format_coverage(self.alpha)}
         return Summary(title, facts, [Section("Robustness values", " ".join(lines), table)])
 
-    def beside(
+    def with_covariate(
         self,
         covariate: str | Sequence[str] | None,
         alpha: float,
@@ -126,7 +126,7 @@ class Sensitivity(PrintsAsSummary, Savable):
             raise SsitrError("A saved result holds no patient rows. Refit it to name a covariate.")
         names = list(given) if isinstance(given, list | tuple) else [given]
         return replace(
-            found, shares=measure(baseline.reading(names)), covariate=" and ".join(names)
+            found, shares=measure(baseline.computed_from(names)), covariate=" and ".join(names)
         )
 
     @property
