@@ -12,7 +12,7 @@ from ssitr.design.checks.positivity import EXCEPTION
 from ssitr.design.frames.levels import Level
 from ssitr.errors import SsitrError
 from ssitr.evaluation.intervals import INTERVALS, interval, p_values
-from ssitr.evaluation.reports.evidence import VERDICT_LEVEL, Evidence
+from ssitr.evaluation.reports.evidence import Evidence
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha, one_of
 from ssitr.results.base import arms_by_score
@@ -222,7 +222,7 @@ class LinearRule(FittedRule, Savable):
         index = written_index(self.params, means, bands, sparse=bool(self.selection))
         sections = diagnostics.cautions()
         if not self.identified:
-            sections.append(linear_doubt(self.value(VERDICT_LEVEL), self.evidence(), arms))
+            sections.append(linear_doubt(self.value(alpha), self.evidence(), arms))
         sections += [
             coefficient_section(self._coefficient_table(alpha), self.selection),
             rule_section(index, arms, self.recommended, EXCEPTION * bool(self.positivity)),

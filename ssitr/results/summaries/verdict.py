@@ -21,11 +21,11 @@ def linear_doubt(frame: pd.DataFrame, evidence: Evidence, arms: Sequence[str]) -
     """Return the statement for a linear rule, given its `value_frame` and its named arms."""
     if evidence.verdict == "constant":
         return _CONSTANT
-    if beats_every_arm(frame):  # The verdict in a file of format 1 rests on other tests.
+    if beats_every_arm(frame):  # At an alpha above the verdict's, or in a file of format 1.
         return Section(
             _TITLE,
-            "The held-out value below favours a rule over either arm for all, but the tests of "
-            "who benefits are inconclusive. The coefficients are therefore only a best guess.",
+            "The held-out value below favours a rule over either arm for all, but the evidence is "
+            "too weak to identify one. The coefficients are therefore only a best guess.",
         )
     favoured = [] if evidence.verdict == "none" else [arms[evidence.verdict == "treated"]]
     shown = format_p_value(evidence.heterogeneity_p_value)
