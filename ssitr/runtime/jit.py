@@ -1,5 +1,6 @@
 """The one way in which hot loops are compiled."""
 
+import gc
 import hashlib
 import re
 import sys
@@ -31,6 +32,15 @@ def vector_kernel(function: F) -> F:
     return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
+def inlined_kernel(function: F) -> F:
+    """Compile as `kernel` does for Python, and as a part of their own source for other kernels.
+
+    Numba optimises a function and generates its code again for each level of callers, so one
+    level fewer compiles sooner. The caller counts references, which slows an innermost loop.
+    """
+    return _compile(function, fastmath=False, inline="always")
+
+
 def inner_kernel(function: F) -> F:
     """Compile a function that allocates nothing, without reference counts or a Python entry.
 
@@ -50,7 +60,7 @@ def _compile(function: F, **options: Any) -> F:
     name = function.__qualname__
     # numba checks only the function's own file, but names its cache after the function.
     function.__qualname__ = f"{name}_{_source_digest(function.__module__)}"
-    options |= {"nogil": True, "error_model": "numpy"}
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
@@ -64,6 +74,7 @@ class _Kernel:
     def __init__(self, compiled: Any, function: Callable[..., Any], name: str) -> None:
         update_wrapper(self, function)
         self.compiled, self.py_func, self.name = compiled, function, name
+        self.targetoptions = compiled.targetoptions  # With `py_func`, what numba inlines from.
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return call_compiled(self.compiled, *args, **kwargs)
@@ -86,15 +97,24 @@ def _source_digest(module: str) -> str:
     ]
 
 
-class _Notice(event.Listener):  # type: ignore[misc]
-    """Explains the wait; numba sends this event only where its cache has no machine code."""
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """Explains the wait, and pauses the garbage collector, which would add a seventh to it.
+
+    Numba sends this event only where its cache has no machine code, and under its own lock.
+    """
+
+    paused_for: Any = None
 
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("ssitr."):
             _announce()
+            if gc.isenabled():
+                self.paused_for = started.data
+                gc.disable()
 
     def on_end(self, ended: Any) -> None:
-        """Say nothing more."""
+        if ended.data is self.paused_for:
+            gc.enable()
 
 
 @cache
@@ -104,4 +124,4 @@ def _announce() -> None:
     )
 
 
-event.register("numba:compile", _Notice())
+event.register("numba:compile", _Compiling())

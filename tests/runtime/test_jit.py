@@ -28,6 +28,16 @@ def slow(n):
     return values, values
 """
 SCALED = "from example.caller import scaled; print(scaled(1))"
+COLLECTED = """
+import contextlib, gc, numba
+from ssitr.rules.tree.exact.two_levels import new_record
+
+gc.{}()
+for cost in (7, None):
+    with contextlib.suppress(numba.TypingError):
+        new_record(cost, 0, 0)
+    print(gc.isenabled())
+"""
 INTERRUPTED = """
 import _thread, threading
 from example.caller import slow
@@ -74,6 +84,12 @@ def test_an_install_with_no_writable_cache_works(run):
     only_the_unset_folder = "UserProvidedCacheLocator"
     done = run(SCALED, NUMBA_CACHE_LOCATOR_CLASSES=only_the_unset_folder, NUMBA_CACHE_DIR="")
     assert done.stdout == "2\n"
+
+
+@pytest.mark.parametrize("switch", ["enable", "disable"])
+def test_the_garbage_collector_is_left_as_it_was_even_if_compiling_fails(run, tmp_path, switch):
+    done = run(COLLECTED.format(switch), NUMBA_CACHE_DIR=str(tmp_path))
+    assert done.stdout.split() == [str(switch == "enable")] * 2
 
 
 def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt(run):

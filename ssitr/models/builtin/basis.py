@@ -120,12 +120,16 @@ def _orthonormal(z: Floats, shares: Floats) -> Floats:
                 powers[k, i] = powers[k - 1, i] * u
         gram = np.dot(powers, powers.T)
         for k in range(_N_POWERS):
-            loadings, left = np.dot(found[j], gram[k]), gram[k, k]
+            left, parts = gram[k, k], np.zeros(_N_POWERS)
             for earlier in range(k):
-                left -= loadings[earlier] ** 2
+                loading = 0.0
+                for power in range(k):
+                    loading += found[j, earlier, power] * gram[k, power]
+                for power in range(k):
+                    parts[power] += loading * found[j, earlier, power]
+                left -= loading**2
             if not left > _ALIASED * gram[k, k]:
                 break
-            parts = np.dot(loadings, found[j])
             for power in range(k + 1):
                 found[j, k, power] = ((power == k) - parts[power]) / np.sqrt(left)
     return found

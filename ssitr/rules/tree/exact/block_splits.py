@@ -7,12 +7,12 @@ from ssitr.rules.tree.exact.costs import INFEASIBLE, SPLIT_PENALTY
 from ssitr.rules.tree.exact.cursor import Cursor
 from ssitr.rules.tree.exact.node import LEFT, RIGHT, Node
 from ssitr.rules.tree.exact.simd import LANES, load, minus, plus, store, zeros
-from ssitr.runtime.jit import as_int, inner_kernel
+from ssitr.runtime.jit import as_int, inlined_kernel, inner_kernel
 
 _HEAD, _TAIL, _KEPT, SIZE, COST, BOUND = range(6)
 
 
-@inner_kernel
+@inlined_kernel
 def evaluate_features(
     node: Node, cursor: Cursor, side: int, min_leaf: int, bounds: Ints
 ) -> tuple[int, int, int]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.rules.tree.exact.simd import LANES, load, plus, store
 from ssitr.rules.tree.exact.workers import Workers
-from ssitr.runtime.jit import as_int, inner_kernel, kernel
+from ssitr.runtime.jit import as_int, inlined_kernel, inner_kernel, kernel
 
 Index: TypeAlias = NDArray[np.uint32]
 Counts: TypeAlias = NDArray[np.int32]
@@ -89,6 +89,11 @@ def child_node(node: Node, feature: int, cut: int, side: int) -> Node:
             order[other, position], values[position] = renamed[row], node.rank[other, row]
         _rank_sorted(values, order[other], rank[other], rows_below[other])
     return _with_blocks(costs, counted, origin, order, rank, rows_below)
+
+
+def leaf_cost(node: Node) -> int:
+    """Return the cost of giving every row the best single action."""
+    return int(node.block_costs[:, : node.first_block[1]].sum(axis=1).min())
 
 
 def last_row_below(node: Node, feature: int, cut: int) -> int:
@@ -182,7 +187,7 @@ def _with_blocks(
     )  # fmt: skip
 
 
-@kernel
+@inlined_kernel
 def _draw_blocks(n_values: Ints, rows_below: Counts, costs: Ints) -> tuple[Ints, Ints]:
     n_rows, most_rows = costs.shape[1], rows_per_block(costs)
     first_block = np.empty(len(n_values) + 1, np.int64)

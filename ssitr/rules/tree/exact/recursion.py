@@ -19,11 +19,11 @@ from ssitr.rules.tree.exact.bounds import (
 )
 from ssitr.rules.tree.exact.costs import INFEASIBLE, SPLIT_PENALTY
 from ssitr.rules.tree.exact.intervals import two_levels_on_threads
-from ssitr.rules.tree.exact.node import LEFT, RIGHT, Node, child_node
+from ssitr.rules.tree.exact.node import LEFT, RIGHT, Node, child_node, leaf_cost
 from ssitr.rules.tree.exact.plan import Plan, better, joined, recorded, stump_split
 from ssitr.rules.tree.exact.stump import NO_SPLIT, best_one_level
 from ssitr.rules.tree.exact.tables import Tables
-from ssitr.rules.tree.exact.two_levels import best_two_levels, leaf_cost
+from ssitr.rules.tree.exact.two_levels import best_two_levels
 from ssitr.rules.tree.exact.workers import Workers
 
 
@@ -42,7 +42,8 @@ def best_plan(
     """
     if depth == 2 and not workers.on_step:
         bounds = np.zeros_like(node.n_values) if bounds is None else bounds
-        plan = recorded(node, best_two_levels(node, min_leaf, bounds, upper, workers.stop))
+        start = best_one_level(node, min_leaf)
+        plan = recorded(node, best_two_levels(node, start, min_leaf, bounds, upper, workers.stop))
         return plan, 0 if workers.stop[0] else plan.cost
     leaf = Plan(min(leaf_cost(node), upper))
     if depth == 0 or leaf.cost <= SPLIT_PENALTY:

@@ -18,14 +18,14 @@ from ssitr.rules.tree.exact.bounds import (
 from ssitr.rules.tree.exact.costs import INFEASIBLE, SPLIT_PENALTY, WORST_COST
 from ssitr.rules.tree.exact.cursor import Cursor, move, new_cursor
 from ssitr.rules.tree.exact.node import LEFT, Node
-from ssitr.rules.tree.exact.stump import NO_SPLIT, best_one_level, best_stump
-from ssitr.runtime.jit import inner_kernel, kernel
+from ssitr.rules.tree.exact.stump import NO_SPLIT, best_stump
+from ssitr.runtime.jit import inlined_kernel, inner_kernel, kernel
 
 _FIRST_PARTS, _MOST_PARTS = 8, 16
 _FINISHED = 2 * INFEASIBLE
 
 
-@kernel
+@inlined_kernel
 def new_record(cost: int, feature: int, cut: int) -> Ints:
     """Return a record of a tree: its cost, feature and cut, then each child's feature and cut."""
     record = np.empty(7, np.int64)
@@ -35,27 +35,17 @@ def new_record(cost: int, feature: int, cut: int) -> Ints:
 
 
 @kernel
-def leaf_cost(node: Node) -> int:
-    """Return the cost of giving every row the best single action."""
-    best = INFEASIBLE
-    for group in range(len(node.costs)):
-        for lane in range(node.costs.shape[2]):
-            cost = 0
-            for block in range(node.first_block[1]):
-                cost += node.block_costs[group, block, lane]
-            best = min(best, cost)
-    return best
-
-
-@kernel
-def best_two_levels(node: Node, min_leaf: int, bounds: Ints, upper: int, stop: Bools) -> Ints:
+def best_two_levels(
+    node: Node, stump: tuple[int, int, int], min_leaf: int, bounds: Ints, upper: int, stop: Bools
+) -> Ints:
     """Return the record of the best tree: by always refining the most promising feature.
 
     `bounds` holds for each feature a cost that no tree with that first split goes below. They
     are used to skip features, and are raised so that they hold for any superset of the rows.
-    Trees that cost `upper` or more are ignored.
+    Trees that cost `upper` or more are ignored. `stump` is the result of `best_one_level`,
+    which would be compiled a second time if it were called here.
     """
-    stump_cost, feature, cut = best_one_level(node, min_leaf)
+    stump_cost, feature, cut = stump
     if stump_cost >= upper:
         feature, cut = NO_SPLIT, 0
     record = new_record(min(stump_cost, upper), feature, cut)
@@ -79,7 +69,7 @@ def best_two_levels(node: Node, min_leaf: int, bounds: Ints, upper: int, stop: B
     return record
 
 
-@kernel
+@inlined_kernel
 def refine(
     node: Node, cursor: Cursor, feature: int, grid: Ints, min_leaf: int, record: Ints, stop: Bools
 ) -> Ints:
