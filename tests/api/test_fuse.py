@@ -81,6 +81,22 @@ def test_a_large_control_is_told_from_a_block_of_arms_on_a_rare_outcome():
     assert fuse("y ~ arm | 1", pd.concat(rows)).labels == ("0", "group 2 (20 arms)")
 
 
+@pytest.mark.parametrize(("errors", "groups"), [(0, [0] * 6), (5, [0] + [1] * 5)])
+def test_a_control_stands_apart_only_where_it_differs(errors, groups):
+    def outcome(data, rng):
+        return rng.normal(data.x1 + errors * np.sqrt(1 / 200 + 1 / 1000) * (data.arm > 0))
+
+    samples = [trial(np.random.default_rng(seed), 6, 200, outcome) for seed in range(20)]
+    assert sum(fuse(FORMULA, data).grouping.groups.tolist() == groups for data in samples) >= 17
+
+
+def test_the_control_of_the_charitable_trial_is_told_from_its_offers(shared):
+    """By regression the offers exceed it by 3.2 standard errors, and are alike (p = 0.79)."""
+    data = pd.read_csv(shared / "data" / "charitable.csv")
+    fusion = fuse("gave ~ arm | hpa + freq + years + mrm2 + female + couple + red0", data)
+    assert fusion.labels == ("control", "group 2 (36 arms)")
+
+
 def test_censored_times_are_not_compared_as_if_they_were_deaths():
     rng = np.random.default_rng(0)
     data = trial(rng, 4, 300, lambda d, r: r.exponential(np.where(d.arm > 1, 3, 1)))
