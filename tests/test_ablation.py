@@ -17,6 +17,7 @@ from ssitr.models.builtin.links import Link
 from ssitr.models.builtin.shrinkage import Prior, adapted_variances, ridge
 from ssitr.models.builtin.terms import Kind, Terms
 from ssitr.models.learners import Models
+from ssitr.rules.linear import perturbation
 from ssitr.rules.linear.geometry import unit
 from ssitr.rules.linear.learn import LinearLearner
 from ssitr.rules.linear.paper import Method
@@ -171,19 +172,35 @@ class _SignRule:
 def dominant_coefficient_misses():
     rng, truth, missed = np.random.default_rng(0), np.eye(8)[0] * 0.8 + np.eye(8)[1] * 0.6, 0
     for raw in rng.normal(truth, 0.2, (200, 8)):
-        adjusted = Perturbation(raw, None, truth > 1, truth > 1).adjusted(
-            rng.normal(raw, 0.2, (200, 8))
-        )
+        linear = Perturbation(raw, 0 * raw, None, truth > 1, truth > 1)
+        adjusted = linear.adjusted(rng.normal(raw, 0.2, (200, 8)))
         lower, upper = interval(unit(raw), adjusted, 0.05, "skew", 200)
         missed += not lower[0] <= truth[0] <= upper[0]
     return missed / 200
 
 
-def excludes_zero(sample, model=None):
+def limits(sample, model=None):
     rule = LEARNER(sample.rule, analysis(sample, model).training)
     adjusted = rule.resamples(60, "exponential", 0, 1)[1]
-    lower, upper = interval(rule.params, adjusted, 0.05, "skew", sample.n_rows - 1)
+    return interval(rule.params, adjusted, 0.05, "skew", sample.n_rows - 1)
+
+
+def excludes_zero(sample, model=None):
+    lower, upper = limits(sample, model)
     return (lower > 0) | (upper < 0)
+
+
+def misplaced_jump_misses():
+    """The effect changes sign at 0, and the outcome model has that jump a little higher."""
+    samples = (trial(seed, n=1000, p=1, effect=lambda x: np.sign(first(x))) for seed in range(30))
+    modelled = (imputing(sample, lambda x: np.sign(first(x) - 0.2)) for sample in samples)
+    return np.mean([excludes_zero(sample)[0] for sample in modelled])
+
+
+def width_among_many():
+    """Of the intervals of idle coefficients, where a few others are real but not clear."""
+    samples = (trial(seed, n=1500, p=30, effect=lambda x: total(x[:, :3]) / 2) for seed in range(4))
+    return np.mean([np.diff(limits(sample), axis=0)[0, 4:] for sample in samples])
 
 
 def rare_flag_misses():
@@ -276,7 +293,7 @@ def sharp(x):
 
 # Ways to switch a mechanism off.
 
-_admit = fitting.LinkFit._admit
+_admit, _others = fitting.LinkFit._admit, perturbation._other_squares
 
 
 def without(*kinds):
@@ -441,6 +458,12 @@ CASES = {
         {"rules.linear.perturbation.Perturbation.adjusted": lambda _, resamples: unit(resamples)},
         dominant_coefficient_misses,
         2,
+    ),
+    "steepness": ({"rules.linear.perturbation._steepness": lambda *_: 1}, misplaced_jump_misses, 2),
+    "length along the shrunk estimate": (
+        {"rules.linear.perturbation._other_squares": lambda drawn, b: _others(drawn, 0 * b)},
+        width_among_many,
+        1.3,
     ),
     "symmetry on few rows": ({"rules.linear.perturbation.FEW_ROWS": 0}, rare_flag_misses, 1.3),
     "leave-one-out residuals": ({"scores.scores.GREATEST_LEVERAGE": 0}, idle_coefficient_misses, 2),

@@ -13,8 +13,6 @@ from ssitr.scores.variance import small_sample_terms, unseen_variance
 SKEW_ALLOWANCE = 1.75
 """A sample that lacks the rare large values understates its skewness, which is multiplied so."""
 
-MOST_SKEW = 0.42  # Past this, Hall's limits lengthen abruptly.
-
 
 class Moments(NamedTuple):
     """An estimate, and what its interval needs."""
@@ -68,9 +66,9 @@ class Estimate:
         added += unseen_variance(self.weights, self.expected, residuals)
         variance = float(self.totals @ self.totals)
         cubes = float(np.einsum("i,i,i", self.totals, self.totals, self.totals))
-        skew = np.clip(SKEW_ALLOWANCE * cubes / max(variance**1.5, 1e-300), -MOST_SKEW, MOST_SKEW)
+        skew = SKEW_ALLOWANCE * cubes / max(variance**1.5, 1e-300)
         se = scores.unit * np.sqrt(variance + added + refit_variance)
-        return Moments(self.mean, float(se), float(skew), min(freedom, max(scores.freedom, 1)))
+        return Moments(self.mean, float(se), skew, min(freedom, max(scores.freedom, 1)))
 
 
 def mixture(arms: Sequence[Estimate], shares: Floats) -> Estimate:

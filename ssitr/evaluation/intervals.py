@@ -7,6 +7,9 @@ from ssitr.arrays import Floats
 
 INTERVALS = ("skew", "percentile", "normal")
 
+MOST_LENGTHENING = 1.8
+"""The greatest ratio of a mean's limit to the t limit; Hall's cubic rises abruptly near there."""
+
 
 def interval(
     estimate: Floats, resamples: Floats, alpha: float, method: str, freedom: float
@@ -47,9 +50,18 @@ def mean_interval(
 ) -> tuple[Floats, Floats]:
     """Return t limits, lengthened on the skewed side by Hall's cubic transformation."""
     reach, size = stdtrit(freedom, 1 - alpha / 2), np.maximum(np.abs(skew), 1e-6)
-    longer = np.maximum(3 / size * (1 - np.cbrt(1 - size * (reach + size / 6))), reach)
+    longer = 3 / size * (1 - np.cbrt(1 - size * (reach + size / 6)))
+    longer = longer.clip(reach, MOST_LENGTHENING * reach)
     below, above = np.where(skew < 0, longer, reach), np.where(skew > 0, longer, reach)
     return estimate - below * se, estimate + above * se
+
+
+def mean_p_values(estimate: Floats, se: Floats, skew: Floats, freedom: Floats) -> Floats:
+    """Return the least alpha at which each `mean_interval` leaves out zero."""
+    ratio, size = np.abs(estimate) / (se + 1e-300), np.maximum(np.abs(skew), 1e-6)
+    hall = (1 - (1 - size * ratio.clip(max=1e6) / 3) ** 3) / size - size / 6
+    reach = np.where(skew * estimate < 0, hall.clip(ratio / MOST_LENGTHENING, ratio), ratio)
+    return np.asarray(2 * stdtr(freedom, -reach))
 
 
 def _quantiles(resamples: Floats) -> tuple[Floats, Floats]:

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.linalg import norm
 
 from ssitr.arrays import Floats, Ints
-from ssitr.evaluation.estimate import MOST_SKEW
 
 _ROUNDING = 1e-9
 
@@ -52,7 +51,7 @@ class Influence:
         error = float(norm(gaps))
         refit = min(error, np.hypot(self.refit_error, other.refit_error))
         se = float(np.hypot(error, refit))
-        return se, float(np.clip(((gaps / (se or 1)) ** 3).sum(), -MOST_SKEW, MOST_SKEW))
+        return se, float(((gaps / (se or 1)) ** 3).sum())
 
 
 def _agree(first: Floats, second: Floats) -> bool:

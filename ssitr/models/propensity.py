@@ -1,4 +1,4 @@
-"""Each arm's probability given the covariates, fitted on all rows that have a treatment."""
+"""Each arm's probability given the covariates, fitted on rows that have a treatment."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from ssitr.evaluation.intervals import interval, mean_interval, p_values
+from ssitr.evaluation.intervals import interval, mean_interval, mean_p_values, p_values
 from ssitr.rules.linear.geometry import unit
 from ssitr.rules.linear.perturbation import Perturbation, adjusted_about
 
@@ -19,7 +19,7 @@ def percentile(estimate, draws):
 
 
 def adjusted(estimate, draws):
-    linear = Perturbation(estimate, None, *np.zeros((2, len(estimate)), bool))
+    linear = Perturbation(estimate, 0 * estimate, None, *np.zeros((2, len(estimate)), bool))
     return interval(estimate, linear.adjusted(draws), 0.05, "skew", 200)
 
 
@@ -63,6 +63,19 @@ def test_mean_intervals_cover_a_skewed_mean_better_than_t_intervals():
 def test_skewness_never_shortens_an_interval(freedom):
     lower, upper = mean_interval(np.zeros(21), np.ones(21), np.linspace(-1, 1, 21), 0.01, freedom)
     assert min(-lower.max(), upper.min()) == pytest.approx(stats.t.ppf(0.995, freedom))
+
+
+@pytest.mark.parametrize(("alpha", "furthest"), [(0.05, 4), (0.01, 6)])
+def test_no_skewness_puts_a_limit_far_out(alpha, furthest):
+    limits = mean_interval(np.zeros(41), np.ones(41), np.linspace(-2, 2, 41), alpha, 12)
+    assert np.abs(limits).max() < furthest
+
+
+@given(st.floats(-9, 9), st.floats(-2, 2), st.sampled_from([0.001, 0.05, 0.3]))
+def test_the_p_value_of_a_mean_agrees_with_its_interval(mean, skew, alpha):
+    mean, se, skew, freedom = np.transpose([[mean, 1, skew, 20]])
+    lower, upper = mean_interval(mean, se, skew, alpha, freedom)
+    assert (lower > 0) | (upper < 0) == (mean_p_values(mean, se, skew, freedom) < alpha)
 
 
 def test_a_coefficient_that_is_small_by_its_units_stays_small_where_there_is_no_signal():

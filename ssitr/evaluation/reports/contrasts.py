@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtrc, stdtr
+from scipy.special import fdtrc
 
 from ssitr.arrays import Floats, Ints
 from ssitr.evaluation.estimate import Estimate, Moments
-from ssitr.evaluation.intervals import mean_interval
+from ssitr.evaluation.intervals import mean_interval, mean_p_values
 from ssitr.scores.scores import GREATEST_LEVERAGE, Scores
 
 
@@ -34,10 +34,7 @@ class Estimates:
     @property
     def p_values(self) -> Floats:
         """The least alpha at which each interval leaves out zero."""
-        ratio, size = np.abs(self.estimate) / (self.se + 1e-300), np.abs(self.skew) + 1e-6
-        hall = (1 - (1 - size * ratio.clip(max=1e6) / 3) ** 3) / size - size / 6
-        longer = self.skew * self.estimate < 0
-        return np.asarray(2 * stdtr(self.freedom, -np.where(longer, hall.clip(0, ratio), ratio)))
+        return mean_p_values(self.estimate, self.se, self.skew, self.freedom)
 
 
 def others(n_arms: int, reference: int) -> list[int]:

@@ -18,6 +18,9 @@ from ssitr.scores.variance import PRIOR_ROWS, small_sample_terms
 FEW_ROWS = 5
 """A coefficient that rests on fewer effective rows has its resamples made symmetric."""
 
+_LEAST_NORM = 1 / 2000
+"""The least squared norm, over its noise; a coefficient that is small by its units stays small."""
+
 _STRETCH = 1.75
 _LEAST_AGREEMENT = 0.5
 
@@ -30,6 +33,8 @@ class Perturbation:
     ----------
     corrected : ndarray of shape (p,)
         With the correction in full.
+    shrunk : ndarray of shape (p,)
+        From an imputed effect that is a posterior mean, with no correction; otherwise 0.
     influence : ndarray of shape (p, rows)
         Each row's part in the error of `corrected`.
     aliased : ndarray of shape (p,)
@@ -39,6 +44,7 @@ class Perturbation:
     """
 
     corrected: Floats
+    shrunk: Floats
     influence: Floats
     aliased: Bools
     scarce: Bools
@@ -49,11 +55,12 @@ class Perturbation:
         scores, geometry, direction = fit.scores, fit.geometry, fit.direction
         to_params, n, wide = geometry.to_params, scores.n_labeled, fit.wide
         fine = Window.of(geometry.coordinates, scores.shares, direction, FINE_WIDTH / 2)
-        slopes = fine.solve(fine.weighted @ fit.effect)
-        weights = wide.solve(wide.weighted)
-        corrected = slopes + weights @ fit.missed
+        slopes, weights = fine.solve(fine.weighted @ fit.effect), wide.solve(wide.weighted)
         misfit = fit.effect - slopes @ geometry.coordinates
-        influence = to_params @ fine.solve(fine.weighted) * misfit
+        steepness = _steepness(weights @ fit.effect[:n], slopes)
+        imputed = steepness * slopes
+        corrected = imputed + weights @ fit.missed
+        influence = steepness * to_params @ fine.solve(fine.weighted) * misfit
         weights = to_params @ weights
         influence[:, :n] += weights * fit.missed
         added, freedom = small_sample_terms(
@@ -64,6 +71,7 @@ class Perturbation:
         determined = np.einsum("ji,ij->j", weights, geometry.x[:n])
         return cls(
             corrected=to_params @ (corrected if corrected.any() else direction),
+            shrunk=to_params @ imputed * scores.shrunk,
             influence=influence * widening[:, None],
             aliased=np.abs(determined - 1) > 1e-3,
             scarce=freedom - PRIOR_ROWS < FEW_ROWS,
@@ -77,23 +85,46 @@ class Perturbation:
         """Return each coefficient's resamples on the scale of a rule of unit norm.
 
         Dividing by a resample's own norm would pull every coefficient toward zero, since noise
-        adds to a norm once in the estimate and again in the resample. Both are therefore taken
-        off the other coefficients' squared norm. It stays above the part that is clearly not noise,
-        so that one ill-determined coefficient does not spoil all intervals.
+        adds to a norm once in the estimate and again in the resample. Each coefficient is
+        therefore scaled with the `_other_squares`.
         """
         mirrored = self.scarce & (np.arange(len(resamples)) % 2 == 1)[:, None]
         resamples = np.where(mirrored, 2 * self.corrected - resamples, resamples)
-        resamples /= np.abs(resamples).max()
-        noise = 2 * resamples.var(axis=0)
-        clear = (resamples**2 - 2 * np.log(2 * len(noise)) * noise).clip(min=0)
-        parts = np.array([resamples**2 - noise, clear])
-        others = (parts.sum(axis=2, keepdims=True) - parts).max(axis=0).clip(min=0)
-        # A norm far below its noise would blow up a coefficient that is small only by its units.
-        adjusted = resamples / np.sqrt(
-            (resamples**2 + others).clip(min=noise.sum() / 2000 + 1e-300)
-        )
+        size = np.abs(resamples).max()
+        resamples /= size
+        least = _LEAST_NORM * 2 * resamples.var(axis=0).sum() + 1e-300
+        squares = resamples**2 + _other_squares(resamples, self.shrunk / size)
+        adjusted = resamples / np.sqrt(squares.clip(min=least))
         adjusted[:, self.aliased] = (-1.0) ** np.arange(len(adjusted))[:, None]
         return np.asarray(adjusted)
+
+
+def _other_squares(resamples: Floats, shrunk: Floats) -> Floats:
+    """Return the sum of squares of all coefficients but one, less its noise, for each in turn.
+
+    With many coefficients that difference is itself noisy, so it is held above two lower bounds.
+    One counts only the coefficients that are clearly not noise. The other is the length along the
+    `shrunk` estimate, less a standard error, and at most the length of that estimate.
+    """
+
+    def of_others(parts: Floats) -> Floats:
+        return np.asarray(parts.sum(axis=-1, keepdims=True) - parts)
+
+    noise = 2 * resamples.var(axis=0)
+    clear = (resamples**2 - 2 * np.log(2 * len(noise)) * noise).clip(min=0)
+    length = np.sqrt(of_others(shrunk**2))
+    along = of_others(resamples * shrunk) / np.where(length > 0, length, 1)
+    bounds = of_others(clear), (along - along.std(axis=0)).clip(0, length) ** 2
+    return np.asarray(np.max([of_others(resamples**2 - noise), *bounds], axis=0))
+
+
+def _steepness(wide: Floats, fine: Floats) -> float:
+    """Return the ratio of the imputed effect's slopes in the wide and fine windows, at most 1.
+
+    A misplaced boundary shows in the correction at the wide window's slope. Beside a jump in the
+    effect that is far the smaller, and the fine slope would overstate the precision.
+    """
+    return min(float(np.linalg.norm(wide) / (np.linalg.norm(fine) or 1.0)), 1.0)
 
 
 def adjusted_about(estimate: Floats, resamples: Floats) -> Floats:
