@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ssitr.arrays import Floats
+from ssitr.evaluation.intervals import limited_skew
 from ssitr.scores.scores import Scores
 from ssitr.scores.variance import small_sample_terms, unseen_variance
 
@@ -67,8 +68,9 @@ class Estimate:
         variance = float(self.totals @ self.totals)
         cubes = float(np.einsum("i,i,i", self.totals, self.totals, self.totals))
         skew = SKEW_ALLOWANCE * cubes / max(variance**1.5, 1e-300)
+        freedom = min(freedom, max(scores.freedom, 1))
         se = scores.unit * np.sqrt(variance + added + refit_variance)
-        return Moments(self.mean, float(se), skew, min(freedom, max(scores.freedom, 1)))
+        return Moments(self.mean, float(se), limited_skew(skew, freedom), freedom)
 
 
 def mixture(arms: Sequence[Estimate], shares: Floats) -> Estimate:

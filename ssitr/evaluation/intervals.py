@@ -7,8 +7,8 @@ from ssitr.arrays import Floats
 
 INTERVALS = ("skew", "percentile", "normal")
 
-MOST_LENGTHENING = 1.8
-"""The greatest ratio of a mean's limit to the t limit; Hall's cubic rises abruptly near there."""
+MOST_SKEW = 0.82
+"""The greatest skewness times the 97.5% point of t. Past it, Hall's limits lengthen abruptly."""
 
 
 def interval(
@@ -45,13 +45,21 @@ def p_values(estimate: Floats, resamples: Floats, freedom: float) -> Floats:
     return np.asarray(2 * stdtr(freedom, -reach / _inflation(freedom)))
 
 
+def limited_skew(skew: float, freedom: float) -> float:
+    """Return a skewness at which the 95% limit is at most about 1.75 times the t limit."""
+    most = MOST_SKEW / stdtrit(freedom, 0.975)
+    return float(np.clip(skew, -most, most))
+
+
 def mean_interval(
     estimate: Floats, se: Floats, skew: Floats, alpha: float, freedom: float | Floats
 ) -> tuple[Floats, Floats]:
-    """Return t limits, lengthened on the skewed side by Hall's cubic transformation."""
-    reach, size = stdtrit(freedom, 1 - alpha / 2), np.maximum(np.abs(skew), 1e-6)
-    longer = 3 / size * (1 - np.cbrt(1 - size * (reach + size / 6)))
-    longer = longer.clip(reach, MOST_LENGTHENING * reach)
+    """Return t limits, lengthened on the skewed side by Hall's cubic transformation.
+
+    No limit is lengthened by a greater factor than that of the 95% interval.
+    """
+    reach = stdtrit(freedom, 1 - alpha / 2)
+    longer = _hall(reach, skew).clip(reach, _most_lengthening(skew, freedom) * reach)
     below, above = np.where(skew < 0, longer, reach), np.where(skew > 0, longer, reach)
     return estimate - below * se, estimate + above * se
 
@@ -59,9 +67,19 @@ def mean_interval(
 def mean_p_values(estimate: Floats, se: Floats, skew: Floats, freedom: Floats) -> Floats:
     """Return the least alpha at which each `mean_interval` leaves out zero."""
     ratio, size = np.abs(estimate) / (se + 1e-300), np.maximum(np.abs(skew), 1e-6)
-    hall = (1 - (1 - size * ratio.clip(max=1e6) / 3) ** 3) / size - size / 6
-    reach = np.where(skew * estimate < 0, hall.clip(ratio / MOST_LENGTHENING, ratio), ratio)
-    return np.asarray(2 * stdtr(freedom, -reach))
+    inverted = (1 - (1 - size * ratio.clip(max=1e6) / 3) ** 3) / size - size / 6
+    inverted = inverted.clip(ratio / _most_lengthening(skew, freedom), ratio)
+    return np.asarray(2 * stdtr(freedom, -np.where(skew * estimate < 0, inverted, ratio)))
+
+
+def _hall(reach: float | Floats, skew: Floats) -> Floats:
+    size = np.maximum(np.abs(skew), 1e-6)
+    return np.asarray(3 / size * (1 - np.cbrt(1 - size * (reach + size / 6))))
+
+
+def _most_lengthening(skew: Floats, freedom: float | Floats) -> Floats:
+    reach = stdtrit(freedom, 0.975)
+    return np.asarray(np.maximum(_hall(reach, skew) / reach, 1))
 
 
 def _quantiles(resamples: Floats) -> tuple[Floats, Floats]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import norm
 
 from ssitr.arrays import Floats, Ints
+from ssitr.evaluation.intervals import limited_skew
 
 _ROUNDING = 1e-9
 
@@ -51,7 +52,7 @@ class Influence:
         error = float(norm(gaps))
         refit = min(error, np.hypot(self.refit_error, other.refit_error))
         se = float(np.hypot(error, refit))
-        return se, float(((gaps / (se or 1)) ** 3).sum())
+        return se, limited_skew(float(((gaps / (se or 1)) ** 3).sum()), max(len(gaps) - 1, 1))
 
 
 def _agree(first: Floats, second: Floats) -> bool:

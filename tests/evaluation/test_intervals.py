@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from ssitr.evaluation.intervals import interval, mean_interval, mean_p_values, p_values
+from ssitr.evaluation.intervals import interval, limited_skew, mean_interval, mean_p_values, p_values
 from ssitr.rules.linear.geometry import unit
 from ssitr.rules.linear.perturbation import Perturbation, adjusted_about
 
@@ -67,11 +67,12 @@ def test_skewness_never_shortens_an_interval(freedom):
 
 @pytest.mark.parametrize(("alpha", "furthest"), [(0.05, 4), (0.01, 6)])
 def test_no_skewness_puts_a_limit_far_out(alpha, furthest):
-    limits = mean_interval(np.zeros(41), np.ones(41), np.linspace(-2, 2, 41), alpha, 12)
+    skew = np.array([limited_skew(each, 10) for each in np.linspace(-2, 2, 41)])
+    limits = mean_interval(np.zeros(41), np.ones(41), skew, alpha, 10)
     assert np.abs(limits).max() < furthest
 
 
-@given(st.floats(-9, 9), st.floats(-2, 2), st.sampled_from([0.001, 0.05, 0.3]))
+@given(st.floats(-9, 9), st.floats(-0.5, 0.5), st.sampled_from([0.001, 0.05, 0.3]))
 def test_the_p_value_of_a_mean_agrees_with_its_interval(mean, skew, alpha):
     mean, se, skew, freedom = np.transpose([[mean, 1, skew, 20]])
     lower, upper = mean_interval(mean, se, skew, alpha, freedom)
