@@ -132,22 +132,30 @@ def exact_trees():
         yield f"Exact tree on noise, {name}", _versus(ours, "fastpolicytree", theirs, 10)
 
 
-def cores():
-    from distributed import Client
-
-    def analyse(data, n_jobs):
+def _analyse(n_rows, n_jobs, repeats=1):
+    """Return the least elapsed time of a fit with its intervals and value, and those numbers."""
+    data, times = trial(n_rows, 20), []
+    for _ in range(repeats):
         started, rule = time.perf_counter(), ssitr.fit(formula(20), data, rng=0, n_jobs=n_jobs)
         numbers = np.append(rule.conf_int(), rule.values().value)
-        return time.perf_counter() - started, numbers
+        times.append(time.perf_counter() - started)
+    return min(times), numbers
+
+
+def cores():
+    """Two processes that share nothing show the most that this machine's second core can give."""
+    from distributed import Client
 
     row = _row("1.6 times one", f"not measured, at a load of {os.getloadavg()[0]:.1f}", None)
     if os.getloadavg()[0] < QUIET_LOAD:
-        one, two = (analyse(trial(100_000, 20), n_jobs)[0] for n_jobs in (1, 2))
-        row = _row("1.6 times one", f"{one / two:.2f} times", one / two >= 1.6)
+        one, two = (_analyse(100_000, n_jobs, 3)[0] for n_jobs in (1, 2))
+        apart = joblib.Parallel(2)(joblib.delayed(_analyse)(100_000, 1, 3) for _ in range(2))
+        most = f"two separate processes, {sum(one / each for each, _ in apart):.2f} times"
+        row = _row("1.6 times one", f"{one / two:.2f} times", one / two >= 1.6, most)
     yield "Two cores: `fit` and `value`, 100,000 × 20", row
-    alone = analyse(trial(1000, 20), 1)[1]
+    alone = _analyse(1000, 1)[1]
     with Client(n_workers=2, dashboard_address=None), joblib.parallel_config("dask"):
-        same = np.array_equal(alone, analyse(trial(1000, 20), None)[1])
+        same = np.array_equal(alone, _analyse(1000, None)[1])
     yield "Dask, two workers", _row("identical numbers", "identical" if same else "differ", same)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
+from ssitr.runtime.blocks import by_columns
 
 FENCE = 1.0
 """How far past the bulk of a covariate's values, in units of its span, a value is held."""
@@ -18,7 +19,8 @@ def fences(x: Floats, spans: float = 1.0) -> Floats:
     constant in its bulk, such as a rare flag, keeps its whole range.
     """
     outer = min(round(len(x) ** (1 / 3)), (len(x) - 1) // 2)
-    ends = [np.sort(column)[[0, outer, -1 - outer, -1]] for column in np.atleast_2d(x.T)]
+    columns, ranks = np.atleast_2d(x.T), [0, outer, -1 - outer, -1]
+    ends = by_columns(lambda j: np.array([np.sort(c)[ranks] for c in columns[j]]), *columns.shape)
     least, low, high, greatest = np.reshape(ends, (*x.shape[1:], 4)).T
     reach = spans * FENCE * (high - low)
     return np.where(reach > 0, [low - reach, high + reach], [least, greatest])

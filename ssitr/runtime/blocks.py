@@ -1,10 +1,13 @@
 """Work through many rows in blocks, which threads share.
 
 Blocks depend on the number of rows alone, so the number of cores never changes a result.
+Threads write a long product as ``a.dot(b)``: ``a @ b`` keeps the GIL for a small result.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from functools import reduce
+from operator import add
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +18,7 @@ Result = TypeVar("Result")
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 BLOCK_ROWS = 1 << 14
+_BLOCK_VALUES = 1 << 18
 
 
 def row_blocks(total: int, most: int = BLOCK_ROWS) -> list[slice]:
@@ -29,12 +33,26 @@ def row_blocks(total: int, most: int = BLOCK_ROWS) -> list[slice]:
     return [slice(at * total // count, (at + 1) * total // count) for at in range(count)]
 
 
+def each_block(function: Callable[[slice], Result], total: int) -> list[Result]:
+    """Return a function of each block of rows; no rows are one block too."""
+    if total <= BLOCK_ROWS:
+        return [function(slice(0, total))]
+    return in_threads(function, row_blocks(total))
+
+
 def block_total(function: Callable[[slice], Result], total: int) -> Result:
     """Return the sum of a function of each block of rows."""
-    if total <= BLOCK_ROWS:
-        return function(slice(0, total))
-    parts: list[Any] = in_threads(function, row_blocks(total))
-    return cast(Result, sum(parts))
+    return reduce(add, each_block(function, total))
+
+
+def by_columns(
+    function: Callable[[slice], NDArray[Scalar]], n_columns: int, n_rows: int
+) -> NDArray[Scalar]:
+    """Return a function of a few columns at a time, joined along the first axis."""
+    most = 1 + _BLOCK_VALUES // max(n_rows, 1)
+    if n_columns <= most:
+        return function(slice(0, n_columns))
+    return np.concatenate(in_threads(function, row_blocks(n_columns, most)))
 
 
 def by_block(function: Callable[[slice], NDArray[Scalar]], total: int) -> NDArray[Scalar]:

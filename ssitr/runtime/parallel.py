@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -15,8 +16,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _PROGRESS_AFTER_SECONDS = 2.0
-_WORTH_PROCESSES_SECONDS = 4.0
-_SHORTEST_THREADED_TASK_SECONDS = 1e-3
+_WORTH_THREADS_SECONDS, _WORTH_PROCESSES_SECONDS = 0.1, 4.0
+_SHORTEST_THREADED_TASK_SECONDS = 3e-4
 _TIMED_SECONDS = 0.02
 
 
@@ -66,9 +67,12 @@ def _results(
             yield task(items[len(times)])
             times.append(time.perf_counter() - started)
         each, rest = min(times), items[len(times) :]
-        # Very short tasks spend their time in Python, holding the GIL.
-        if prefer == "threads" and each >= _SHORTEST_THREADED_TASK_SECONDS:
-            yield from pool.map(task, rest)
+        # Little work, or very short tasks, spend their time in Python, holding the GIL.
+        long = each >= _SHORTEST_THREADED_TASK_SECONDS and each * len(rest) > _WORTH_THREADS_SECONDS
+        if prefer == "threads" and long:
+            size = 1 + int(_TIMED_SECONDS / each)
+            batches = [rest[at : at + size] for at in range(0, len(rest), size)]
+            yield from chain.from_iterable(pool.map(lambda some: list(map(task, some)), batches))
         elif each * len(rest) > _WORTH_PROCESSES_SECONDS and pool.n_threads > 1:
             yield from _on_backend(task, rest, backend, n_jobs)
         else:

@@ -4,7 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from ssitr.evaluation.intervals import interval, limited_skew, mean_interval, mean_p_values, p_values
+from ssitr.evaluation.intervals import (
+    interval,
+    limited_skew,
+    mean_interval,
+    mean_p_values,
+    p_values,
+)
 from ssitr.rules.linear.geometry import unit
 from ssitr.rules.linear.perturbation import Perturbation, adjusted_about
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from ssitr.models.builtin.columns import ByArm, Dense
+from ssitr.models.builtin.columns import ByArm, Dense, InBlocks
 from ssitr.models.builtin.links import Link
 from ssitr.models.builtin.regression import regress
 from ssitr.models.builtin.terms import EFFECT, Kind
@@ -16,6 +16,15 @@ def test_products_by_arm_are_those_of_the_whole_matrix():
     arguments = {"sums": weights, "combined": root[0], "gram": weights, "variances": root}
     for name, given in arguments.items():
         np.testing.assert_allclose(getattr(by_arm, name)(given), getattr(dense, name)(given))
+
+
+def test_products_in_blocks_are_those_of_the_whole_matrix():
+    rng = np.random.default_rng(0)
+    values, weights, root = rng.random((5, 40_000)), rng.random(40_000), rng.random((5, 5))
+    blocks, dense = InBlocks(lambda rows: values[:, rows], 40_000), Dense(values)
+    arguments = {"sums": weights, "combined": root[0], "gram": weights, "variances": root}
+    for name, given in arguments.items():
+        np.testing.assert_allclose(getattr(blocks, name)(given), getattr(dense, name)(given))
 
 
 def test_a_skewed_outcome_gives_many_arms_few_false_terms():

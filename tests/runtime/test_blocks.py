@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ssitr
-from ssitr.runtime.blocks import block_total, by_block, row_blocks
+from ssitr.runtime.blocks import block_total, by_block, by_columns, row_blocks
 from ssitr.runtime.pool import in_threads, on_cores
 
 
@@ -22,6 +22,8 @@ def test_blocks_give_what_one_pass_gives(n_jobs):
     with on_cores(n_jobs):
         assert np.array_equal(by_block(lambda rows: 2 * values[:, rows], 50_001), 2 * values)
         assert block_total(lambda rows: values[:, rows].sum(), 50_001) == values.sum()
+        wide = values.repeat(5, axis=0)
+        assert np.array_equal(by_columns(lambda j: wide[j, :2], *wide.shape), wide[:, :2])
 
 
 def test_threads_are_used_only_where_asked_for_and_never_nested():

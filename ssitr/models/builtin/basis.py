@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
+from ssitr.runtime.blocks import by_columns
 from ssitr.runtime.jit import kernel, vector_kernel
 
 N_SMOOTH = 7
@@ -39,7 +40,8 @@ class Basis:
         holds no patient's value.
         """
         table = np.zeros((len(z), N_SMOOTH, _JUMP + 1))
-        table[..., :_N_POWERS] = _orthonormal(z, weights / weights.sum())[:, 1:]
+        shares = weights / weights.sum()
+        table[..., :_N_POWERS] = by_columns(lambda j: _orthonormal(z[j], shares), *z.shape)[:, 1:]
         table[..., _LOW] = np.floor(10 * z.min(axis=1, keepdims=True)) / 10
         table[..., _HIGH] = np.ceil(10 * z.max(axis=1, keepdims=True)) / 10
         table[:, 0, _LOW], table[:, 0, _HIGH] = -np.inf, np.inf

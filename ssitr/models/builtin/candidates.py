@@ -10,7 +10,7 @@ import numpy as np
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.models.builtin.basis import N_SMOOTH, Basis
 from ssitr.models.builtin.terms import EFFECT, Kind, Terms
-from ssitr.runtime.blocks import row_blocks
+from ssitr.runtime.blocks import block_total, by_columns, row_blocks
 from ssitr.runtime.jit import kernel
 from ssitr.runtime.lazy import cached_property
 
@@ -57,9 +57,9 @@ class Dictionary:
         self.lines, self._curves = own[(own - 1) % N_SMOOTH == 0], own[(own - 1) % N_SMOOTH > 0]
         self._indices = slice(1 + len(smooth), len(self.basis))
 
-    def values(self, functions: Ints) -> Floats:
+    def values(self, functions: Ints, rows: slice) -> Floats:
         """Return a row of values for each function; all of them together would fill memory."""
-        return self.basis[functions](self._variables)
+        return self.basis[functions](np.ascontiguousarray(self._variables[:, rows]))
 
     def point_indices(self, directions: Floats) -> None:
         """Redefine the indices as these combinations of the covariates, standardised."""
@@ -111,8 +111,9 @@ class Dictionary:
 
     def _steps(self, residuals: Residuals) -> tuple[Ints, Floats]:
         """Return each covariate's best step, which joins the basis if it is new."""
-        column, order, factors = self._cuts
-        statistics, at = _best_steps(order, factors, *residuals[1:])
+        (column, order, factors), by_row = self._cuts, residuals[1:]
+        found = by_columns(lambda j: _best_steps(order[j], factors[j], *by_row), *order.shape)
+        statistics, at = found[:, 0], found[:, 1].astype(np.intp)
         kept, first = np.flatnonzero(statistics > 0), self._indices.stop
         column, at = column[kept], at[kept]
         thresholds = (self.z[column, order[kept, at]] + self.z[column, order[kept, at + 1]]) / 2
@@ -126,25 +127,35 @@ class Dictionary:
     def _cuts(self) -> tuple[Ints, Ints, Floats]:
         """The covariates with over two values, their rows in order, and their `_step_factors`."""
         columns = np.unique(self.basis.column[self._curves])
-        order = np.argsort(self.z[columns], axis=1)
+        shape = len(columns), self.z.shape[1]
+        order = by_columns(lambda j: np.argsort(self.z[columns[j]], axis=1), *shape)
+        factors = by_columns(lambda j: self._factors(columns[j], order[j]), *shape)
+        return columns, order, factors
+
+    def _factors(self, columns: Ints, order: Ints) -> Floats:
         factors = np.empty(order.shape)
         for j, rows, out in zip(columns, order, factors, strict=True):
             ordered, own = self.z[j].take(rows), self.basis[1 + j * N_SMOOTH + np.arange(N_SMOOTH)]
             out[:] = _step_factors(ordered, self.shares[rows], own.after(-j)(ordered[None]))
-        return columns, order, factors
+        return factors
 
     def _statistics(self, functions: Ints, residuals: Residuals, paired: bool = False) -> Floats:
         """Return the mean chi-square over contrasts of each function, or of each product of two."""
         basis, (_, information, score, arm, codes) = self.basis[functions], residuals
-        sums = np.zeros((2, len(codes), len(basis) if paired else 1, len(basis)))
-        for a in range(len(codes)):
-            own = np.flatnonzero(arm == a)
-            for block in row_blocks(len(own), max(_BLOCK_VALUES // (len(basis) + 1), _LEAST_ROWS)):
-                rows = own[block]
-                values = basis(self._variables.take(rows, axis=1))
-                for total, by_row in zip(sums[:, a], (score, information), strict=True):
-                    total += (values * by_row[rows] if paired else by_row[rows]) @ values.T
-                    values *= values
+        most = max(_BLOCK_VALUES // (len(basis) + 1), _LEAST_ROWS)
+
+        def totals(part: slice) -> Floats:
+            sums = np.zeros((2, len(codes), len(basis) if paired else 1, len(basis)))
+            for a in range(len(codes)):
+                own = part.start + np.flatnonzero(arm[part] == a)
+                for rows in (own[block] for block in row_blocks(len(own), most)):
+                    values = basis(self._variables.take(rows, axis=1))
+                    for total, by_row in zip(sums[:, a], (score, information), strict=True):
+                        total += np.dot(values * by_row[rows] if paired else by_row[rows], values.T)
+                        values *= values
+            return sums
+
+        sums = block_total(totals, len(arm))
         scores, variances = np.tensordot(codes.T, sums[0], 1), np.tensordot(codes.T**2, sums[1], 1)
         return np.asarray((scores**2 / (variances + 1e-9)).mean(axis=0))
 
@@ -177,10 +188,10 @@ def _step_factors(ordered: Floats, shares: Floats, smooth: Floats) -> Floats:
 @kernel
 def _best_steps(
     order: Ints, factors: Floats, information: Floats, score: Floats, arm: Ints, codes: Floats
-) -> tuple[Floats, Ints]:
+) -> Floats:
     """Return each covariate's greatest chi-square of a step, and its place in the `order`."""
     n, n_contrasts = len(score), codes.shape[1]
-    best, place = np.zeros(len(order)), np.zeros(len(order), np.intp)
+    best = np.zeros((len(order), 2))
     totals = np.zeros((2, n_contrasts))
     for i in range(n):
         for c in range(n_contrasts):
@@ -198,6 +209,7 @@ def _best_steps(
                 part = sums[0, c] / totals[0, c]
                 variance = totals[0, c] * (part * (1 - part) + 1e-3 / n)
                 statistic += (sums[1, c] - part * totals[1, c]) ** 2 / variance
-            if statistic * factors[j, at] > best[j] * (1 + 1e-9):
-                best[j], place[j] = statistic * factors[j, at], at
-    return best / n_contrasts, place
+            statistic *= factors[j, at] / n_contrasts
+            if statistic > best[j, 0] * (1 + 1e-9):
+                best[j, 0], best[j, 1] = statistic, at
+    return best

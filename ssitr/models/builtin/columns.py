@@ -4,12 +4,15 @@ With many arms the matrix is never formed: all rows of an arm share their codes,
 taken of the terms alone, one arm at a time.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.runtime.blocks import each_block
 from ssitr.runtime.jit import vector_kernel
+from ssitr.runtime.pool import in_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +23,7 @@ class Dense:
 
     def sums(self, by_row: Floats) -> Floats:
         """Return each column's product with a vector."""
-        return self.values @ by_row
+        return np.asarray(self.values.dot(by_row))
 
     def combined(self, coefficients: Floats) -> Floats:
         """Return the linear predictor."""
@@ -29,12 +32,38 @@ class Dense:
     def gram(self, weights: Floats) -> Floats:
         """Return the weighted products of each two columns."""
         scaled = self.values * np.sqrt(weights)
-        return np.asarray(scaled @ scaled.T)
+        return np.asarray(scaled.dot(scaled.T))
 
     def variances(self, root: Floats) -> Floats:
         """Return the linear predictor's variance, if the coefficients' is ``root.T @ root``."""
         solved = root @ self.values
         return np.asarray(np.einsum("ij,ij->j", solved, solved))
+
+
+class InBlocks:
+    """The methods of `Dense`, for a matrix that is built and used in blocks that threads share."""
+
+    def __init__(self, values: Callable[[slice], Floats], n_rows: int) -> None:
+        self.blocks = each_block(lambda rows: (rows, Dense(values(rows))), n_rows)
+
+    def sums(self, by_row: Floats) -> Floats:
+        """Return each column's product with a vector."""
+        return np.asarray(sum(self._each(lambda rows, own: own.sums(by_row[rows]))))
+
+    def combined(self, coefficients: Floats) -> Floats:
+        """Return the linear predictor."""
+        return np.concatenate(self._each(lambda _, own: own.combined(coefficients)))
+
+    def gram(self, weights: Floats) -> Floats:
+        """Return the weighted products of each two columns."""
+        return np.asarray(sum(self._each(lambda rows, own: own.gram(weights[rows]))))
+
+    def variances(self, root: Floats) -> Floats:
+        """Return the linear predictor's variance, if the coefficients' is ``root.T @ root``."""
+        return np.concatenate(self._each(lambda _, own: own.variances(root)))
+
+    def _each(self, function: Callable[[slice, Dense], Floats]) -> list[Floats]:
+        return in_threads(lambda block: function(*block), self.blocks)
 
 
 class ByArm:

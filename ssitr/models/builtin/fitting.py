@@ -4,7 +4,7 @@ import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.models.builtin.candidates import Candidates, Dictionary, Residuals
-from ssitr.models.builtin.columns import ByArm, Dense, dense_columns
+from ssitr.models.builtin.columns import ByArm, InBlocks, dense_columns
 from ssitr.models.builtin.links import Link
 from ssitr.models.builtin.shrinkage import (
     UNPENALISED,
@@ -32,7 +32,7 @@ class LinkFit:
 
     noise: float
     variances: Floats
-    columns: Dense | ByArm
+    columns: InBlocks | ByArm
     _held: Floats | None
 
     def __init__(
@@ -132,14 +132,18 @@ class LinkFit:
         self.terms = terms = terms.take(order)
         widths = np.array([len(codes) for codes in self.codes])[terms.part]
         term, (used, first, second) = np.arange(len(order)).repeat(widths), terms.functions()
-        values = self.dictionary.values(used)
         code = np.arange(len(term)) - (widths.cumsum() - widths - terms.part)[term]
         codes, self._held = np.vstack(self.codes), None
+
+        def columns(rows: slice) -> Floats:
+            values = self.dictionary.values(used, rows)
+            return dense_columns(values, first, second, codes[:, rows].copy(), code)
+
         if self._arm_rows:
-            products = values[first] * values[second]
-            self.columns = ByArm(products, term, codes, code, self._arm_rows)
+            values = self.dictionary.values(used, slice(None))
+            self.columns = ByArm(values[first] * values[second], term, codes, code, self._arm_rows)
         else:
-            self.columns = Dense(dense_columns(values, first, second, codes, code))
+            self.columns = InBlocks(columns, len(self.response))
         # Three or more arms' means are exchangeable, and shrink toward each other.
         free = (terms.kind == Kind.CONSTANT) & (widths == 1)
         block, largest = np.where(free, UNPENALISED, terms.block), self.link.largest_coefficient

@@ -8,6 +8,7 @@ from scipy.special import expit
 from ssitr.arrays import Floats
 from ssitr.rules.linear.geometry import Geometry, unit_direction
 from ssitr.rules.linear.local import Projection, Window
+from ssitr.runtime.blocks import by_columns
 from ssitr.scores.scores import Scores
 from ssitr.scores.variance import chi_square
 
@@ -132,8 +133,8 @@ def _thresholds(geometry: Geometry, gains: Floats, direction: Floats | None = No
     size = len(geometry.to_params)
     slopes = np.eye(size)[1:] if direction is None else (geometry.to_params @ direction)[None]
     indices = geometry.x.T[1:] if direction is None else slopes @ geometry.x.T
-    cuts = [_best_cut(index, gains) for index in indices]
-    row = int(np.argmax([abs(excess) for excess, _ in cuts]))
+    cuts = by_columns(lambda j: np.array([_best_cut(i, gains) for i in indices[j]]), *indices.shape)
+    row = int(np.abs(cuts[:, 0]).argmax())
     excess, cut = cuts[row]
     params = slopes[row] - cut * np.eye(size)[0]
     return [geometry.direction(np.sign(excess) * params)] if excess else []

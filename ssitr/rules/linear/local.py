@@ -51,7 +51,7 @@ class Window:
     def under(cls, coordinates: Floats, weights: Floats) -> "Window":
         """Take weights that sum to 1 as they are."""
         weighted = coordinates * weights
-        return cls(weighted, weighted @ coordinates.T, weights)
+        return cls(weighted, weighted.dot(coordinates.T), weights)
 
     def solve(self, moments: Floats, ridge: float = 1e-9) -> Floats:
         """Apply the inverse of the Gram matrix, with a ridge for what the rows leave open."""
@@ -82,7 +82,7 @@ class Projection:
     def __call__(self, window: Window) -> Floats:
         """Return the coefficients, in the coordinates of directions."""
         gram = self._axes.T @ window.gram @ self._axes
-        moments = (window.weighted @ self._effect) @ self._axes
+        moments = window.weighted.dot(self._effect) @ self._axes
         total = float(window.weights @ self._effect**2)
         rows = 1 / float(window.weights @ window.weights)
         for _ in range(_UPDATES):

@@ -79,7 +79,7 @@ class Perturbation:
 
     def __call__(self, multipliers: Floats) -> Floats:
         """Return the coefficients under these row weights."""
-        return self.corrected + self.influence @ (multipliers - 1)
+        return np.asarray(self.corrected + self.influence.dot(multipliers - 1))
 
     def adjusted(self, resamples: Floats) -> Floats:
         """Return each coefficient's resamples on the scale of a rule of unit norm.
