@@ -120,7 +120,7 @@ def _correction(window: Window, scores: Scores, missed: Floats) -> float:
     odds of one over the root of the sample size. It tends to 1 where they stay wrong.
     """
     totals = scores.unit_totals(window.weighted * missed)
-    statistic, size = chi_square(totals.sum(axis=1), totals @ totals.T)
+    statistic, size = chi_square(totals.sum(axis=1), totals.dot(totals.T))
     ratio = max(statistic / max(size, 1), 1.0)
     log_odds = (size * (ratio - 1 - np.log(ratio)) - np.log(scores.freedom + 1)) / 2
     return float(expit(log_odds) * (1 - 1 / ratio))

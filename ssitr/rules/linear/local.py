@@ -58,9 +58,13 @@ class Window:
         ridged = self.gram + ridge * np.eye(len(self.gram))
         return np.asarray(lapack.dposv(ridged, moments, overwrite_a=True)[1])
 
+    def smoother(self) -> Floats:
+        """Return each row's weight in each coefficient, of shape (p, rows)."""
+        return np.asarray(self.solve(np.eye(len(self.gram))).dot(self.weighted))
+
     def regress(self, target: Floats) -> Floats:
         """Return the coefficients, with the weight of a tenth of a row on their being 0."""
-        return self.solve(self.weighted @ target, 0.1 / len(target))
+        return self.solve(self.weighted.dot(target), 0.1 / len(target))
 
 
 class Projection:

@@ -55,12 +55,13 @@ class Perturbation:
         scores, geometry, direction = fit.scores, fit.geometry, fit.direction
         to_params, n, wide = geometry.to_params, scores.n_labeled, fit.wide
         fine = Window.of(geometry.coordinates, scores.shares, direction, FINE_WIDTH / 2)
-        slopes, weights = fine.solve(fine.weighted @ fit.effect), wide.solve(wide.weighted)
+        smoother, weights = fine.smoother(), wide.smoother()
+        slopes = smoother @ fit.effect
         misfit = fit.effect - slopes @ geometry.coordinates
         steepness = _steepness(weights @ fit.effect[:n], slopes)
         imputed = steepness * slopes
         corrected = imputed + weights @ fit.missed
-        influence = steepness * to_params @ fine.solve(fine.weighted) * misfit
+        influence = steepness * to_params @ smoother * misfit
         weights = to_params @ weights
         influence[:, :n] += weights * fit.missed
         added, freedom = small_sample_terms(
