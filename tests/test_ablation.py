@@ -216,6 +216,20 @@ def idle_coefficient_misses():
     return np.mean([excludes_zero(sample, "linear")[2:] for sample in samples])
 
 
+def error_with_gaps():
+    """Of the effect, where a fifth of each covariate is missing at random."""
+    errors = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        x = pd.DataFrame(rng.normal(size=(600, 5)), columns=list("bcdef"))
+        a, effect = rng.integers(2, size=600), x.sum(axis=1) / 4
+        data = x.mask(rng.random(x.shape) < 0.2).assign(a=a, y=rng.normal((a - 0.5) * effect))
+        found = ssitr.effects("y ~ a | b + c + d + e + f", data, propensity=0.5, rng=0, n_jobs=1)
+        known = data[x.columns].sum(axis=1) / 4
+        errors.append(np.var(found.predict(data)["effect"] - known))
+    return np.mean(errors)
+
+
 def rows_wrongly_overruled():
     """Treatment helps all, and is given to 5% of some patients, though to none in this sample."""
     rng = np.random.default_rng(0)
@@ -372,6 +386,7 @@ CASES = {
         ),
         1.5,
     ),
+    "gaps": ({"design.build.indicator_positions": lambda _: ()}, error_with_gaps, 1.15),
     "log link": (
         IDENTITY,
         partial(

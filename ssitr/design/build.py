@@ -18,7 +18,7 @@ from ssitr.design.frames.table import Rows, Table
 from ssitr.design.inputs import Inputs
 from ssitr.design.limits import check_memory
 from ssitr.design.matrix.coding import split_coding
-from ssitr.design.matrix.gaps import describe_filling
+from ssitr.design.matrix.gaps import describe_filling, indicator_positions
 from ssitr.design.matrix.matrices import confounder_columns, model_columns, rule_columns, stack
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.rows.arms import lost_arms, read_arms
@@ -79,12 +79,13 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
     width = len(rule.products) + len(confounders.products)
     check_memory(len(codes), width * (1 + calibrates) + len(spec.products) * (kind == "tree"))
 
-    prices = read_cost(inputs.cost, arms, blocks)
+    prices, intercept = read_cost(inputs.cost, arms, blocks), roles.rule.intercept or not linear
+    names = (*rule.columns[intercept:], *confounders.columns)
     sample = Sample(
         weights=read_weights(inputs.weights, blocks, notes),
         cluster=read_clusters(inputs.cluster, blocks, notes),
         rule=stack(rule, blocks),
-        intercept=roles.rule.intercept or not linear,
+        intercept=intercept,
         adjust=adjusted,
         outcome=outcome,
         arm=codes,
@@ -95,6 +96,7 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
         censoring=censoring,
         surrogates=_surrogates(roles, selection.leading),
         means=read_means(inputs.outcome_model, arms, blocks),
+        indicators=indicator_positions(names),
     )
     check_support(roles, blocks)
     check_separation([*rule.factors, *confounders.factors], blocks[0], sample, inputs.cluster)
@@ -108,7 +110,6 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
         supported = np.asarray(possible.all(axis=1))
         sample = replace(sample, supported=supported, possible=possible)
         notes.append(positivity.note(arms, int(supported.sum())))
-    names = (*rule.columns[1:], *confounders.columns)
     balanced, names = _balance(roles, blocks, sample, names) if calibrates else (None, ())
     return Design(
         sample=sample,

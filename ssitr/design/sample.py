@@ -78,6 +78,8 @@ class Sample:
         The rows for which every arm is possible, where there are others.
     possible : ndarray of shape (rows, arms), or None
         In that case, which arms those are.
+    indicators : tuple of int
+        Which covariates mark gaps, counting the rule's after any intercept, then the confounders.
     """
 
     rule: Floats
@@ -98,6 +100,7 @@ class Sample:
     bounds: tuple[float, float] | None = None
     supported: Bools | None = None
     possible: Bools | None = None
+    indicators: tuple[int, ...] = ()
 
     @property
     def n_rows(self) -> int:

@@ -82,7 +82,7 @@ class BuiltIn:
             weights = overlap_weights(received, propensity, weights)
         z, codes = features.standardise(covariates(sample, slice(n))), arm_codes(received, weights)
         links, cluster = candidate_links(y, sample.bounds), sample.clusters_of(slice(n))
-        regression = regress(z, y, weights, links, codes @ received, cluster)
+        regression = regress(z, y, weights, links, codes @ received, cluster, sample.indicators)
         return cls(features, regression, codes, sample.bounds or (y.min(), y.max()))
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -63,9 +64,10 @@ class Survival:
             weights = overlap_weights(received, propensity, weights)
         z, codes = _features(features, sample), arm_codes(received, weights)
         common, by_arm = (RiskSets.of(time, died, ~died, each, weights) for each in (0 * arm, arm))
-        hazard, penalty = Hazard.fit(z, arm, codes, common), np.log(1 + died.sum())
+        fit = partial(Hazard.fit, z, arm, codes, indicators=sample.indicators)
+        hazard, penalty = fit(common), np.log(1 + died.sum())
         if died.any() and by_arm.drift(hazard.risk(z, arm)) > penalty * (sample.n_arms - 1):
-            hazard = Hazard.fit(z, arm, codes, by_arm)
+            hazard = fit(by_arm)
         own = hazard.regression.leverage if hazard.regression else np.zeros(len(arm))
         leverage = np.bincount(arm, own)[arm] / np.bincount(arm)[arm]
         edges = _edges(time, sample.censoring.horizon)

@@ -68,6 +68,7 @@ def rank_in_sequence(sample: Sample, scores: Scores, folds: Ints) -> Ranked:
         cost=np.zeros(scores.n_arms),
         sign=1.0,
         weights=scores.weights[:n],
+        indicators=sample.indicators,
     )
     for fold in range(1, folds.max() + (not scores.shrunk)):
         before, rows = np.flatnonzero(folds < fold), np.flatnonzero(folds == fold)

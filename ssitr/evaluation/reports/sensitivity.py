@@ -101,7 +101,12 @@ def covariate_shares(cross_fit: CrossFit, dropped: Bools, weights: Sequence[Floa
         cross_fit = replace(cross_fit, sample=sample)
     rule, adjust = np.split(~dropped, [sample.rule.shape[1] - sample.intercept])
     rule = np.r_[[True] * sample.intercept, rule].astype(bool)
-    fewer = replace(sample, rule=sample.rule.compress(rule, 1), adjust=sample.adjust[:, adjust])
+    fewer = replace(
+        sample,
+        rule=sample.rule.compress(rule, 1),
+        adjust=sample.adjust[:, adjust],
+        indicators=tuple(np.flatnonzero(np.isin(np.flatnonzero(~dropped), sample.indicators))),
+    )
     names = models.names and tuple(compress(models.names, ~dropped))
     without = CrossFit.of(fewer, replace(models, names=names), cross_fit.seed, cross_fit.n_jobs)
     long, short = cross_fit.held_out, without.held_out

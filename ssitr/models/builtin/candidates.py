@@ -3,6 +3,7 @@
 Candidates are ranked by their score statistics against the residuals of the current fit.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,8 +47,8 @@ class Dictionary:
     one of the effect.
     """
 
-    def __init__(self, z: Floats, weights: Floats) -> None:
-        self.z, self.shares = z, weights / weights.sum()
+    def __init__(self, z: Floats, weights: Floats, indicators: Sequence[int]) -> None:
+        self.z, self.shares, self._indicators = z, weights / weights.sum(), indicators
         self.directions = np.zeros((_N_INDICES, len(z)))
         smooth = Basis.smooth(z, weights)
         unset = Basis.constant()[np.zeros(_N_INDICES * N_SMOOTH, np.intp)]
@@ -76,8 +77,10 @@ class Dictionary:
         return Terms.of(np.array([self._indices.start]), 0, EFFECT, Kind.PROGNOSIS)
 
     def line_candidates(self, residuals: Residuals) -> Candidates:
-        """Return the covariates' lines."""
+        """Return the covariates' lines; in the effect, indicators of gaps are a kind apart."""
         terms = Terms.of(self.lines, 0, residuals.part, Kind.LINE)
+        if residuals.part == EFFECT:
+            terms.kind[np.isin(self.basis.column[self.lines], self._indicators)] = Kind.GAP
         return Candidates(terms, self._statistics(self.lines, residuals)[0], np.zeros(len(Kind)))
 
     def candidates(self, residuals: Residuals, importance: Floats) -> Candidates:

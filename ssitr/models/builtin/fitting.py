@@ -188,7 +188,7 @@ class LinkFit:
         """Return the lines' slopes in the main part and, for two arms, in the effect."""
         terms, basis = self.terms, self.dictionary.basis
         single = np.bincount(self.prior.term) == 1
-        at = np.flatnonzero((terms.kind == Kind.LINE) & single)
+        at = np.flatnonzero(np.isin(terms.kind, [Kind.LINE, Kind.GAP]) & single)
         slopes, line = np.zeros((EFFECT + 1, len(self.dictionary.z))), terms.first[at]
         coefficients = self.by_term(self.posterior.mean)[at]
         slopes[terms.part[at], basis.column[line]] = coefficients * basis.slopes[line]

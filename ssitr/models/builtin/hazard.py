@@ -4,6 +4,7 @@ The likelihood is that of Prentice and Gloeckler (1978), with a jump at each eve
 close to Cox's where no times are tied, and with no covariates it gives the Kaplan-Meier curve.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -144,12 +145,15 @@ class Hazard:
     cumulative: Floats
 
     @classmethod
-    def fit(cls, z: Floats, arm: Ints, codes: Floats, sets: RiskSets) -> "Hazard":
+    def fit(
+        cls, z: Floats, arm: Ints, codes: Floats, sets: RiskSets, indicators: Sequence[int] = ()
+    ) -> "Hazard":
         """Fit on standardised covariates, with one stratum or else one for each arm."""
         regression, risk = None, np.ones(len(arm))
         if sets.event.any():
             link, contrasts = _Profile(risk_sets=sets), codes[:, arm]
-            regression = regress(z, sets.event.astype(float), sets.weights, [link], contrasts)
+            events = sets.event.astype(float)
+            regression = regress(z, events, sets.weights, [link], contrasts, indicators=indicators)
             risk = np.exp(_log_risks(regression, codes, z)[np.arange(len(arm)), arm])
         cumulative = np.resize(sets.baseline(risk)[0], (codes.shape[1], sets.shape[1]))
         return cls(regression, codes, sets.times, cumulative)

@@ -6,6 +6,7 @@ residuals, and refits. Nothing in it is random, or depends on the order of the r
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from ssitr.models.builtin.fitting import LinkFit
 from ssitr.models.builtin.links import Link
 from ssitr.models.builtin.terms import MAIN, Terms
 from ssitr.runtime.jit import vector_kernel
+
+_LEAST_SIZE = 0.2
+"""Added to each relative mean that divides a squared error, so that the smallest do not decide."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +77,7 @@ def regress(
     links: Sequence[Link],
     contrasts: Floats | None = None,
     cluster: Ints | None = None,
+    indicators: Sequence[int] = (),
 ) -> Regression:
     """Fit the regression on whichever of the `links` predicts best.
 
@@ -87,6 +92,8 @@ def regress(
         Centred codes of the arms: one row for two arms, and otherwise one for each.
     cluster : ndarray of shape (rows,), optional
         Rows in clusters count for less, by their design effect.
+    indicators : sequence of int, optional
+        The rows of `z` that mark missing values, whose effects are shrunk apart from the others.
 
     Examples
     --------
@@ -101,7 +108,8 @@ def regress(
     if cluster is not None:
         lines = np.vstack([z, contrasts, *(z * contrasts[-1:, None])])
         weights /= design_effect(lines, y, weights, cluster)
-    fits = [LinkFit(Dictionary(covariates, weights), y, weights, link, contrasts) for link in links]
+    dictionary = partial(Dictionary, covariates, weights, indicators)
+    fits = [LinkFit(dictionary(), y, weights, link, contrasts) for link in links]
     first = fits[0]
     # Another link is followed up only if it predicts better from the lines alone.
     rivals = [fit for fit in fits[1:] if _predicts_better(fit, first, y, weights)]
@@ -130,7 +138,7 @@ def _regression(fit: LinkFit, n_covariates: int) -> Regression:
 def _predicts_better(log: LinkFit, other: LinkFit, y: Floats, weights: Floats) -> bool:
     """Compare leave-one-out errors as for a count, so that the largest means do not decide."""
     held_out = np.array([log.leave_one_out(), other.leave_one_out()]).clip(y.min(), y.max())
-    size = (held_out.mean(axis=0) - log.link.origin) / log.link.unit + 0.2
+    size = (held_out.mean(axis=0) - log.link.origin) / log.link.unit + _LEAST_SIZE
     own, others = ((y - held_out) / log.link.unit) ** 2 @ (weights / size)
     return bool(own < others)
 

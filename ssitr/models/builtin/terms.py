@@ -15,12 +15,13 @@ class Kind(IntEnum):
 
     CONSTANT = 0
     LINE = 1
-    PROGNOSIS = 2
-    CURVE = 3
-    STEP = 4
-    INDEX = 5
-    LEADING_PRODUCT = 6
-    PRODUCT = 7
+    GAP = 2
+    PROGNOSIS = 3
+    CURVE = 4
+    STEP = 5
+    INDEX = 6
+    LEADING_PRODUCT = 7
+    PRODUCT = 8
 
 
 class Terms(NamedTuple):
