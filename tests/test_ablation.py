@@ -143,6 +143,19 @@ def extrapolated_value_misses():
     return miss_rate([treated_for_all(estimated(sample), "linear") for sample in samples], 0)
 
 
+def unsupported_value_misses():
+    """Nobody is treated past a cut-off on an index, where the outcome falls."""
+
+    def index(x):
+        return total(x) - 0.7
+
+    design = {"base": lambda x: -2 * index(x).clip(0), "effect": lambda x: 2 * index(x).clip(0)}
+    samples = (
+        trial(seed, 1000, 2, chance=lambda x: (index(x) < 0) / 2, **design) for seed in range(20)
+    )
+    return miss_rate([treated_for_all(estimated(sample)) for sample in samples], 0)
+
+
 def learned_value_misses():
     """Of a rule that is fitted to noise."""
     moments = []
@@ -490,6 +503,11 @@ CASES = {
     "unseen weights": (
         {"evaluation.estimate.unseen_variance": lambda *_: 0.0},
         extrapolated_value_misses,
+        2,
+    ),
+    "common support": (
+        {"evaluation.estimate.extrapolation_variance": lambda *_: 0.0},
+        unsupported_value_misses,
         2,
     ),
     "skew allowance": (

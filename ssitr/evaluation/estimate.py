@@ -1,7 +1,7 @@
 """The mean of a column of scores over all rows, with its standard error."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ssitr.arrays import Floats
 from ssitr.evaluation.intervals import limited_skew
 from ssitr.scores.scores import Scores
-from ssitr.scores.variance import small_sample_terms, unseen_variance
+from ssitr.scores.variance import extrapolation_variance, small_sample_terms, unseen_variance
 
 SKEW_ALLOWANCE = 1.75
 """A sample that lacks the rare large values understates its skewness, which is multiplied so."""
@@ -33,16 +33,13 @@ class Estimate:
     mean : float
     totals : ndarray of shape (units,)
         Each independent unit's part in its error, in multiples of `Scores.unit`.
-    weights : ndarray of shape (labeled,)
-        The weight of each row's residual in it.
-    expected : ndarray of shape (labeled,)
-        Its square is a lower bound on the mean square of that weight over assignments.
+    weights : ndarray of shape (3, labeled)
+        The `Scores.variance_weights`, combined as the scores are in it.
     """
 
     mean: float
     totals: Floats
     weights: Floats
-    expected: Floats
 
     @classmethod
     def of(cls, column: Scores) -> "Estimate":
@@ -53,18 +50,21 @@ class Estimate:
         influence[: column.n_labeled] += column.label_weights * (missed - correction)
         totals = column.unit_totals(influence)
         totals *= np.sqrt(1 + 1 / max(column.freedom, 1)) / column.unit
-        weights, expected = column.inverse[:, 0], column.expected[:, 0]
-        return cls(plug_in + correction, totals, *(column.label_weights * [weights, expected]))
+        weights = column.label_weights * column.variance_weights[..., 0]
+        return cls(plug_in + correction, totals, weights)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        weights, expected = self.weights - other.weights, self.expected - other.expected
-        return Estimate(self.mean - other.mean, self.totals - other.totals, weights, expected)
+        totals, weights = self.totals - other.totals, self.weights - other.weights
+        return Estimate(self.mean - other.mean, totals, weights)
 
     def moments(self, scores: Scores, refit_variance: float = 0.0) -> Moments:
         """Return the moments; `scores` are those of all arms, and give the residuals."""
-        residuals = scores.scaled_residuals
-        added, freedom = map(float, small_sample_terms(self.weights, residuals, scores.known))
-        added += unseen_variance(self.weights, self.expected, residuals)
+        (weights, expected, unsupported), residuals = self.weights, scores.scaled_residuals
+        added, freedom = map(float, small_sample_terms(weights, residuals, scores.known))
+        added += max(
+            unseen_variance(weights, expected, residuals),
+            extrapolation_variance(unsupported, scores.reward / scores.unit),
+        )
         variance = float(self.totals @ self.totals)
         cubes = float(np.einsum("i,i,i", self.totals, self.totals, self.totals))
         skew = SKEW_ALLOWANCE * cubes / max(variance**1.5, 1e-300)
@@ -75,5 +75,5 @@ class Estimate:
 
 def mixture(arms: Sequence[Estimate], shares: Floats) -> Estimate:
     """Return the value of drawing each row's arm with these probabilities."""
-    parts = ([getattr(arm, field.name) for arm in arms] for field in fields(Estimate))
-    return Estimate(*(shares @ np.array(part) for part in parts))
+    mean, totals, weights = zip(*((arm.mean, arm.totals, arm.weights) for arm in arms), strict=True)
+    return Estimate(float(shares @ mean), shares @ totals, np.tensordot(shares, weights, 1))

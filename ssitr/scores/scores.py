@@ -135,9 +135,16 @@ class Scores:
         return np.asarray(self.received / self.propensity)
 
     @property
-    def expected(self) -> Floats:
-        """A contrast of these is a lower bound on the root mean square of that of `inverse`."""
-        return np.asarray(self.propensity**-0.5 - 1)
+    def variance_weights(self) -> Floats:
+        """Three arrays of shape (labeled, arms), whose contrasts guard an estimate's variance.
+
+        The first is `inverse`. A contrast of the second is a lower bound on the root mean square
+        of that of the first. The third marks a propensity that is outside the common support:
+        below that of every row that had the arm.
+        """
+        least = self.propensity.min(axis=0, where=self.received, initial=np.inf)
+        unsupported = self.propensity < least * (1 - 1e-9)
+        return np.array([self.inverse, self.propensity**-0.5 - 1, unsupported])
 
     @cached_property
     def residuals(self) -> Floats:

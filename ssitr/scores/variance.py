@@ -35,6 +35,15 @@ def unseen_variance(weights: Floats, expected: Floats, residuals: Floats) -> flo
     return float(max(np.sum(expected**2 - weights**2), 0) * np.mean(residuals**2))
 
 
+def extrapolation_variance(unsupported: Floats, outcomes: Floats) -> float:
+    """Return the variance of the outcome model's error on rows with these weights.
+
+    No patient like them had the arm, so they share that error and it does not average out. Its SD
+    is taken to be the outcome's.
+    """
+    return float(np.abs(unsupported).sum() ** 2 * outcomes.var())
+
+
 def chi_square(moments: Floats, covariance: Floats) -> tuple[float, int]:
     """Return a score statistic and its degrees of freedom; the `covariance` may be singular."""
     whitened, _, rank, _ = np.linalg.lstsq(covariance, moments, rcond=1e-10)

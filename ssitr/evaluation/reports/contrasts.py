@@ -85,8 +85,8 @@ def projection(scores: Scores, reference: int, columns: Floats) -> Estimates:
         correction, labeled = over_labeled(scores.corrections @ contrast)
         influence[:, :n] += labeled
         totals = scale * scores.unit_totals(influence)
-        weights = (over_labeled.inverse * (w @ contrast) for w in (scores.inverse, scores.expected))
-        found += map(Estimate, plug_in + correction, totals, *weights)
+        weights = over_labeled.inverse[:, None] * (scores.variance_weights @ contrast)
+        found += map(Estimate, plug_in + correction, totals, weights)
     return Estimates.of([each.moments(scores) for each in found], scores.sign)
 
 
@@ -106,11 +106,11 @@ class _LeastSquares:
 
 def _within_all(effect: Estimate, within: Scores, scores: Scores, rows: Ints) -> Estimate:
     """Lay out the estimate from some `rows` on the units and the rows of all."""
-    totals, weights = np.zeros(scores.units.max() + 1), np.zeros((2, scores.n_labeled))
+    totals, weights = np.zeros(scores.units.max() + 1), np.zeros((3, scores.n_labeled))
     units = rows if scores.cluster is None else np.arange(len(effect.totals))
     totals[units] = effect.totals * (within.unit / scores.unit)
-    weights[:, rows[: within.n_labeled]] = effect.weights, effect.expected
-    return Estimate(effect.mean, totals, *weights)
+    weights[:, rows[: within.n_labeled]] = effect.weights
+    return Estimate(effect.mean, totals, weights)
 
 
 def _interaction(found: dict[tuple[int, int], Estimate], moments: Floats, unit: float) -> float:

@@ -88,8 +88,7 @@ def rank_curves(ranked: Ranked, reference: int) -> Curves:
     benefits = ranked.predicted[:, arms] - ranked.predicted[:, [reference]]
     best, weights = scores.following(arms[benefits.argmax(axis=1)]), scores.label_weights
     benefit = best.labeled[:, 0] - scores.labeled[:, reference]
-    inverse = best.inverse[:, 0] - scores.inverse[:, reference]
-    expected = best.expected[:, 0] - scores.expected[:, reference]
+    contrast = best.variance_weights[..., 0] - scores.variance_weights[..., reference]
     priority, ranks = np.round(benefits.max(axis=1) / scores.unit, 12), np.empty((4, len(weights)))
     for fold in np.unique(ranked.folds):
         rows = ranked.folds == fold
@@ -100,7 +99,7 @@ def rank_curves(ranked: Ranked, reference: int) -> Curves:
         terms = multiples * centred
         totals = scores.unit_totals(weights * (terms - weights @ terms))
         own = weights * multiples
-        return Estimate(float(own @ benefit), totals, own * inverse, own * expected).moments(scores)
+        return Estimate(float(own @ benefit), totals, own * contrast).moments(scores)
 
     def top(share: float) -> Floats:
         return np.asarray(((share - ranks[0]) / ranks[1]).clip(0, 1))
