@@ -138,9 +138,15 @@ def value_misses(truth, runs, change=unchanged, **design):
     return miss_rate([treated_for_all(sample) for sample in samples], truth)
 
 
-def extrapolated_value_misses():
-    samples = (trial(seed, n=200, p=1, chance=lambda x: expit(12 * x[:, 0])) for seed in range(40))
-    return miss_rate([treated_for_all(estimated(sample), "linear") for sample in samples], 0)
+def rare_arm_gain_misses():
+    """Of a rule that gives a rare arm to few patients, of whom often none had it."""
+    moments = []
+    for seed in range(40):
+        sample = trial(seed, p=1, effect=lambda x: 1 + zero(x), chance=lambda x: half(x) / 20)
+        scores = analysis(imputing(sample)).training.scores
+        rule = value.value_of(scores.following((np.arange(400) < 20).astype(np.intp)))
+        moments.append((rule - value.value_of(scores.following(0))).moments(scores))
+    return miss_rate(moments, 20 / 400)
 
 
 def unsupported_value_misses():
@@ -500,14 +506,14 @@ CASES = {
         partial(value_misses, 0.2, 100, four_treated, n=60, noise=one_in_five),
         2,
     ),
-    "unseen weights": (
-        {"evaluation.estimate.unseen_variance": lambda *_: 0.0},
-        extrapolated_value_misses,
-        2,
-    ),
     "common support": (
         {"evaluation.estimate.extrapolation_variance": lambda *_: 0.0},
         unsupported_value_misses,
+        2,
+    ),
+    "common support of a rule": (
+        {"evaluation.estimate.extrapolation_variance": lambda *_: 0.0},
+        rare_arm_gain_misses,
         2,
     ),
     "skew allowance": (

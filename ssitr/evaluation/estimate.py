@@ -9,7 +9,7 @@ import numpy as np
 from ssitr.arrays import Floats
 from ssitr.evaluation.intervals import limited_skew
 from ssitr.scores.scores import Scores
-from ssitr.scores.variance import extrapolation_variance, small_sample_terms, unseen_variance
+from ssitr.scores.variance import extrapolation_variance, small_sample_terms
 
 SKEW_ALLOWANCE = 1.75
 """A sample that lacks the rare large values understates its skewness, which is multiplied so."""
@@ -33,7 +33,7 @@ class Estimate:
     mean : float
     totals : ndarray of shape (units,)
         Each independent unit's part in its error, in multiples of `Scores.unit`.
-    weights : ndarray of shape (3, labeled)
+    weights : ndarray of shape (2, labeled)
         The `Scores.variance_weights`, combined as the scores are in it.
     """
 
@@ -59,12 +59,9 @@ class Estimate:
 
     def moments(self, scores: Scores, refit_variance: float = 0.0) -> Moments:
         """Return the moments; `scores` are those of all arms, and give the residuals."""
-        (weights, expected, unsupported), residuals = self.weights, scores.scaled_residuals
+        (weights, unsupported), residuals = self.weights, scores.scaled_residuals
         added, freedom = map(float, small_sample_terms(weights, residuals, scores.known))
-        added += max(
-            unseen_variance(weights, expected, residuals),
-            extrapolation_variance(unsupported, scores.reward / scores.unit),
-        )
+        added += extrapolation_variance(unsupported, scores.reward / scores.unit)
         variance = float(self.totals @ self.totals)
         cubes = float(np.einsum("i,i,i", self.totals, self.totals, self.totals))
         skew = SKEW_ALLOWANCE * cubes / max(variance**1.5, 1e-300)

@@ -135,16 +135,15 @@ class Scores:
         return np.asarray(self.received / self.propensity)
 
     @property
-    def variance_weights(self) -> Floats:
-        """Three arrays of shape (labeled, arms), whose contrasts guard an estimate's variance.
-
-        The first is `inverse`. A contrast of the second is a lower bound on the root mean square
-        of that of the first. The third marks a propensity that is outside the common support:
-        below that of every row that had the arm.
-        """
+    def unsupported(self) -> Bools:
+        """Mark each propensity that is below that of every row that had the arm."""
         least = self.propensity.min(axis=0, where=self.received, initial=np.inf)
-        unsupported = self.propensity < least * (1 - 1e-9)
-        return np.array([self.inverse, self.propensity**-0.5 - 1, unsupported])
+        return np.asarray(self.propensity < least * (1 - 1e-9))
+
+    @property
+    def variance_weights(self) -> Floats:
+        """`inverse` and `unsupported`, stacked, since an estimate combines both as its scores."""
+        return np.array([self.inverse, self.unsupported])
 
     @cached_property
     def residuals(self) -> Floats:

@@ -26,15 +26,6 @@ def small_sample_terms(
     return shortfall * prior / (prior + rows), known * rows + PRIOR_ROWS
 
 
-def unseen_variance(weights: Floats, expected: Floats, residuals: Floats) -> float:
-    """Return the variance of the large weights that the propensity implies and no row drew.
-
-    Where the arms barely overlap, the estimate rests on the outcome model for the patients who
-    almost never get an arm, and no residual shows that error.
-    """
-    return float(max(np.sum(expected**2 - weights**2), 0) * np.mean(residuals**2))
-
-
 def extrapolation_variance(unsupported: Floats, outcomes: Floats) -> float:
     """Return the variance of the outcome model's error on rows with these weights.
 

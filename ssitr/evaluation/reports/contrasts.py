@@ -106,7 +106,7 @@ class _LeastSquares:
 
 def _within_all(effect: Estimate, within: Scores, scores: Scores, rows: Ints) -> Estimate:
     """Lay out the estimate from some `rows` on the units and the rows of all."""
-    totals, weights = np.zeros(scores.units.max() + 1), np.zeros((3, scores.n_labeled))
+    totals, weights = np.zeros(scores.units.max() + 1), np.zeros((2, scores.n_labeled))
     units = rows if scores.cluster is None else np.arange(len(effect.totals))
     totals[units] = effect.totals * (within.unit / scores.unit)
     weights[:, rows[: within.n_labeled]] = effect.weights
