@@ -18,10 +18,11 @@ from ssitr.models.builtin.shrinkage import Prior, adapted_variances, ridge
 from ssitr.models.builtin.terms import Kind, Terms
 from ssitr.models.learners import Models
 from ssitr.rules.linear import perturbation
-from ssitr.rules.linear.geometry import unit
+from ssitr.rules.linear.geometry import normalised
 from ssitr.rules.linear.learn import LinearLearner
 from ssitr.rules.linear.paper import Method
 from ssitr.rules.linear.perturbation import Perturbation
+from ssitr.rules.tree.learn import TreeLearner
 from ssitr.scores.cross_fit import CrossFit
 
 LEARNER = LinearLearner(intercept=True, method=Method())
@@ -117,6 +118,24 @@ def regret(effect, change=unchanged, model=None, runs=3, best=None, **design):
     return np.mean(effect(x) * (((best or effect)(x) >= 0) - treated))
 
 
+def tree_of(sample, shrunk=True):
+    training = analysis(sample).training
+    training = replace(training, scores=replace(training.scores, shrunk=shrunk))
+    learner = TreeLearner(2, 20, False, True, np.arange(2), None, 1)
+    return learner(sample.rule[:, 1:], training).tree
+
+
+def splits_on_noise(change=unchanged, shrunk=True):
+    return sum(len(tree_of(change(trial(seed, n=200)), shrunk).leaves) - 1 for seed in range(30))
+
+
+def tree_regret(effect, modelled, n, runs):
+    x = population(2)
+    samples = (imputing(trial(seed, n, 2, effect=effect), modelled) for seed in range(runs))
+    treated = np.mean([tree_of(sample).predict(x) for sample in samples], axis=0)
+    return np.mean(effect(x) * ((effect(x) >= 0) - treated))
+
+
 def treated_for_all(sample, model=None):
     scores = analysis(sample, model).training.scores
     return value.value_of(scores.following(1)).moments(scores)
@@ -193,7 +212,7 @@ def dominant_coefficient_misses():
     for raw in rng.normal(truth, 0.2, (200, 8)):
         linear = Perturbation(raw, 0 * raw, None, truth > 1, truth > 1)
         adjusted = linear.adjusted(rng.normal(raw, 0.2, (200, 8)))
-        lower, upper = interval(unit(raw), adjusted, 0.05, "skew", 200)
+        lower, upper = interval(normalised(raw), adjusted, 0.05, "skew", 200)
         missed += not lower[0] <= truth[0] <= upper[0]
     return missed / 200
 
@@ -488,8 +507,28 @@ CASES = {
         partial(regret, lambda x: x[:, 0] + x[:, 1], imputing, runs=20, p=2),
         1.4,
     ),
+    "a split's least penalty": ({"rules.tree.learn.LEAST_PENALTY": 0}, splits_on_noise, 1.25),
+    "a split's penalty for noise": (
+        {"rules.tree.learn.NOISE_PENALTY": 0},
+        partial(splits_on_noise, imputing, shrunk=False),
+        2,
+    ),
+    "a tree's correction": (
+        {"rules.tree.learn.HALF_CORRECTED_ROWS": np.inf},
+        partial(tree_regret, first, zero, n=4000, runs=1),
+        2,
+    ),
+    "a tree's imputation": (
+        {"rules.tree.learn.HALF_CORRECTED_ROWS": 0},
+        partial(tree_regret, *[lambda x: first(x) / 5] * 2, n=400, runs=10),
+        2,
+    ),
     "skewness adjustment": (
-        {"rules.linear.perturbation.Perturbation.adjusted": lambda _, resamples: unit(resamples)},
+        {
+            "rules.linear.perturbation.Perturbation.adjusted": lambda _, resamples: normalised(
+                resamples
+            )
+        },
         dominant_coefficient_misses,
         2,
     ),

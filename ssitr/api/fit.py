@@ -19,7 +19,7 @@ from ssitr.results.deferred import Deferred
 from ssitr.results.linear import LinearRule
 from ssitr.rules.budget import Budget
 from ssitr.rules.linear.constrained import ConstrainedLearner
-from ssitr.rules.linear.geometry import per_sd
+from ssitr.rules.linear.descriptions import per_sd
 from ssitr.rules.linear.learn import METHODS
 from ssitr.rules.linear.paper import Method, optimal_labeled_share
 from ssitr.scores.resampling import MOST_RESAMPLES, PERTURBATIONS

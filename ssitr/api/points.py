@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +12,10 @@ from ssitr.design.checks.positivity import Positivity
 from ssitr.design.design import Design
 from ssitr.design.matrix.readings import FittedReading, Reading, find_readings
 from ssitr.evaluation.analyses.linear import LinearAnalysis
-from ssitr.evaluation.held_out import hold_out
-from ssitr.evaluation.value import estimate_values
-from ssitr.models.features import fences
+from ssitr.evaluation.analyses.points import round_rule
 from ssitr.results.deferred import Deferred
 from ssitr.results.points import Item, PointScore
 from ssitr.rules.budget import Budget
-from ssitr.rules.linear.points import Rounding
 from ssitr.rules.linear.ranges import range_of, round_cuts
 
 
@@ -42,18 +39,12 @@ def _score(
     sample, items = analysis.cross_fit.sample, []
     ranges = np.empty((sample.n_rows, len(readings)), np.int16, order="F")
     for at, each in enumerate(readings):
-        values, levels = each.values(sample.rule), each.reading.levels
-        flag = not levels and _is_flag(values)
-        cuts = np.arange(1.0, len(levels)) if levels else round_cuts(values)
+        column, levels = each.values(sample.rule), each.reading.levels
+        flag = not levels and _is_flag(column)
+        cuts = np.arange(1.0, len(levels)) if levels else round_cuts(column)
         items.append((replace(each.reading, levels=("0", "1")) if flag else each.reading, cuts))
-        ranges[:, at] = range_of(values, cuts)
-    columns = [each.columns for each in readings]
-    x, training = sample.rule, analysis.cross_fit.training
-    limit = budget or Budget(1.0, sample.target_weights)
-    rounding = Rounding(x, fences(x), ranges, columns, limit.weights, limit.share, training)
-    final = rounding(analysis.final)
-    refitted = [*map(rounding, analysis.refitted)]
-    held_out = hold_out(analysis.cross_fit, cast(Floats, ranges), final, refitted, bool(budget))
+        ranges[:, at] = range_of(column, cuts)
+    final, values = round_rule(analysis, ranges, [each.columns for each in readings], budget)
     choices = [final.predict(ranges), analysis.final.predict(sample.rule)]
     if positivity:
         choices = [positivity.overruled(sample.rule.T, choice) for choice in choices]
@@ -66,7 +57,7 @@ def _score(
         budget=budget.stated if budget else None,
         share=float(np.average(choices[0], weights=sample.weights)),
         agreement=float(np.average(np.equal(*choices), weights=sample.weights)),
-        values=estimate_values(held_out),
+        values=values,
         unrounded=float(analysis.values().value[0]),
         maximize=sample.sign > 0,
         fitted_outcomes=sample.outcome,

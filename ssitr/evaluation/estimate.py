@@ -44,10 +44,10 @@ class Estimate:
     @classmethod
     def of(cls, column: Scores) -> "Estimate":
         """Add the labeled rows' weighted mean correction to the mean imputation of all rows."""
-        imputed, missed = column.imputed[:, 0], column.corrections[:, 0]
-        plug_in, correction = float(column.shares @ imputed), float(column.label_weights @ missed)
+        imputed, residual = column.imputed[:, 0], column.corrections[:, 0]
+        plug_in, correction = float(column.shares @ imputed), float(column.label_weights @ residual)
         influence = column.shares * (imputed - plug_in)
-        influence[: column.n_labeled] += column.label_weights * (missed - correction)
+        influence[: column.n_labeled] += column.label_weights * (residual - correction)
         totals = column.unit_totals(influence)
         totals *= np.sqrt(1 + 1 / max(column.freedom, 1)) / column.unit
         weights = column.label_weights * column.variance_weights[..., 0]
@@ -60,7 +60,7 @@ class Estimate:
     def moments(self, scores: Scores, refit_variance: float = 0.0) -> Moments:
         """Return the moments; `scores` are those of all arms, and give the residuals."""
         (weights, unsupported), residuals = self.weights, scores.scaled_residuals
-        added, freedom = map(float, small_sample_terms(weights, residuals, scores.known))
+        added, freedom = map(float, small_sample_terms(weights, residuals, scores.measured_share))
         added += extrapolation_variance(unsupported, scores.reward / scores.unit)
         variance = float(self.totals @ self.totals)
         cubes = float(np.einsum("i,i,i", self.totals, self.totals, self.totals))

@@ -80,12 +80,8 @@ class Effects(AnalysisResult, Savable):
         """Each labeled row's doubly robust score for each effect; None once loaded."""
         if self.analysis is None or self.baseline is None:
             return None
-        scores, rows = self.analysis.scores, self.baseline.blocks[0]
-        by_arm = scores.sign * scores.labeled[: len(rows)]
-        effects = np.delete(
-            by_arm - by_arm[:, [self.analysis.reference]], self.analysis.reference, 1
-        )
-        return pd.DataFrame(effects, rows.index, self.compared)
+        index = self.baseline.blocks[0].index
+        return pd.DataFrame(self.analysis.effect_scores()[: len(index)], index, self.compared)
 
     @property
     def compared(self) -> pd.Index:

@@ -30,7 +30,7 @@ from ssitr.results.summaries.linear import (
 from ssitr.results.summaries.value import value_section
 from ssitr.results.summaries.verdict import linear_doubt
 from ssitr.results.tables.diagnostics import Diagnostics
-from ssitr.rules.linear.learn import share_treating
+from ssitr.rules.linear.descriptions import share_treating
 from ssitr.rules.linear.sparse import Selection
 
 

@@ -13,9 +13,10 @@ from ssitr.models.learners import Models
 from ssitr.runtime.lazy import cached_property
 from ssitr.runtime.parallel import run_tasks
 from ssitr.runtime.pool import on_cores
-from ssitr.scores.folds import make_folds, thin
+from ssitr.scores.folds import make_folds
 from ssitr.scores.nuisance import Nuisance
 from ssitr.scores.scores import Scores
+from ssitr.scores.thinning import thin
 
 Result = TypeVar("Result")
 

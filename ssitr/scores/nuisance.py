@@ -13,8 +13,8 @@ from ssitr.models.outcome import Outcome, fit_outcome
 from ssitr.models.propensity import Propensity, clip_propensity, fit_propensity, propensity_floor
 from ssitr.runtime.blocks import by_block
 from ssitr.scores.endpoints import Endpoint, fit_endpoint
-from ssitr.scores.folds import thin
 from ssitr.scores.scores import Scores
+from ssitr.scores.thinning import thin
 
 _POOL = 2, 2000
 """The pool of the propensity and labeling: rows for each labeled row, and the fewest."""

@@ -89,7 +89,7 @@ class Scores:
         return len(self.recorded)
 
     @property
-    def known(self) -> float:
+    def measured_share(self) -> float:
         """The share of the labeled rows whose outcome is known."""
         return self.n_measured / max(self.n_labeled, 1)
 

@@ -1,4 +1,4 @@
-"""Guards for sandwich variances that rest on few rows, and the statistic of a score test."""
+"""What a sandwich variance lacks where few rows, or none, show the noise."""
 
 import numpy as np
 
@@ -9,21 +9,21 @@ PRIOR_ROWS = 10.0
 
 
 def small_sample_terms(
-    weights: Floats, residuals: Floats, known: float = 1.0
+    weights: Floats, residuals: Floats, measured: float = 1.0
 ) -> tuple[Floats, Floats]:
     """Return variance to add to each estimate ``weights @ residuals``, and its degrees of freedom.
 
     A rare arm, a rare level or a rare event leaves few residuals to show the noise, and they
     usually show too little. Where their variance is below that of all rows, it is shrunk toward
     it, the more so for heavy tails. The degrees of freedom are Satterthwaite's, and count
-    only the share of the rows whose outcome is `known`.
+    only the share of the rows whose outcome is `measured`.
     """
     squares, spread = weights**2, residuals**2
     total, pooled = squares.sum(axis=-1), spread.mean() + 1e-300
     rows = 1 / (((squares / (total[..., None] + 1e-300)) ** 2).sum(axis=-1) + 1e-12)
     prior = PRIOR_ROWS * max((spread / pooled).var() / 2, 1)
     shortfall = np.maximum(pooled * total - squares @ spread, 0)
-    return shortfall * prior / (prior + rows), known * rows + PRIOR_ROWS
+    return shortfall * prior / (prior + rows), measured * rows + PRIOR_ROWS
 
 
 def extrapolation_variance(unsupported: Floats, outcomes: Floats) -> float:
@@ -33,9 +33,3 @@ def extrapolation_variance(unsupported: Floats, outcomes: Floats) -> float:
     is taken to be the outcome's.
     """
     return float(np.abs(unsupported).sum() ** 2 * outcomes.var())
-
-
-def chi_square(moments: Floats, covariance: Floats) -> tuple[float, int]:
-    """Return a score statistic and its degrees of freedom; the `covariance` may be singular."""
-    whitened, _, rank, _ = np.linalg.lstsq(covariance, moments, rcond=1e-10)
-    return float(moments @ whitened), int(rank)

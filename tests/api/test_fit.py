@@ -16,7 +16,7 @@ import ssitr
 from ssitr import SsitrError
 from ssitr.datasets import two_arm
 from ssitr.rules.linear.learn import METHODS
-from ssitr.scores.folds import thin
+from ssitr.scores.thinning import thin
 
 FORMULA = "y ~ a | x1 + x2 + x3 + x5"
 DATA = two_arm("K").sample(300, 400, rng=0)

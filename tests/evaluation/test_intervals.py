@@ -11,17 +11,17 @@ from ssitr.evaluation.intervals import (
     mean_p_values,
     p_values,
 )
-from ssitr.rules.linear.geometry import unit
+from ssitr.rules.linear.geometry import normalised
 from ssitr.rules.linear.perturbation import Perturbation, adjusted_about
 
 
 def gaussian_fit(rng, truth, noise, count=300):
     raw = truth + noise * rng.normal(size=len(truth))
-    return unit(raw), raw + noise * rng.normal(size=(count, len(truth)))
+    return normalised(raw), raw + noise * rng.normal(size=(count, len(truth)))
 
 
 def percentile(estimate, draws):
-    return interval(estimate, unit(draws), 0.05, "percentile", 200)
+    return interval(estimate, normalised(draws), 0.05, "percentile", 200)
 
 
 def adjusted(estimate, draws):
@@ -30,13 +30,13 @@ def adjusted(estimate, draws):
 
 
 def adjusted_from_unit_norm(estimate, draws):
-    return interval(estimate, adjusted_about(estimate, unit(draws)), 0.05, "skew", 200)
+    return interval(estimate, adjusted_about(estimate, normalised(draws)), 0.05, "skew", 200)
 
 
 @given(st.integers(0, 999), st.sampled_from([0.02, 0.3, 3]), st.sampled_from([0.001, 0.05, 0.3]))
 def test_p_values_agree_with_intervals(seed, noise, alpha):
     estimate, draws = gaussian_fit(np.random.default_rng(seed), np.array([1, -0.3, 0, 0.05]), noise)
-    draws = adjusted_about(estimate, unit(draws))
+    draws = adjusted_about(estimate, normalised(draws))
     lower, upper = interval(estimate, draws, alpha, "skew", 50)
     assert np.array_equal((lower > 0) | (upper < 0), p_values(estimate, draws, 50) < alpha)
     assert ((lower >= -1) & (lower <= estimate) & (estimate <= upper) & (upper <= 1)).all()
@@ -44,7 +44,7 @@ def test_p_values_agree_with_intervals(seed, noise, alpha):
 
 @pytest.mark.parametrize("skew", [adjusted, adjusted_from_unit_norm])
 def test_the_adjustment_covers_a_dominant_coefficient_where_percentiles_fail(skew):
-    rng, truth = np.random.default_rng(0), unit(np.array([3.0, 1, 0, 0, 0, 0, 0]))
+    rng, truth = np.random.default_rng(0), normalised(np.array([3.0, 1, 0, 0, 0, 0, 0]))
     fits = [gaussian_fit(rng, truth, 0.15) for _ in range(300)]
 
     def coverage(method):

@@ -10,7 +10,7 @@ from scipy.stats import norm
 from ssitr.models.builtin import shrinkage
 from ssitr.models.builtin.links import Link, Log, Logit
 from ssitr.models.builtin.regression import regress
-from ssitr.models.builtin.shrinkage import Prior, adapted_variances, ridge, unshown_variances
+from ssitr.models.builtin.shrinkage import Prior, adapted_variances, excess_variances, ridge
 
 ERROR = 0.05
 
@@ -36,7 +36,7 @@ def test_orthogonal_columns_get_the_exact_posterior_of_the_mixture(z, sparse):
         posterior = ridge(np.eye(4) / ERROR**2, estimates / ERROR**2, variances)
         variances = adapted_variances(posterior, prior, ERROR)
     mean, variance = enumerated(estimates, prior)
-    spread = (posterior.root**2).sum(axis=0) + unshown_variances(posterior, prior, ERROR)[0]
+    spread = (posterior.root**2).sum(axis=0) + excess_variances(posterior, prior, ERROR)[0]
     assert posterior.mean == pytest.approx(mean, rel=1e-6)
     assert spread == pytest.approx(variance, rel=1e-6)
 

@@ -9,8 +9,9 @@ from ssitr.design.build import build_design
 from ssitr.design.inputs import Inputs
 from ssitr.models.learners import Models
 from ssitr.scores.cross_fit import CrossFit
-from ssitr.scores.folds import make_folds, thin
+from ssitr.scores.folds import make_folds
 from ssitr.scores.resampling import PERTURBATIONS
+from ssitr.scores.thinning import thin
 
 FORMULA = "y ~ a | x1 + x2 + x3 + x4 + x5 + x6"
 

@@ -55,6 +55,11 @@ class EffectsAnalysis:
         with on_cores(self.cross_fit.n_jobs):
             return rank_in_sequence(self.cross_fit.sample, self._held_out, self.cross_fit.folds)
 
+    def effect_scores(self) -> Floats:
+        """Return each labeled row's score for each effect, in the outcome's direction."""
+        by_arm = self.scores.sign * self.scores.labeled
+        return np.delete(by_arm - by_arm[:, [self.reference]], self.reference, axis=1)
+
     def average(self) -> Estimates:
         """Return the average effects."""
         effects = mean_effects(self.scores, self.reference)

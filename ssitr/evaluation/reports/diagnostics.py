@@ -11,8 +11,8 @@ from ssitr.models.features import covariates
 from ssitr.models.propensity import propensity_floor
 from ssitr.rules.fusion.calibration import effective_size
 from ssitr.runtime.blocks import block_total
+from ssitr.scores.chi_square import chi_square
 from ssitr.scores.cross_fit import CrossFit
-from ssitr.scores.variance import chi_square
 
 N_BINS = 40
 _LEAST_ROWS = 5

@@ -7,8 +7,8 @@ from scipy.special import chdtrc, ndtr, ndtri
 
 from ssitr.arrays import Floats
 from ssitr.evaluation.reports.ranking import Ranked
+from ssitr.scores.chi_square import chi_square
 from ssitr.scores.scores import Scores
-from ssitr.scores.variance import chi_square
 
 _NEGLIGIBLE = 1e-20
 

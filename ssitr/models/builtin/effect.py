@@ -68,7 +68,7 @@ class Surface:
             coefficients=regression.coefficients[in_use],
             loadings=np.vstack([np.ones(codes.shape[1]), codes])[part].T,
             root=root,
-            diagonal=regression.unshown + remainder,
+            diagonal=regression.excess + remainder,
             contrasts=contrasts,
             offsets=link.origin * contrasts.sum(axis=1, keepdims=True).round(),
         )

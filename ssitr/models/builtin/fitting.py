@@ -10,8 +10,8 @@ from ssitr.models.builtin.shrinkage import (
     UNPENALISED,
     Prior,
     adapted_variances,
+    excess_variances,
     ridge,
-    unshown_variances,
 )
 from ssitr.models.builtin.terms import EFFECT, MAIN, Kind, Terms
 
@@ -114,13 +114,13 @@ class LinkFit:
         return self.link.mean(self.predictor - shift)
 
     def covariance(self) -> tuple[Floats, Floats]:
-        """Return the `root` and the `unshown` variances of a `Regression`."""
+        """Return the `root` and the `excess` variances of a `Regression`."""
         terms, error = self.terms.take(self.prior.term), np.sqrt(self.noise / self.precision.sum())
-        own, omitted = unshown_variances(self.posterior, self.prior, error)
+        own, omitted = excess_variances(self.posterior, self.prior, error)
         by_part = omitted.reshape(-1, len(Kind)).sum(axis=1)
-        unshown = own + (terms.kind == Kind.CONSTANT) * by_part[terms.part]
+        excess = own + (terms.kind == Kind.CONSTANT) * by_part[terms.part]
         scale = np.where(terms.part == MAIN, 1, self.spread)
-        return self.posterior.root / scale, unshown / scale**2
+        return self.posterior.root / scale, excess / scale**2
 
     @property
     def _parts(self) -> range:

@@ -40,9 +40,9 @@ class Regression:
         The share of each term's unshrunk coefficients that is kept.
     leverage : ndarray of shape (rows,)
         The weight of each fitted row's outcome in its own fitted value.
-    root, unshown : ndarray
+    root, excess : ndarray
         The covariance of the main part's coefficients, and then of the effects', is
-        ``root.T @ root + diag(unshown)``. The constants' includes the terms that were left out.
+        ``root.T @ root + diag(excess)``. The constants' includes the terms that were left out.
     """
 
     link: Link
@@ -53,7 +53,7 @@ class Regression:
     retained: Floats
     leverage: Floats
     root: Floats
-    unshown: Floats
+    excess: Floats
 
     def columns(self, z: Floats) -> Floats:
         """Return a row of values for each term."""

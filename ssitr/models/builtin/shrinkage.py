@@ -97,7 +97,7 @@ def adapted_variances(posterior: Posterior, prior: Prior, error: float) -> Float
     return np.where(prior.block[prior.term] == UNPENALISED, old, np.sqrt(new * old))
 
 
-def unshown_variances(posterior: Posterior, prior: Prior, error: float) -> tuple[Floats, Floats]:
+def excess_variances(posterior: Posterior, prior: Prior, error: float) -> tuple[Floats, Floats]:
     """Return what the mixture's posterior variance has beyond the ridge's.
 
     For each coefficient, that is the doubt about how far to shrink it. For each block, it is the

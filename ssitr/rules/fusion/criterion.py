@@ -63,11 +63,11 @@ def count_prior(arms: Likelihood) -> Floats:
     term normalises `size_prior`, which therefore leaves each number of groups as likely as it was.
     """
     sizes, n_arms = arms.precision[:, 0, 0], len(arms.precision)
-    founders = np.poly(-sizes / sizes.mean())[1:] / binom(n_arms, np.arange(n_arms) + 1)
+    size_totals = np.poly(-sizes / sizes.mean())[1:] / binom(n_arms, np.arange(n_arms) + 1)
     concentrations = np.geomspace(_LEAST_CONCENTRATION, max(n_arms / 4, 1), 30)[:, None]
     normaliser = gammaln(concentrations) - gammaln(concentrations + n_arms)
     counts = np.logaddexp.reduce(np.arange(n_arms) * np.log(concentrations) + normaliser)
-    return np.asarray(counts - np.log(founders + 1e-300))
+    return np.asarray(counts - np.log(size_totals + 1e-300))
 
 
 def likeliest_prior(likelihood: Likelihood, variances: Floats) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.rules.budget import Budget, priced
-from ssitr.rules.linear.geometry import unit
+from ssitr.rules.linear.geometry import normalised
 from ssitr.rules.linear.learn import LinearFit, LinearLearner
 from ssitr.rules.linear.paper import Method
 from ssitr.rules.linear.perturbation import Perturbation
@@ -55,7 +55,7 @@ class BudgetedFit(LinearFit):
         params = linear(multipliers)
         params[0] += self.price / self.corrected.scores.unit
         budget = self._perturbed(multipliers)
-        within = _meeting(budget, self.corrected.geometry.x, params)
+        within = _on_budget(budget, self.corrected.geometry.x, params)
         if within[0] >= params[0]:
             return params
         if self.cells is None:
@@ -69,7 +69,9 @@ class BudgetedFit(LinearFit):
         if self.paper is None:
             return start, end
         budget, x = self._perturbed(multipliers), self.corrected.geometry.x
-        return start, unit(_meeting(replace(budget, share=budget.used(x @ start >= 0)), x, end))
+        return start, normalised(
+            _on_budget(replace(budget, share=budget.used(x @ start >= 0)), x, end)
+        )
 
     def _perturbed(self, multipliers: Floats) -> Budget:
         return Budget(self.share, self.corrected.scores.weights * multipliers)
@@ -86,16 +88,16 @@ def fit_within(budget: Budget, learner: LinearLearner, x: Floats, training: Trai
     start = fit.params if _divides(fit) else trend
     if free.paper is not None:
         fit = learner(x, replace(training, scores=priced(training.scores, price)))
-    start, cells = _meeting(budget, x, start), None
-    params = _meeting(budget, x, fit.params) if _divides(fit) else start
+    start, cells = _on_budget(budget, x, start), None
+    params = _on_budget(budget, x, fit.params) if _divides(fit) else start
     if budget.used(x @ params >= 0) < _ENOUGH * budget.share:
         distinct, position = cells = np.unique(x[training.rows], axis=0, return_inverse=True)
         weights, gains = training.scores.weights, free.corrected.gains
         weights, gains = (np.bincount(position, each).astype(float) for each in (weights, gains))
         params = _past_ties(Budget(budget.share, weights), distinct, gains, params)
-        start = params = _meeting(budget, x, params)
+        start = params = _on_budget(budget, x, params)
     corrected = replace(fit.corrected, direction=geometry.direction(start))
-    return BudgetedFit(unit(params), corrected, fit.paper, budget.share, price, free, cells)
+    return BudgetedFit(normalised(params), corrected, fit.paper, budget.share, price, free, cells)
 
 
 def _find_price(
@@ -126,7 +128,7 @@ def _past_ties(budget: Budget, x: Floats, gains: Floats, params: Floats) -> Floa
     spread, varying = x.std(axis=0), np.flatnonzero(np.ptp(x, axis=0))
     while len(varying) and budget.used(x @ params >= 0) < _ENOUGH * budget.share:
         axes = np.eye(len(params))[varying] * ((x @ params).std() or 1.0) / spread[varying, None]
-        moved = (_meeting(budget, x, params + move * axis) for move in _MOVES for axis in axes)
+        moved = (_on_budget(budget, x, params + move * axis) for move in _MOVES for axis in axes)
         if earned(best := max(moved, key=earned)) <= earned(params):
             break
         params = best
@@ -138,7 +140,7 @@ def _divides(fit: LinearFit) -> bool:
     return bool(np.ptp(fit.predict(fit.corrected.geometry.x)))
 
 
-def _meeting(budget: Budget, x: Floats, params: Floats) -> Floats:
+def _on_budget(budget: Budget, x: Floats, params: Floats) -> Floats:
     """Return the same slopes, with the intercept that uses the budget."""
     slopes = np.r_[0, params[1:]]
     return np.append(-budget.cutoff(x @ slopes), params[1:])

@@ -9,8 +9,8 @@ from ssitr.arrays import Floats
 from ssitr.rules.linear.geometry import Geometry, unit_direction
 from ssitr.rules.linear.local import Projection, Window
 from ssitr.runtime.blocks import by_columns
+from ssitr.scores.chi_square import chi_square
 from ssitr.scores.scores import Scores
-from ssitr.scores.variance import chi_square
 
 FINE_WIDTH = 1.3
 """The bandwidth for the imputed effect, which has little noise; see `Window.of`."""
@@ -32,24 +32,24 @@ class Corrected:
     ----------
     geometry : Geometry
     scores : Scores
-    effect, missed : ndarray
+    effect, residual : ndarray
         The imputed effect on all rows, and what the scores add to it on labeled rows, both in
         units of `Scores.unit`.
     correction : float
-        The share of `missed` that is used, from 0 to 1.
+        The share of `residual` that is used, from 0 to 1.
     direction : ndarray
     """
 
     geometry: Geometry
     scores: Scores
     effect: Floats
-    missed: Floats
+    residual: Floats
     correction: float
     direction: Floats
 
     @property
     def wide(self) -> Window:
-        """The window about the boundary for `missed`."""
+        """The window about the boundary for `residual`."""
         return _wide(self.geometry, self.scores, self.direction)
 
     @property
@@ -62,21 +62,23 @@ class Corrected:
 def fit_corrected(geometry: Geometry, scores: Scores) -> Corrected:
     """Solve for the imputed effect, and again with as much correction as the data call for."""
     effect = np.diff(scores.imputed)[:, 0] / scores.unit
-    missed = np.diff(scores.corrections)[:, 0] / scores.unit
+    residual = np.diff(scores.corrections)[:, 0] / scores.unit
     gains = scores.shares * effect
     project = Projection(geometry, effect)
     trend = project(Window.under(geometry.coordinates, scores.shares))
     start = _best([unit_direction(trend), *_thresholds(geometry, gains)], geometry, gains)
     direction = _solve(geometry, scores, project, None, start)
-    correction = _correction(_wide(geometry, scores, direction), scores, missed)
+    correction = _correction(_wide(geometry, scores, direction), scores, residual)
     if correction > 0.01:
-        direction = _solve(geometry, scores, project, correction * missed, direction)
-        gains[: len(missed)] += correction * scores.label_weights * missed
+        direction = _solve(geometry, scores, project, correction * residual, direction)
+        gains[: len(residual)] += correction * scores.label_weights * residual
     best = _best([direction, start, *_thresholds(geometry, gains, direction)], geometry, gains)
-    return Corrected(geometry, scores, effect, missed, correction, _cleared(best, geometry))
+    return Corrected(
+        geometry, scores, effect, residual, correction, _beyond_the_data(best, geometry)
+    )
 
 
-def _cleared(direction: Floats, geometry: Geometry) -> Floats:
+def _beyond_the_data(direction: Floats, geometry: Geometry) -> Floats:
     """Move a boundary that no row crosses far out, so that no new row crosses it by chance."""
     index = direction @ geometry.coordinates
     if not geometry.intercept or index.min() < 0 <= index.max():
@@ -98,14 +100,14 @@ def _solve(
     geometry: Geometry,
     scores: Scores,
     project: Projection,
-    missed: Floats | None,
+    residual: Floats | None,
     direction: Floats,
 ) -> Floats:
     """Move the boundary toward its local regression, by steps that shorten so that it settles."""
     for step in range(_STEPS):
         target = project(_fine(geometry, scores, direction))
-        if missed is not None:
-            target += _wide(geometry, scores, direction).regress(missed)
+        if residual is not None:
+            target += _wide(geometry, scores, direction).regress(residual)
         move = unit_direction(target) - direction
         direction = unit_direction(direction + move / (1 + step / 3))
         if move @ move < 1e-6:
@@ -113,13 +115,13 @@ def _solve(
     return direction
 
 
-def _correction(window: Window, scores: Scores, missed: Floats) -> float:
+def _correction(window: Window, scores: Scores, residual: Floats) -> float:
     """Return the posterior share of the correction's local regression that is signal.
 
     It is the James-Stein factor, times the chance that the imputations miss anything, at prior
     odds of one over the root of the sample size. It tends to 1 where they stay wrong.
     """
-    totals = scores.unit_totals(window.weighted * missed)
+    totals = scores.unit_totals(window.weighted * residual)
     statistic, size = chi_square(totals.sum(axis=1), totals.dot(totals.T))
     ratio = max(statistic / max(size, 1), 1.0)
     log_odds = (size * (ratio - 1 - np.log(ratio)) - np.log(scores.freedom + 1)) / 2

@@ -9,7 +9,7 @@ from ssitr.arrays import Floats
 from ssitr.models.features import fences
 
 
-def unit(vector: Floats) -> Floats:
+def normalised(vector: Floats) -> Floats:
     """Scale to unit norm along the last axis."""
     vector = vector / np.abs(vector).max(axis=-1, keepdims=True)
     return np.asarray(vector / np.sqrt((vector * vector).sum(axis=-1, keepdims=True)))
@@ -19,15 +19,6 @@ def unit_direction(direction: Floats) -> Floats:
     """Scale to unit norm; no direction at all becomes the intercept that treats nobody."""
     length = np.sqrt(direction @ direction)
     return np.asarray(direction / length if length > 0 else -np.eye(len(direction))[0])
-
-
-def per_sd(params: Floats, x: Floats, shares: Floats) -> Floats:
-    """Return the standardised coefficients: the index's change, in SDs, with each column's SD."""
-    x = x.clip(*fences(x))
-    parts = (x - shares @ x) * params
-    parts /= np.abs(parts).max() or 1.0
-    spread = np.sqrt(shares @ parts.sum(axis=1) ** 2) if np.ptp(x @ params) else np.inf
-    return np.asarray(np.sign(params) * np.sqrt(shares @ parts**2) / spread)
 
 
 def rotated(direction: Floats, start: Floats, end: Floats) -> Floats:
@@ -78,8 +69,8 @@ class Geometry:
 
     def params(self, directions: Floats) -> Floats:
         """Return the unit-norm coefficients of a direction, or of each row of directions."""
-        return unit(directions @ self.to_params.T)
+        return normalised(directions @ self.to_params.T)
 
     def direction(self, params: Floats) -> Floats:
         """Return the unit-norm direction of some coefficients."""
-        return unit(solve_triangular(self.to_params, params))
+        return normalised(solve_triangular(self.to_params, params))

@@ -7,15 +7,13 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.rules.linear.corrected import Corrected, fit_corrected
-from ssitr.rules.linear.geometry import Geometry, unit
+from ssitr.rules.linear.geometry import Geometry, normalised
 from ssitr.rules.linear.paper import Method, PaperEstimator
 from ssitr.rules.linear.perturbation import Perturbation, adjusted_about
 from ssitr.scores.cross_fit import Training
 from ssitr.scores.resampling import resample
 
 METHODS = ("corrected", "supervised", "weighted", "pooled")
-
-_VOTES_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +51,7 @@ class LinearFit:
         starts, ends = np.swapaxes(drawn, 0, 1)
         if self.paper is not None and self.paper.method.name == "supervised":
             return ends, adjusted_about(self.params, ends)
-        return unit(ends), linear.adjusted(starts) + unit(ends) - unit(starts)
+        return normalised(ends), linear.adjusted(starts) + normalised(ends) - normalised(starts)
 
     def start(self, linear: Perturbation, multipliers: Floats) -> Floats:
         """Return the default estimator's coefficients under these row weights."""
@@ -83,9 +81,3 @@ class LinearLearner:
             return LinearFit(geometry.params(corrected.direction), corrected, None)
         paper = PaperEstimator(x, corrected, self.method)
         return LinearFit(geometry.params(paper.direction), corrected, paper)
-
-
-def share_treating(x: Floats, resamples: Floats) -> Floats:
-    """Return the share of resampled rules that treat each row."""
-    blocks = np.array_split(x, 1 + len(x) * len(resamples) // _VOTES_AT_ONCE)
-    return np.concatenate([(block @ resamples.T >= 0).mean(axis=1) for block in blocks])

@@ -8,7 +8,7 @@ import numpy as np
 from ssitr.arrays import Floats, Ints
 from ssitr.models.labeling import label_weights
 from ssitr.rules.linear.corrected import Corrected
-from ssitr.rules.linear.geometry import rotated, unit
+from ssitr.rules.linear.geometry import normalised, rotated
 from ssitr.rules.linear.kernel import default_bandwidth, smooth
 from ssitr.rules.linear.step import annealing, climbing, maximise_steps
 from ssitr.runtime.lazy import cached_property
@@ -113,7 +113,7 @@ class PaperEstimator:
         to_params, reach = self.start.geometry.to_params, _CLIMBING_REACH * self._rate
         coefficients = to_params @ start
         index = self.x @ coefficients
-        movable = np.flatnonzero(np.abs(index) < reach * self._leeway)
+        movable = np.flatnonzero(np.abs(index) < reach * self._largest_moves)
         gains = self._kernel_gains(index / np.linalg.norm(coefficients), movable, multipliers)
         schedule = climbing(len(start), reach)
         return maximise_steps(self.x.take(movable, axis=0), to_params, gains, start, schedule)
@@ -142,7 +142,9 @@ class PaperEstimator:
     def _global_optimum(self) -> Floats:
         """Anneal from a rounded start, and compare with treating all or none."""
         geometry, gains = self.start.geometry, self.weights * self.contrasts
-        search = partial(self._anneal, gains, unit(self.start.direction.round(2)), _SEARCH_LINES)
+        search = partial(
+            self._anneal, gains, normalised(self.start.direction.round(2)), _SEARCH_LINES
+        )
         ends = np.array(in_threads(search, range(_SEARCHES)))
         reached = (ends @ geometry.to_params.T @ self.x[: len(gains)].T >= 0) @ gains
         best = int((reached >= reached.max() - _TIE * np.abs(gains).mean()).argmax())
@@ -165,7 +167,7 @@ class PaperEstimator:
         return np.asarray(np.maximum(effect * np.sign(index), 0) * np.sign(index))
 
     @cached_property
-    def _leeway(self) -> Floats:
+    def _largest_moves(self) -> Floats:
         """How far each row's index can move in one pass along the axes, per unit of reach."""
         to_params = self.start.geometry.to_params
         return np.asarray(np.sqrt(2 * len(to_params)) * np.linalg.norm(self.x @ to_params, axis=1))

@@ -60,12 +60,12 @@ class Perturbation:
         misfit = fit.effect - slopes @ geometry.coordinates
         steepness = _steepness(weights @ fit.effect[:n], slopes)
         imputed = steepness * slopes
-        corrected = imputed + weights @ fit.missed
+        corrected = imputed + weights @ fit.residual
         influence = steepness * to_params @ smoother * misfit
         weights = to_params @ weights
-        influence[:, :n] += weights * fit.missed
+        influence[:, :n] += weights * fit.residual
         added, freedom = small_sample_terms(
-            weights * scores.inverse.sum(axis=1), scores.scaled_residuals, scores.known
+            weights * scores.inverse.sum(axis=1), scores.scaled_residuals, scores.measured_share
         )
         variance = (scores.unit_totals(influence) ** 2).sum(axis=1) + 1e-300
         widening = np.sqrt(1 + added / variance) * stdtrit(freedom, 0.975) / ndtri(0.975)

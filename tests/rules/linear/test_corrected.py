@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.stats import norm
 
 import ssitr
-from ssitr.rules.linear.geometry import unit
+from ssitr.rules.linear.geometry import normalised
 
 LINEAR = "0.3 + x1 - x2"
 
@@ -23,7 +23,7 @@ def fit(effect, imputed, n, seed=0, noise=1.0, n_resamples=0):
 
 def test_a_linear_effect_without_noise_is_its_own_rule():
     found = fit(LINEAR, LINEAR, 100, noise=1e-9).params
-    assert found.values == pytest.approx(unit(np.array([0.3, 1, -1])), abs=1e-5)
+    assert found.values == pytest.approx(normalised(np.array([0.3, 1, -1])), abs=1e-5)
 
 
 @pytest.mark.parametrize("imputed", ["0.2 + x1 - 0.5 * exp(x2)", "x1 + x2", "0 * x1"])
@@ -36,11 +36,11 @@ def test_the_best_linear_rule_for_a_curved_boundary_is_found_from_any_imputation
 
     intercept, slope = minimize(loss, [0, 0]).x
     found = fit("0.2 + x1 - 0.5 * exp(x2)", imputed, 60_000, noise=0.3).params
-    assert found.values == pytest.approx(unit(np.array([-intercept, 1, -slope])), abs=0.03)
+    assert found.values == pytest.approx(normalised(np.array([-intercept, 1, -slope])), abs=0.03)
 
 
 def test_standard_errors_are_the_estimates_spread_where_the_imputation_is_wrong():
     fits = [fit(LINEAR, "x1 - 0.2 * x2", 1500, seed, n_resamples=50) for seed in range(40)]
-    errors = np.array([res.params for res in fits]) - unit(np.array([0.3, 1, -1]))
+    errors = np.array([res.params for res in fits]) - normalised(np.array([0.3, 1, -1]))
     ratio = np.mean([res.bse for res in fits], axis=0) / np.sqrt((errors**2).mean(axis=0))
     assert ratio == pytest.approx(1, abs=0.3)
