@@ -1,4 +1,4 @@
-"""Names for the array types that numerical code passes around."""
+"""The arrays that numerical code passes around."""
 
 from typing import Any, TypeAlias
 
@@ -12,3 +12,8 @@ Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 
 PER_PATIENT = {"per_patient": True}
 """The metadata of a dataclass field that describes single patients, and so is never saved."""
+
+
+def membership(groups: Ints) -> Floats:
+    """Return the indicators of each arm's group, with shape (arms, groups)."""
+    return np.asarray(np.eye(groups.max() + 1)[groups])

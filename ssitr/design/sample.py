@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ssitr.arrays import Bools, Floats, Ints
+from ssitr.arrays import Bools, Floats, Ints, membership
 from ssitr.runtime.lazy import cached_property
 
 _BY_ROW = (
@@ -157,11 +157,15 @@ class Sample:
         """Return the clusters of some rows, if there are clusters."""
         return None if self.cluster is None else self.cluster[rows]
 
+    def group_shares(self, groups: Ints) -> Floats:
+        """Return each arm's weighted share of each group's labeled rows, as (groups, arms)."""
+        n = self.n_labeled
+        rows = membership(groups).T * np.bincount(self.arm[:n], self.weights[:n], self.n_arms)
+        return np.asarray(rows / rows.sum(axis=1, keepdims=True))
+
     def grouped(self, groups: Ints) -> "Sample":
         """Return the sample in which each group is one arm, and each row keeps its reward."""
-        members, arm = np.eye(groups.max() + 1)[groups], self.arm[: self.n_labeled]
-        shares = members * np.bincount(arm, minlength=self.n_arms)[:, None]
-        shares = shares / shares.sum(axis=0)
+        members, shares = membership(groups), self.group_shares(groups).T
         propensity = None
         if self.propensity is not None:
             propensity = self.propensity @ members

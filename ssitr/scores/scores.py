@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ssitr.arrays import Bools, Floats, Ints
+from ssitr.arrays import Bools, Floats, Ints, membership
 from ssitr.design.sample import take_rows
 from ssitr.models.labeling import label_weights
 from ssitr.runtime.lazy import cached_property
@@ -204,7 +204,7 @@ class Scores:
         """Return the scores of groups, each of which leaves the choice among its arms as it is."""
         if np.array_equal(groups, np.arange(self.n_arms)):
             return self
-        members = np.eye(groups.max() + 1)[groups]
+        members = membership(groups)
         shares = members * (self.label_weights @ self.propensity)[:, None]
         shares /= shares.sum(axis=0)
         propensity = self.propensity @ members

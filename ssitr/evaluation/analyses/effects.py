@@ -168,16 +168,9 @@ class EffectsAnalysis:
         return outcomes[arms] - outcomes[reference], scores.weights[:n] / variances
 
 
-def group_shares(sample: Sample, groups: Ints) -> Floats:
-    """Return each arm's share of each group's labeled rows, with shape (groups, arms)."""
-    n = sample.n_labeled
-    rows = np.eye(groups.max() + 1)[:, groups] * np.bincount(sample.arm[:n], sample.weights[:n])
-    return np.asarray(rows / rows.sum(axis=1, keepdims=True))
-
-
 def group_contrasts(sample: Sample, groups: Ints, reference: int) -> Floats:
     """Return the weight of each arm in the effect of each group but the reference."""
-    shares = group_shares(sample, groups)
+    shares = sample.group_shares(groups)
     return np.asarray(np.delete(shares, reference, axis=0) - shares[reference])
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Bools, Floats
-from ssitr.evaluation.analyses.effects import EffectsAnalysis, group_shares
+from ssitr.evaluation.analyses.effects import EffectsAnalysis
 from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.analyses.tree import TreeAnalysis
 from ssitr.evaluation.estimate import Moments, mixture
@@ -51,7 +51,7 @@ class RuleAnalysis:
     def covariate_shares(self, dropped: Bools) -> Floats:
         """Return the strength of some covariates as confounders of each gain."""
         cross_fit = self.analysis.cross_fit
-        shares = group_shares(cross_fit.sample, self.analysis.final.groups)
+        shares = cross_fit.sample.group_shares(self.analysis.final.groups)
         return covariate_shares(cross_fit, dropped, [each @ shares for each in self._weights()])
 
     def _rivals(self) -> Floats:

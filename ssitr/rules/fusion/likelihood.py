@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ssitr.arrays import Floats, Ints
+from ssitr.arrays import Floats, Ints, membership
 
 _RANK_TOLERANCE = 1e-9
 
@@ -22,7 +22,7 @@ class Likelihood:
 
     def pooled(self, groups: Ints) -> "Likelihood":
         """Return the likelihood of each group of arms."""
-        members = np.eye(groups.max() + 1)[groups].T
+        members = membership(groups).T
         return Likelihood(np.tensordot(members, self.precision, 1), members @ self.shift)
 
 
