@@ -284,6 +284,6 @@ def test_prices_by_row_survive_taking_and_grouping(data):
 def test_a_groups_price_follows_the_sampling_weights(data):
     data = data.assign(w=np.where(data.g == "lo", 3.0, 1.0))
     sample = build_design("y ~ g | z", data, cost={"lo": 1}, weights="w", kind="tree").sample
-    pooled = data[:100].query("g != 'hi'")
+    pooled = data.query("g != 'hi'")
     share = np.average(pooled.g == "lo", weights=pooled.w)
     assert sample.grouped(np.array([0, 1, 1])).cost[1] == pytest.approx(share)
