@@ -9,6 +9,7 @@ import numpy as np
 from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import take_rows
 from ssitr.rules.rule import Learner, Rule
+from ssitr.runtime.blocks import by_block
 from ssitr.runtime.parallel import run_tasks
 from ssitr.runtime.pool import on_cores
 from ssitr.scores.cross_fit import CrossFit
@@ -87,7 +88,7 @@ def followed(cross_fit: CrossFit, x: Floats, refitted: Sequence[Rule]) -> Scores
     rows = [np.flatnonzero(cross_fit.folds == fold) for fold in range(len(refitted))]
     with on_cores(cross_fit.n_jobs):
         parts = [
-            cross_fit.held_out.grouped(rule.groups).take(at).following(rule.predict(x[at]))
+            cross_fit.held_out.grouped(rule.groups).take(at).following(_choices(rule, x, at))
             for rule, at in zip(refitted, rows, strict=True)
         ]
     return Scores.joined(parts, rows)
@@ -100,6 +101,11 @@ def held_out_choice(cross_fit: CrossFit, x: Floats, final: Rule, refitted: Seque
     """
     choice = np.array(final.predict(x))
     for fold, rule in enumerate(refitted if np.ptp(choice) else ()):
-        rows, first_arms = cross_fit.folds == fold, np.unique(rule.groups, return_index=True)[1]
-        choice[rows] = final.groups[first_arms][rule.predict(x[rows])]
+        rows = np.flatnonzero(cross_fit.folds == fold)
+        first_arms = np.unique(rule.groups, return_index=True)[1]
+        choice[rows] = final.groups[first_arms][_choices(rule, x, rows)]
     return choice
+
+
+def _choices(rule: Rule, x: Floats, rows: Ints) -> Ints:
+    return by_block(lambda block: rule.predict(x[rows[block]]), len(rows))

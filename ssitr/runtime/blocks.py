@@ -22,14 +22,16 @@ _BLOCK_VALUES = 1 << 18
 
 
 def row_blocks(total: int, most: int = BLOCK_ROWS) -> list[slice]:
-    """Return one block, or an even number of about equal size, with at most `most` rows each.
+    """Return blocks of about equal size, with 1 to `most` rows each.
+
+    Where there are several, their number is even if it can be, so that two cores share them.
 
     Examples
     --------
     >>> row_blocks(10, 4)
     [slice(0, 2, None), slice(2, 5, None), slice(5, 7, None), slice(7, 10, None)]
     """
-    count = min(total, 1) if total <= most else 2 * -(-total // (2 * most))
+    count = min(total, 1 if total <= most else 2 * -(-total // (2 * most)))
     return [slice(at * total // count, (at + 1) * total // count) for at in range(count)]
 
 

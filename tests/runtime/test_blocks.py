@@ -9,11 +9,12 @@ from ssitr.runtime.blocks import block_total, by_block, by_columns, row_blocks
 from ssitr.runtime.pool import in_threads, on_cores
 
 
+@pytest.mark.parametrize("most", [1, 2, 7])
 @pytest.mark.parametrize("total", [0, 1, 7, 8, 15, 100])
-def test_blocks_hold_each_row_once_and_no_more_than_asked(total):
-    blocks = [range(total)[rows] for rows in row_blocks(total, 7)]
+def test_blocks_hold_each_row_once_and_no_more_than_asked(total, most):
+    blocks = [range(total)[rows] for rows in row_blocks(total, most)]
     assert [row for block in blocks for row in block] == list(range(total))
-    assert all(0 < len(block) <= 7 for block in blocks)
+    assert all(0 < len(block) <= most for block in blocks)
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
@@ -61,6 +62,6 @@ def test_cores_change_no_number_for_many_rows():
     def analyse(n_jobs):
         options = {"n_resamples": 3, "rng": 0, "n_jobs": n_jobs}
         res = ssitr.fit("y ~ a | x1 + x2", data, unlabeled=pool, **options)
-        return pd.concat([res.resamples, res.value()])
+        return pd.concat([res.resamples, res.value(), res.points().value()])
 
     assert analyse(1).equals(analyse(2))
