@@ -33,7 +33,7 @@ both = pytest.mark.parametrize("fit", [linear, tree])
 
 @both
 def test_a_budget_is_met_on_all_weighted_rows_of_a_thinned_pool(fit):
-    data, pool = trial(400), trial(25_000, seed=1).drop(columns=["y", "a"])
+    data, pool = trial(400), trial(50_000, seed=1).drop(columns=["y", "a"])
     res = fit(data, unlabeled=pool, weights="w", budget=0.2)
     rows = pd.concat([data, pool])
     assert 0.199 < np.average(res.predict(rows), weights=rows.w) <= 0.2

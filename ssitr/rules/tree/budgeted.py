@@ -1,23 +1,29 @@
 """A tree that treats at most a given share.
 
 Exact searches at a few prices of treatment give the candidates. A price alone rarely meets the
-budget, so their thresholds and leaves are then adjusted to it.
+budget, so their thresholds and leaves are then adjusted to it. Of a large pool, only the last
+adjustment reads every row.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Floats, Ints
 from ssitr.rules.budget import Budget, reference_apart
 from ssitr.rules.tree.learn import TreeFit, TreeLearner, penalised_rewards
+from ssitr.rules.tree.pruning import most_valuable
 from ssitr.rules.tree.search import search_tree
 from ssitr.rules.tree.thresholds import Allocation
 from ssitr.rules.tree.tree import Tree
 from ssitr.scores.cross_fit import Training
 
 _MOST_PRICES = 6
+
+_SLACKS = (0.98, 1.02)
+"""A thinned pool measures shares roughly, so it is searched at these multiples of the budget."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,29 +55,31 @@ class BudgetedTreeLearner(TreeLearner):
         searched, penalty = penalised_rewards(scores) if self.prune else (scores.rewards(), 0.0)
         rewards[training.rows], counted[training.rows[: scores.n_measured]] = searched, True
         problem = Allocation(x, rewards, self.budget, counted, self.budget_leaf)
-
-        def net(tree: Tree) -> float:
-            return tree.total_reward - penalty * len(tree.leaves)
-
-        starts = (
-            tree
-            for depth in range(self.depth + 1)
-            for tree in self._priced_trees(problem, training, depth)
-        )
-        best = max((each for tree in starts for each in problem.near(tree)), key=net)
-        while net(better := max(problem.near(best), key=net)) > net(best):
-            best = better
-        earned = np.take_along_axis(scores.rewards(), best.predict(x[training.rows])[:, None], 1)
+        rows, shares = training.rows, training.scores.shares
+        if len(x) > 2 * len(rows):
+            thinned = (problem.thinned(rows, slack) for slack in _SLACKS)
+            starts = [self._best(each, np.arange(len(rows)), shares, penalty) for each in thinned]
+            untreated = problem.near(next(self._priced_trees(problem, rows, shares, 0)))
+            best = most_valuable(chain(untreated, *map(problem.adjusted, starts)), penalty)
+        else:
+            best = self._best(problem, rows, shares, penalty)
+        earned = np.take_along_axis(scores.rewards(), best.predict(x[rows])[:, None], 1)
         found = replace(best, total_reward=float(earned.sum()), optimal=False, gap=np.inf)
         return replace(free, tree=problem.simplified(found))
 
-    def _priced_trees(self, problem: Allocation, training: Training, depth: int) -> Iterator[Tree]:
+    def _best(self, problem: Allocation, rows: Ints, shares: Floats, penalty: float) -> Tree:
+        by_depth = (self._priced_trees(problem, rows, shares, d) for d in range(self.depth + 1))
+        return problem.climb(chain.from_iterable(by_depth), penalty)
+
+    def _priced_trees(
+        self, problem: Allocation, rows: Ints, shares: Floats, depth: int
+    ) -> Iterator[Tree]:
         """Yield the best trees at the prices of Kelley's cutting-plane method.
 
         Each price makes the latest trees on either side of the budget equally good.
         """
-        rows, rewards = training.rows, problem.rewards[training.rows]
-        treated = np.outer(training.scores.shares, np.arange(rewards.shape[1]) > 0)
+        rewards = problem.rewards[rows]
+        treated = np.outer(shares, np.arange(rewards.shape[1]) > 0)
         price, within, beyond = 0.0, (float(rewards[:, 0].sum()), 0.0), None
         for _ in range(_MOST_PRICES if depth else 1):
             tree = search_tree(

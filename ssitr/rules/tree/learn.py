@@ -7,7 +7,7 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.rules.fusion.fit import FusionProblem
-from ssitr.rules.tree.pruning import pruned
+from ssitr.rules.tree.pruning import most_valuable, pruned
 from ssitr.rules.tree.search import search_tree
 from ssitr.rules.tree.tree import Tree
 from ssitr.scores.cross_fit import Training
@@ -76,10 +76,7 @@ class TreeLearner:
             return search(scores.rewards(), depth=depth)
         rewards, penalty = penalised_rewards(scores)
         trees = [search(rewards, depth=each) for each in range(min(depth, 1), depth + 1)]
-        best = max(
-            (pruned(tree, x, rewards, penalty) for tree in trees),
-            key=lambda tree: tree.total_reward - penalty * len(tree.leaves),
-        )
+        best = most_valuable((pruned(tree, x, rewards, penalty) for tree in trees), penalty)
         deepest = trees[-1]
         if np.array_equal(best.predict(x), deepest.predict(x)):
             return replace(best, optimal=deepest.optimal, gap=deepest.gap)

@@ -1,5 +1,6 @@
 """Cost-complexity pruning."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -32,3 +33,8 @@ def pruned(tree: Tree, x: Floats, rewards: Floats, penalty: float) -> Tree:
         size=tree.size[kept],
         total_reward=float(net[0] + penalty * (splits & kept).sum()),
     )
+
+
+def most_valuable(trees: Iterable[Tree], penalty: float) -> Tree:
+    """Return the first tree of greatest reward, less the `penalty` of each leaf."""
+    return max(trees, key=lambda tree: tree.total_reward - penalty * len(tree.leaves))

@@ -1,14 +1,14 @@
 """Move a tree's thresholds and change its leaves, to earn the most within a budget."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ssitr.arrays import Bools, Floats
+from ssitr.arrays import Bools, Floats, Ints
 from ssitr.rules.budget import Budget
 from ssitr.rules.tree.exact.layout import short_threshold
-from ssitr.rules.tree.pruning import pruned
+from ssitr.rules.tree.pruning import most_valuable, pruned
 from ssitr.rules.tree.tree import LEAF, Tree
 
 
@@ -38,17 +38,33 @@ class Allocation:
         earned = np.take_along_axis(self.rewards, choice[:, None], axis=1)
         return float(earned.sum()), self.budget.used(choice)
 
+    def thinned(self, rows: Ints, slack: float) -> "Allocation":
+        """Return the problem on a sample of the pool, with the budget times `slack`."""
+        counted, weights = self.counted[rows], self.budget.weights[rows]
+        weights[~counted] *= (~self.counted).sum() / max((~counted).sum(), 1)
+        budget = Budget(slack * self.budget.share, weights)
+        return Allocation(self.x[rows], self.rewards[rows], budget, counted, self.min_leaf)
+
+    def climb(self, starts: Iterable[Tree], penalty: float) -> Tree:
+        """Return the best tree `near` any start, after moving on while that gains."""
+        best = most_valuable((each for tree in starts for each in self.near(tree)), penalty)
+        while (better := most_valuable([best, *self.near(best)], penalty)) is not best:
+            best = better
+        return best
+
     def near(self, tree: Tree) -> Iterator[Tree]:
         """Yield trees within the budget that differ in at most one threshold and one leaf."""
         tree = self.simplified(tree)
         for changed in (tree, *(self.simplified(self._switched(tree, at)) for at in tree.leaves)):
-            moved = (
-                self._moved(changed, int(at)) for at in np.flatnonzero(changed.feature != LEAF)
-            )
-            for each in (changed, *moved):
-                earned, used = self.measure(each)
-                if used <= self.budget.share:
-                    yield replace(each, total_reward=earned)
+            yield from self.adjusted(changed)
+
+    def adjusted(self, tree: Tree) -> Iterator[Tree]:
+        """Yield trees within the budget that differ in at most one threshold."""
+        moved = (self._moved(tree, int(at)) for at in np.flatnonzero(tree.feature != LEAF))
+        for each in (tree, *moved):
+            earned, used = self.measure(each)
+            if used <= self.budget.share:
+                yield replace(each, total_reward=earned)
 
     def simplified(self, tree: Tree) -> Tree:
         """Return the same rule with no split that changes nothing, and with its nodes' sizes."""
