@@ -20,6 +20,17 @@ def gappy(data):
     return data.assign(x=data.x.mask(ROWS % 5 == 0), g=data.g.mask(ROWS % 8 == 1))
 
 
+@pytest.mark.parametrize("code", [0, 1])
+def test_a_rare_flag_with_gaps_keeps_its_scale(code):
+    rng = np.random.default_rng(0)
+    x, a, flag = rng.normal(size=600), rng.integers(2, size=600), np.arange(600) < 6
+    y = a * (x + flag) + rng.normal(size=600) / 50
+    data = pd.DataFrame({"y": y, "a": a, "x": x, "flag": code + flag})
+    data.loc[500:, "flag"] = np.nan
+    params = ssitr.fit("y ~ a | x + flag", data, propensity=0.5, n_resamples=0).params
+    assert params["flag"] / params["x"] == pytest.approx(1, abs=0.3)
+
+
 def test_numbers_get_their_mean_and_an_indicator_and_a_category_a_level(gappy):
     design = build_design("y ~ a | log(x) + g + z", gappy)
     log = np.log(gappy.x)
