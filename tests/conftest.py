@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -20,11 +21,17 @@ def shared():
 
 
 @pytest.fixture
-def no_collection():
-    """Python drops a KeyboardInterrupt that lands in a garbage collector's callback."""
+def interruptible():
+    """Let Ctrl-C through.
+
+    A background job starts with it ignored, and Python drops a KeyboardInterrupt that lands in a
+    garbage collector's callback.
+    """
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     gc.disable()
     yield
     gc.enable()
+    signal.signal(signal.SIGINT, handler or signal.default_int_handler)
 
 
 def _fail_if_skipped(report):

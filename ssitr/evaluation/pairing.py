@@ -18,15 +18,18 @@ class Influence:
     Attributes
     ----------
     totals : ndarray of shape (units,)
-        Their squares sum to the variance, apart from `refit_error`.
+        Their squares sum to the variance, apart from the next two.
     refit_error : float
         The root of the variance that refitting the rule on each fold adds.
+    unsupported : ndarray of shape (labeled,)
+        Each row's part in the error that the rows outside the common support share.
     reward, weights, cluster
         Those of the sample, which tell whether another rule was valued on the same rows.
     """
 
     totals: Floats
     refit_error: float
+    unsupported: Floats
     reward: Floats
     weights: Floats
     cluster: Ints | None
@@ -51,7 +54,9 @@ class Influence:
         gaps = self.totals - other.totals
         error = float(norm(gaps))
         refit = min(error, np.hypot(self.refit_error, other.refit_error))
-        se = float(np.hypot(error, refit))
+        count = max(len(self.unsupported), len(other.unsupported))  # Surrogates add rows.
+        own, its = (np.pad(u, (0, count - len(u))) for u in (self.unsupported, other.unsupported))
+        se = float(norm([error, refit, np.abs(own - its).sum()]))
         return se, limited_skew(float(((gaps / (se or 1)) ** 3).sum()), max(len(gaps) - 1, 1))
 
 

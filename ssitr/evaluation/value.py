@@ -139,9 +139,9 @@ def influence_of(rule: Estimate, held_out: HeldOut) -> Influence:
     """Return what pairs the value of a held-out `rule` with another's."""
     scores = held_out.scores
     refit = float(scores.unit * np.sqrt(refit_variance(held_out)))
-    return Influence(
-        rule.totals * scores.unit, refit, scores.recorded, scores.weights, scores.cluster
-    )
+    unsupported = rule.weights[1] * scores.unit * (scores.reward / scores.unit).std()
+    rows = scores.recorded, scores.weights, scores.cluster
+    return Influence(rule.totals * scores.unit, refit, unsupported, *rows)
 
 
 def paired_gain(values: Values, against: Values, sign: float, alpha: float) -> list[float]:

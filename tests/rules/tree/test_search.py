@@ -252,7 +252,7 @@ def test_a_search_of_hours_is_refused_with_a_remedy_that_works():
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("n_rows", [3000, 300_000])
-@pytest.mark.usefixtures("no_collection")
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_ends_the_search_and_its_threads(n_rows, n_jobs):
     X, rewards = noise(n_rows, 8, 4)
     before = set(threading.enumerate())
@@ -265,7 +265,7 @@ def test_ctrl_c_ends_the_search_and_its_threads(n_rows, n_jobs):
             assert not thread.is_alive()
 
 
-@pytest.mark.usefixtures("no_collection")
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_ends_a_loop_of_tiny_searches():
     X, rewards = noise(300, 3, 3)
     handler = signal.getsignal(signal.SIGINT)
