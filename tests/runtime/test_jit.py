@@ -92,5 +92,6 @@ def test_the_garbage_collector_is_left_as_it_was_even_if_compiling_fails(run, tm
     assert done.stdout.split() == [str(switch == "enable")] * 2
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt(run):
     assert run(INTERRUPTED).stdout == "interrupted\n"
