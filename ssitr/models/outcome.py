@@ -9,6 +9,7 @@ from ssitr.arrays import Bools, Floats
 from ssitr.design.sample import Sample
 from ssitr.models.builtin.links import candidate_links
 from ssitr.models.builtin.regression import Regression, regress
+from ssitr.models.dependence import design_effects
 from ssitr.models.features import Features, covariates, fences
 from ssitr.models.learners import FittedLearner, Models, expected_value, fit_learner
 
@@ -81,8 +82,11 @@ class BuiltIn:
         if propensity is not None:
             weights = overlap_weights(received, propensity, weights)
         z, codes = features.standardise(covariates(sample, slice(n))), arm_codes(received, weights)
-        links, cluster = candidate_links(y, sample.bounds), sample.clusters_of(slice(n))
-        regression = regress(z, y, weights, links, codes @ received, cluster, sample.indicators)
+        links, contrasts, inflation = candidate_links(y, sample.bounds), codes @ received, 1.0
+        if sample.cluster is not None:
+            lines = np.vstack([z, contrasts, z * contrasts[-1]])
+            inflation = design_effects(lines, y, weights, sample.cluster[:n]).mean()
+        regression = regress(z, y, weights, links, contrasts, inflation, sample.indicators)
         return cls(features, regression, codes, sample.bounds or (y.min(), y.max()))
 
     @property

@@ -11,6 +11,7 @@ from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
 from ssitr.models.builtin.links import Logit
 from ssitr.models.builtin.regression import Regression, regress
+from ssitr.models.dependence import design_effects
 from ssitr.models.features import Features, covariates, is_complete
 from ssitr.models.learners import FittedLearner, Models, class_probabilities, fit_learner
 from ssitr.runtime.blocks import by_block
@@ -37,8 +38,12 @@ def fit_propensity(
         model = fit_learner(models.propensity, x, arm, weights, rng, models.names)
         return partial(_learned, model)
     z, arms = features.standardise(x), range(sample.n_arms == 2, sample.n_arms)
-    fit = partial(regress, weights=weights, links=[Logit()], cluster=sample.clusters_of(rows))
-    return _Logistic(features, [fit(z, 1.0 * (arm == a)) for a in arms])
+
+    def fit(y: Floats) -> Regression:
+        inflation = design_effects(z, y, weights, sample.clusters_of(rows)).max()
+        return regress(z, y, weights, [Logit()], design_effect=inflation)
+
+    return _Logistic(features, [fit(1.0 * (arm == a)) for a in arms])
 
 
 def propensity_floor(sample: Sample) -> Floats:

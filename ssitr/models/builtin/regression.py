@@ -13,7 +13,6 @@ import numpy as np
 from ssitr.arrays import Floats, Ints
 from ssitr.models.builtin.basis import Basis
 from ssitr.models.builtin.candidates import Dictionary
-from ssitr.models.builtin.dependence import design_effect
 from ssitr.models.builtin.fitting import LinkFit
 from ssitr.models.builtin.links import Link
 from ssitr.models.builtin.terms import MAIN, Terms
@@ -76,7 +75,7 @@ def regress(
     weights: Floats,
     links: Sequence[Link],
     contrasts: Floats | None = None,
-    cluster: Ints | None = None,
+    design_effect: float = 1.0,
     indicators: Sequence[int] = (),
 ) -> Regression:
     """Fit the regression on whichever of the `links` predicts best.
@@ -90,8 +89,8 @@ def regress(
     links : sequence of Link
     contrasts : ndarray of shape (contrasts, rows), optional
         Centred codes of the arms: one row for two arms, and otherwise one for each.
-    cluster : ndarray of shape (rows,), optional
-        Rows in clusters count for less, by their design effect.
+    design_effect : float, optional
+        The number of rows that count as one, where they lie in clusters.
     indicators : sequence of int, optional
         The rows of `z` that mark missing values, whose effects are shrunk apart from the others.
 
@@ -104,10 +103,7 @@ def regress(
     """
     contrasts = np.empty((0, len(y))) if contrasts is None else contrasts
     covariates = z if len(z) else np.zeros((1, len(y)))
-    weights = weights * weights.sum() / (weights @ weights)
-    if cluster is not None:
-        lines = np.vstack([z, contrasts, *(z * contrasts[-1:, None])])
-        weights /= design_effect(lines, y, weights, cluster)
+    weights = weights * weights.sum() / (weights @ weights) / design_effect
     dictionary = partial(Dictionary, covariates, weights, indicators)
     fits = [LinkFit(dictionary(), y, weights, link, contrasts) for link in links]
     first = fits[0]
