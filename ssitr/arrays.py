@@ -17,3 +17,8 @@ PER_PATIENT = {"per_patient": True}
 def membership(groups: Ints) -> Floats:
     """Return the indicators of each arm's group, with shape (arms, groups)."""
     return np.asarray(np.eye(groups.max() + 1)[groups])
+
+
+def take_rows(values: Any, rows: Ints) -> Any:
+    """Return those of the increasing `rows` that an array covers; None stays None."""
+    return None if values is None else values[rows[: np.searchsorted(rows, len(values))]]

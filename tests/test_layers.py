@@ -10,7 +10,18 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "ssitr"
-LAYERS = ["runtime", "design", "models", "scores", "rules", "evaluation", "results", "api", "r"]
+LAYERS = [
+    "runtime",
+    "numerics",
+    "design",
+    "models",
+    "scores",
+    "rules",
+    "evaluation",
+    "results",
+    "api",
+    "r",
+]
 
 
 def module_name(path):
@@ -60,12 +71,23 @@ def test_no_layer_imports_a_later_one(layer):
     assert [name for name in imports(layer) if f"{name}.".startswith(later)] == []
 
 
-@pytest.mark.parametrize("layer", ["models", "scores", "rules", "evaluation"])
+@pytest.mark.parametrize("layer", ["models", "scores"])
 def test_numerical_code_takes_arrays(layer):
     framed = {
         name for name in imports(layer) if name.startswith(("pandas", "formulaic", "ssitr.design"))
     }
     assert framed <= {"ssitr.design.sample"}
+
+
+@pytest.mark.parametrize("layer", ["rules", "evaluation"])
+def test_only_scorers_see_the_sample(layer):
+    before = ("pandas", "formulaic", "ssitr.design", "ssitr.models", "ssitr.scores")
+    boundary = {f"ssitr.scores.{name}" for name in ("scores", "scorer", "variance", "resampling")}
+    boundary.add("ssitr.models.builtin.shrinkage")
+    assert {name for name in imports(layer) if name.startswith(before)} <= boundary
+    trees = (ast.parse(path.read_text("utf-8")) for path in (PACKAGE / layer).rglob("*.py"))
+    read = {node.attr for tree in trees for node in ast.walk(tree) if hasattr(node, "attr")}
+    assert not read & {"cross_fit", "sample", "_sample", "given", "_predictions"}
 
 
 def test_importing_loads_no_heavy_library():

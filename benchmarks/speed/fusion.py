@@ -15,7 +15,7 @@ from ssitr.api.calibrate import calibrate
 from ssitr.api.fit_tree import fit_tree
 from ssitr.api.fuse import fuse
 from ssitr.datasets.many_arms import many_arm
-from ssitr.rules.fusion.lasso import solve_path, strength_grid
+from ssitr.scores.fusion.lasso import solve_path, strength_grid
 
 COVARIATES = ["x1", "x2", "x3"]
 

@@ -12,6 +12,9 @@ from benchmarks.study.runner import REPORTING_SEED, Study
 PARTS = (
     "outside",
     "coverage",
+    "layouts",
+    "chance",
+    "ablation",
     "faults",
     "own",
     "censored",
@@ -31,6 +34,7 @@ add("--designs", help="how many designs, or a regular expression for their names
 add("--methods", nargs="+", help="such as fit, fit_tree, effects, supervised, ridge or grf")
 add("--features", nargs="+", choices=("censoring", "missing", "surrogate"), help="for coverage")
 add("--resamples", type=int, help="of a linear rule's intervals; by default, 500")
+add("--repeats", type=int, help="of the cross-fitting; by default, as ssitr chooses")
 add("--first-seed", type=int, help=f"by default {REPORTING_SEED}, which writes benchmarks/results")
 add("--cache", type=Path, help="a folder that keeps every run, so that a study resumes")
 add("--cached-only", action="store_true", help="report the runs in the cache, and make no more")

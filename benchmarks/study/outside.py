@@ -45,7 +45,7 @@ def draw_figure(regrets):
 
 
 def main(study):
-    records = study.collect("outside", measure, outside_designs.DESIGNS, OURS + PEERS, runs=30)
+    records = study.collect("outside", measure, outside_designs.DESIGNS, list(NAMES), runs=30)
     study.report("outside", records, tables)
     if study.first_seed == REPORTING_SEED and not (study.designs or study.methods):
         draw_figure(by_family(by_design(records, "regret")).loc[list(NAMES)])

@@ -18,7 +18,7 @@ from benchmarks.markdown import markdown
 
 REPORTING_SEED = 900_000
 RESULTS = Path(__file__).resolve().parents[1] / "results"
-PEERS = ("ridge", "lasso", "grf")
+PEERS = ("ridge", "lasso", "grf", "textbook")
 
 
 def fit(method, formula, data, rng, resamples=0, **options):
@@ -44,6 +44,7 @@ class Study:
     methods: list[str] | None = None
     features: list[str] = ()
     resamples: int = 500
+    repeats: int | None = None
     command: str = ""
     first_seed: int = REPORTING_SEED
     cache: Path | None = None

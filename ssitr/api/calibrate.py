@@ -12,8 +12,8 @@ from ssitr.arrays import Floats
 from ssitr.design.frames.numeric import finite_matrix, frame_or_none
 from ssitr.design.frames.r_session import native
 from ssitr.errors import SsitrError, SsitrWarning
-from ssitr.rules.fusion.calibration import calibration_weights, effective_size
 from ssitr.runtime.pool import single_threaded_blas
+from ssitr.scores.fusion.calibration import calibration_weights, effective_size
 
 
 def calibrate(X: Any, target: Any, gamma: float | str = 0, *, weights: Any = None) -> Any:

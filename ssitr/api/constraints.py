@@ -10,9 +10,10 @@ from ssitr.design.design import Design
 from ssitr.errors import SsitrError
 from ssitr.options import budget_share, whole_number
 from ssitr.results.groups import group_labels
-from ssitr.rules.budget import Budget, reference_apart
+from ssitr.rules.budget import Budget
 from ssitr.rules.linear.learn import LinearFit
 from ssitr.rules.linear.sparse import Selection, SparseFit, TermLimit
+from ssitr.scores.fusion.fit import reference_apart
 
 
 def read_budget(budget: Any, design: Design) -> Budget | None:
@@ -24,7 +25,7 @@ def read_budget(budget: Any, design: Design) -> Budget | None:
             "A rule meets a `budget` through its intercept, and the formula has none. Remove its "
             "`0 +` or `- 1`."
         )
-    return Budget.of(share, design.sample)
+    return Budget.of(share, design.sample.weights, design.sample.allowed)
 
 
 def read_max_terms(max_terms: Any, design: Design) -> TermLimit | None:
@@ -50,6 +51,7 @@ def _count_terms(design: Design) -> int:
 
 def budget_groups(groups: Groups, design: Design) -> Groups:
     """Return groups in which the untreated arm stands alone."""
+    groups = replace(groups, problem=groups.problem and replace(groups.problem, apart=True))
     if np.count_nonzero(groups.codes == groups.codes[0]) == 1:
         return groups
     if groups.fusion is None:

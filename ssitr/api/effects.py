@@ -36,5 +36,5 @@ def effects(formula: str, data: Any, *, reference: Any = None, **options: Any) -
     design, models = study.prepare("effects")
     at = 0 if reference is None else find_arm(native(reference), design.arms, "reference")
     arms = np.arange(len(design.arms))
-    analysis = EffectsAnalysis(study.cross_fit(design, models), arms, at)
+    analysis = EffectsAnalysis(study.scorer(design, models), at)
     return effects_of(design, analysis, design.arms, arms)

@@ -1,6 +1,7 @@
 """The entry point for valuing a rule that was fixed in advance."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,12 @@ import pandas as pd
 from ssitr.api.given_rule import read_choices, read_labels
 from ssitr.api.study import read_study, takes_study
 from ssitr.design.design import Design
-from ssitr.errors import SsitrError, SsitrWarning
+from ssitr.errors import SsitrError, SsitrWarning, counted
 from ssitr.evaluation.held_out import HeldOut
 from ssitr.evaluation.value import estimate_values
 from ssitr.options import check_alpha
+from ssitr.results.tables.populations import name_value_populations
 from ssitr.results.tables.value import value_frame
-from ssitr.runtime.pool import on_cores
 
 _FEWEST_DISTINCT = 20
 
@@ -63,15 +64,29 @@ def evaluate(
     study = read_study(evaluate, formula, data, maximize=maximize, **options)
     design, models = study.prepare("effects")
     _refuse_own_rows(rule, design)
-    if design.positivity:
-        message = f"The values leave out the rows {design.positivity.ranges(design.arms)}."
-        warnings.warn(message, SsitrWarning, stacklevel=2)
     labels, groups = read_labels(rule, design.arms)
     choice = read_choices(rule, design.blocks, labels)
-    scores = study.cross_fit(design, models).held_out.grouped(groups)
-    with on_cores(study.n_jobs):
-        values = estimate_values(HeldOut.fixed(scores, choice))
-    return value_frame(values, labels, alpha)
+    held_out = HeldOut.fixed(replace(study.scorer(design, models), groups=groups), choice)
+    frame = value_frame(estimate_values(held_out), labels, alpha)
+    population = _population(design, held_out)
+    return name_value_populations(frame, design.positivity, groups, population)
+
+
+def _population(design: Design, held_out: HeldOut) -> str | None:
+    """Name the population, where the rule gives some rows an arm that they could not get."""
+    kept, whole = (int(np.count_nonzero(each.target)) for each in (held_out.scores, design.sample))
+    if design.positivity is None or kept == whole:
+        return None
+    reason = design.positivity.describe(design.arms, advise=False)
+    if held_out.scores.freedom < 1:
+        raise SsitrError(f"The rule gives every row an arm that it could not get. {reason}")
+    warnings.warn(
+        f"The values leave out the {counted(whole - kept, 'row')} that the rule gives an arm which "
+        f"they could not get. {reason}",
+        SsitrWarning,
+        stacklevel=3,
+    )
+    return f"the {counted(kept, 'row')} that could follow the rule"
 
 
 def _refuse_own_rows(rule: Any, design: Design) -> None:

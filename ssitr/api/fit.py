@@ -22,6 +22,7 @@ from ssitr.rules.linear.constrained import ConstrainedLearner
 from ssitr.rules.linear.descriptions import per_sd
 from ssitr.rules.linear.learn import METHODS
 from ssitr.rules.linear.paper import Method, optimal_labeled_share
+from ssitr.rules.rule import choose
 from ssitr.scores.resampling import MOST_RESAMPLES, PERTURBATIONS
 
 LEAST_CLUSTERS = 5
@@ -80,10 +81,12 @@ def fit(
     sample = design.sample
     _check_design(sample)
     share, bandwidth = _labeled_share(labeled_share, method, sample), _bandwidth(bandwidth, method)
-    estimator = Method(method, share, bandwidth, control_baseline=models.outcome == "linear")
+    estimator = Method(method, share, bandwidth)
     limit, terms = read_budget(budget, design), read_max_terms(max_terms, design)
     learner = ConstrainedLearner(sample.intercept, estimator, limit, terms)
-    analysis = LinearAnalysis(study.cross_fit(design, models), learner, perturbation, bool(limit))
+    analysis = LinearAnalysis(
+        study.scorer(design, models), sample.rule, learner, perturbation, bool(limit)
+    )
     return _wrap(design, analysis, int(n_resamples), limit)
 
 
@@ -124,12 +127,10 @@ def _wrap(
     design: Design, analysis: LinearAnalysis, n_resamples: int, budget: Budget | None
 ) -> LinearRule:
     sample, final = design.sample, analysis.final
-    training = analysis.cross_fit.training
+    training = analysis.training
     draws, adjusted = analysis.resamples(n_resamples)
     errors = standard_errors(final.params, adjusted)
-    choice = final.predict(sample.rule)
-    if design.positivity:
-        choice = design.positivity.overruled(sample.rule.T, choice)
+    choice = choose(final, sample.rule, sample.allowed)
     n_treated = int(np.count_nonzero(choice))
     facts = _describe(analysis, n_resamples)
     return LinearRule(
@@ -154,7 +155,7 @@ def _wrap(
 
 def _describe(analysis: LinearAnalysis, n_resamples: int) -> dict[str, str]:
     method = analysis.learner.method
-    facts = describe_models(analysis.cross_fit.sample, analysis.cross_fit.models)
+    facts = describe_models(analysis.scorer)
     if method.name == "weighted":
         facts["Lambda"] = f"{method.labeled_share:.3g}"
     return facts | {"Resamples": f"{n_resamples:,}"}

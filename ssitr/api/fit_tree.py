@@ -1,6 +1,7 @@
 """The entry point for trees over two or more arms."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -19,6 +20,7 @@ from ssitr.options import flag, one_of, whole_number
 from ssitr.results.deferred import Deferred, OnRequest
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.tree_rule import TreeRule
+from ssitr.rules.rule import choose
 from ssitr.rules.tree.budgeted import BudgetedTreeLearner
 from ssitr.rules.tree.exact.lookahead import HORIZON
 from ssitr.rules.tree.learn import TreeLearner, default_min_leaf
@@ -84,20 +86,22 @@ def fit_tree(
     groups = read_groups(fuse, design, study.seed, study.n_jobs)
     limit = read_budget(budget, design)
     groups = groups if limit is None else budget_groups(groups, design)
-    given = groups.problem is None
-    cross_fit = study.cross_fit(design, models, groups.codes if given else None)
+    if groups.problem is None:
+        scorer = study.scorer(design, models, groups.codes)
+    else:
+        scorer = replace(
+            study.scorer(design, models), groups=groups.codes, regrouping=groups.problem
+        )
     learner = TreeLearner(
         depth=levels or 0,
         min_leaf=least or default_min_leaf(design.sample.n_labeled, len(groups.labels)),
         lookahead=lookahead,
         prune=flag(prune, "prune"),
-        groups=np.arange(len(groups.labels)) if given else groups.codes,
-        fusion=groups.problem,
         n_jobs=study.n_jobs,
     )
     if limit is not None:
         learner = BudgetedTreeLearner.of(learner, limit, design.sample.n_labeled, bool(least))
-    analysis = TreeAnalysis(cross_fit, np.asarray(design.splits), learner, limit is not None)
+    analysis = TreeAnalysis(scorer, np.asarray(design.splits), learner, limit is not None)
     return _wrap(design, groups, *(choose_depth(analysis) if levels is None else (analysis, None)))
 
 
@@ -109,8 +113,8 @@ def _wrap(
     reached = tree.apply(analysis.x[:n])
     followed = reached[tree.action[reached] == groups.codes[sample.arm[:n]]]
     recommended = None
-    if design.positivity:
-        choice = design.positivity.overruled(analysis.x[:n].T, tree.action[reached], groups.codes)
+    if sample.available is not None:
+        choice = choose(analysis.final, analysis.x[:n], sample.grouped(groups.codes).allowed[:n])
         recommended = np.bincount(choice, minlength=len(groups.labels))
     facts = _describe(analysis, cross_validated=by_depth is not None)
     return TreeRule(
@@ -134,16 +138,21 @@ def _wrap(
 
 
 def _score_frame(analysis: TreeAnalysis, index: pd.Index, labels: Sequence[Level]) -> pd.DataFrame:
-    scores = analysis.cross_fit.held_out.without_surrogates().grouped(analysis.final.groups)
-    return pd.DataFrame(scores.sign * scores.labeled, index, list(labels))
+    scores = (
+        analysis.scorer.cross_fit.held_out.without_surrogates()
+        .grouped(analysis.scorer.groups)
+        .scores()
+    )
+    values = np.where(scores.allowed[: len(index)], scores.scale.sign * scores.labeled, np.nan)
+    return pd.DataFrame(values, index, list(labels))
 
 
 def _describe(analysis: TreeAnalysis, cross_validated: bool) -> dict[str, str]:
-    learner, cross_fit = analysis.learner, analysis.cross_fit
+    learner = analysis.learner
     least = learner.budget_leaf if isinstance(learner, BudgetedTreeLearner) else learner.min_leaf
     return {
         "Depth allowed": f"{learner.depth}" + " (cross-validated)" * cross_validated,
         "Smallest leaf allowed": f"{least:,}",
         "Search": "look-ahead" if learner.lookahead and learner.depth > HORIZON else "exact",
         "Pruned": "yes" if learner.prune else "no",
-    } | describe_models(cross_fit.sample, cross_fit.models)
+    } | describe_models(analysis.scorer)

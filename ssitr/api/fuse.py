@@ -10,7 +10,7 @@ from ssitr.api.study import read_study, takes_study
 from ssitr.errors import SsitrError
 from ssitr.options import is_number, one_of, whole_number
 from ssitr.results.fusion import Fusion
-from ssitr.rules.fusion.groups import FusionSettings
+from ssitr.scores.fusion.groups import FusionSettings
 from ssitr.scores.resampling import MOST_RESAMPLES
 
 

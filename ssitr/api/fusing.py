@@ -13,11 +13,11 @@ from ssitr.options import is_number
 from ssitr.results.deferred import Deferred
 from ssitr.results.fusion import Fusion
 from ssitr.results.groups import group_labels
-from ssitr.rules.fusion.calibration import GAMMAS
-from ssitr.rules.fusion.fit import FusionProblem, fit_fusion
-from ssitr.rules.fusion.groups import FusionSettings
-from ssitr.rules.fusion.stability import fusion_frequency
 from ssitr.runtime.pool import on_cores
+from ssitr.scores.fusion.calibration import GAMMAS
+from ssitr.scores.fusion.fit import FusionProblem, fit_fusion
+from ssitr.scores.fusion.groups import FusionSettings
+from ssitr.scores.fusion.stability import fusion_frequency
 
 N_RESAMPLES = 100
 
@@ -53,7 +53,7 @@ def fuse_design(
     with on_cores(n_jobs):
         fit = fit_fusion(problem)
     return Fusion(
-        **shared_fields(design),
+        **shared_fields(design, design.positivity),
         labels=group_labels(design.arms, fit.grouping.groups),
         costs=design.sample.cost,
         spec=design.model_spec,

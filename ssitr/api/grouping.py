@@ -13,8 +13,8 @@ from ssitr.design.design import Design
 from ssitr.design.frames.levels import Level, locate
 from ssitr.errors import SsitrError, listing
 from ssitr.results.fusion import Fusion
-from ssitr.rules.fusion.fit import FusionProblem
-from ssitr.rules.fusion.groups import FusionSettings
+from ssitr.scores.fusion.fit import FusionProblem
+from ssitr.scores.fusion.groups import FusionSettings
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.design.checks.positivity import Positivity
 from ssitr.design.design import Design
 from ssitr.design.matrix.readings import FittedReading, Reading, find_readings
+from ssitr.design.positivity import Positivity
 from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.analyses.points import round_rule
 from ssitr.results.deferred import Deferred
 from ssitr.results.points import Item, PointScore
 from ssitr.rules.budget import Budget
 from ssitr.rules.linear.ranges import range_of, round_cuts
+from ssitr.rules.rule import choose
 
 
 def point_score(
@@ -36,7 +37,7 @@ def _score(
     positivity: Positivity | None,
     **names: Any,
 ) -> PointScore:
-    sample, items = analysis.cross_fit.sample, []
+    sample, items = analysis.scorer.cross_fit.given, []
     ranges = np.empty((sample.n_rows, len(readings)), np.int16, order="F")
     for at, each in enumerate(readings):
         column, levels = each.values(sample.rule), each.reading.levels
@@ -45,9 +46,8 @@ def _score(
         items.append((replace(each.reading, levels=("0", "1")) if flag else each.reading, cuts))
         ranges[:, at] = range_of(column, cuts)
     final, values = round_rule(analysis, ranges, [each.columns for each in readings], budget)
-    choices = [final.predict(ranges), analysis.final.predict(sample.rule)]
-    if positivity:
-        choices = [positivity.overruled(sample.rule.T, choice) for choice in choices]
+    rounded = choose(final, cast(Floats, ranges), sample.allowed)
+    choices = [rounded, choose(analysis.final, sample.rule, sample.allowed)]
     scored = zip(items, final.points, strict=True)
     return PointScore(
         **names,

@@ -1,6 +1,7 @@
 """The parts that several kinds of result share, from a design and its analysis."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,27 +12,34 @@ from ssitr.design.design import Design
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.patients import PatientSpec
 from ssitr.design.matrix.spec import RuleSpec
+from ssitr.design.positivity import Positivity
 from ssitr.design.sample import Sample
 from ssitr.design.subgroups import Baseline
-from ssitr.errors import SsitrError
-from ssitr.evaluation.analyses.effects import EffectsAnalysis, group_contrasts
+from ssitr.errors import SsitrError, counted
+from ssitr.evaluation.analyses.effects import EffectsAnalysis
 from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.analyses.rule import RuleAnalysis
 from ssitr.evaluation.analyses.tree import TreeAnalysis
-from ssitr.evaluation.reports.diagnostics import run_checks
-from ssitr.evaluation.reports.survival import report_survival
-from ssitr.models.learners import Models
 from ssitr.results.deferred import Deferred
 from ssitr.results.effects import Effects
 from ssitr.results.rule import Reports
 from ssitr.results.tables.value import RANDOM
 from ssitr.rules.budget import Budget
+from ssitr.scores.diagnostics import run_checks
+from ssitr.scores.effect_model import effect_model
+from ssitr.scores.follow_up import SurvivalReport, report_survival
+from ssitr.scores.scorer import Scorer
 
 
-def shared_fields(design: Design) -> dict[str, Any]:
-    """Return the fields of `AnalysisResult`."""
-    names = ("formula", "outcome", "treatment", "arms", "account", "positivity")
-    return {name: getattr(design, name) for name in names} | {"maximize": design.sample.sign > 0}
+def shared_fields(design: Design, advised: Positivity | None = None) -> dict[str, Any]:
+    """Return the fields of `AnalysisResult`; a rule gives the positivity as it has `advised`."""
+    names = ("formula", "outcome", "treatment", "arms")
+    positivity, account = advised or design.positivity, design.account
+    if positivity:
+        note = positivity.note(design.arms, advise=bool(advised))
+        account = replace(account, notes=(*account.notes, note))
+    own = {"maximize": design.sample.sign > 0, "account": account, "positivity": positivity}
+    return {name: getattr(design, name) for name in names} | own
 
 
 def rule_fields(
@@ -47,13 +55,16 @@ def rule_fields(
     if share is not None:
         free = f"{design.treatment} = {design.arms[0]}"
         facts = facts | {"Budget": f"at most {100 * share:g}% get other than {free}"}
-    return shared_fields(design) | {
+    advised = design.positivity and design.positivity.substituting(
+        analysis.final.substitutes, groups
+    )
+    return shared_fields(design, advised) | {
         "description": facts,
         "spec": design.spec,
-        "checks": Deferred(partial(run_checks, analysis.cross_fit, analysis.final.groups)),
+        "checks": Deferred(partial(run_checks, analysis.scorer)),
         "budget": share,
         "reports": _reports(design, RuleAnalysis(analysis, share), labels, groups),
-        "survival": Deferred(partial(report_survival, analysis)) if sample.censoring else None,
+        "survival": Deferred(partial(_survival, analysis)) if sample.censoring else None,
         "fitted_outcomes": sample.outcome,
     }
 
@@ -63,12 +74,13 @@ def effects_of(
 ) -> Effects:
     """Return the effects of `groups` of the design's arms; nothing is fitted yet."""
     spec, sample = design.model_spec, design.sample
-    cross_fit, reference = analysis.cross_fit, analysis.reference
+    scorer, reference, shares = analysis.scorer, analysis.reference, sample.group_shares(groups)
     shared: dict[str, Any] = shared_fields(design) | {"arms": tuple(labels)}
     return Effects(
         **shared,
         reference=labels[reference],
-        description=describe_models(sample, cross_fit.models),
+        observational=sample.propensity is None,
+        description=describe_models(scorer),
         covariates=design.covariates,
         spec=PatientSpec(
             covariates=spec.select(range(sample.intercept, len(spec.products))),
@@ -76,19 +88,23 @@ def effects_of(
             n_confounders=sample.adjust.shape[1],
             prices=sample.cost,
             cost_columns=design.cost_columns,
-            contrasts=group_contrasts(sample, groups, reference),
+            contrasts=np.delete(shares, reference, axis=0) - shares[reference],
         ),
-        model=Deferred(analysis.model),
+        model=Deferred(partial(effect_model, scorer, reference)),
         averages=Deferred(analysis.average),
         test=Deferred(analysis.heterogeneity),
         curves=Deferred(analysis.curves),
         values=Deferred(analysis.values),
         confounding=Deferred(analysis.confounding),
-        checks=Deferred(partial(run_checks, cross_fit, analysis.groups)),
+        checks=Deferred(partial(run_checks, scorer)),
         greatest=_greatest_effect(sample),
         analysis=analysis,
         baseline=Baseline.of(design),
     )
+
+
+def _survival(analysis: LinearAnalysis | TreeAnalysis) -> SurvivalReport:
+    return report_survival(analysis.scorer, analysis.held_out.policy)
 
 
 def _reports(
@@ -96,10 +112,9 @@ def _reports(
 ) -> Reports | None:
     if len(labels) < 2:
         return None
-    compared = EffectsAnalysis(rule.analysis.cross_fit, rule.analysis.final.groups, 0)
     names = [f"all {label}" for label in labels]
     return Reports(
-        effects=effects_of(design, compared, labels, groups),
+        effects=effects_of(design, rule.analysis.effects, labels, groups),
         gap=Deferred(rule.gap),
         rivals=tuple(names if rule.budget is None else (names[0], RANDOM)),
         confounding=Deferred(rule.confounding),
@@ -125,14 +140,20 @@ def _if_savable(confounders: RuleSpec) -> RuleSpec | None:
     return confounders
 
 
-def describe_models(sample: Sample, models: Models) -> dict[str, str]:
+def describe_models(scorer: Scorer) -> dict[str, str]:
     """Return the facts on models and sampling that every summary gives, where they apply."""
+    sample, models, repeats = (
+        scorer.cross_fit.given,
+        scorer.cross_fit.models,
+        scorer.cross_fit.n_repeats,
+    )
     fitted = "built in" if models.propensity is None else type(models.propensity).__name__
     learner = type(models.outcome).__name__ if models.learns_outcome else models.outcome
     facts = {
         "Estimand": describe_estimand(sample),
         "Propensity": fitted if sample.propensity is None else "known",
         "Outcome model": "given" if sample.means is not None else learner or "built in",
+        "Cross-fitting": counted(repeats, "repeat") * (repeats > 1),
         "Confounders": str(sample.adjust.shape[1] or ""),
         "Rows with surrogates": f"{sample.n_leading:,}" * (sample.surrogates is not None),
         "Clusters": f"{sample.n_units:,}" * (sample.cluster is not None),

@@ -20,12 +20,15 @@ from ssitr.design.rows.options import gives_each_arm
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError, listing
 from ssitr.models.learners import Models
-from ssitr.options import generator, worker_count
+from ssitr.options import generator, whole_number, worker_count
 from ssitr.runtime.lazy import cached_property
 from ssitr.runtime.pool import on_cores
 from ssitr.scores.cross_fit import CrossFit
+from ssitr.scores.scorer import Scorer
 
 EntryPoint = TypeVar("EntryPoint", bound=Callable[..., Any])
+
+_MOST_REPEATS = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,12 +37,16 @@ class Study(Inputs):
 
     Parameters
     ----------
+    n_repeats : int, optional
+        How often the cross-fitting is repeated, so that the folds matter less; by default, from 20
+        times for 200 labeled rows to once for 4,000, and once with a scikit-learn outcome model.
     rng : int or Generator, optional
         Seeds the resamples, the folds and any estimators.
     n_jobs : int, optional
         The number of cores; by default, all. It never changes a number.
     """
 
+    n_repeats: int | None = None
     rng: Seed = None
     n_jobs: int | None = None
 
@@ -62,11 +69,11 @@ class Study(Inputs):
         models = nuisance_models(self.propensity, outcome_model, design.sample)
         return design, replace(models, names=design.covariates)
 
-    def cross_fit(self, design: Design, models: Models, groups: Ints | None = None) -> CrossFit:
-        """Return the scores of a design's arms, or of `groups` that were fixed in advance."""
+    def scorer(self, design: Design, models: Models, groups: Ints | None = None) -> Scorer:
+        """Return the scorer of a design's arms, or of `groups` that were fixed in advance."""
         sample = design.sample if groups is None else design.sample.grouped(groups)
         _check_clusters(sample, design.arms, groups)
-        return CrossFit.of(sample, models, self.seed, self.n_jobs)
+        return Scorer.of_arms(CrossFit.of(sample, models, self.seed, self.n_jobs, self.n_repeats))
 
 
 def _check_clusters(sample: Sample, arms: Sequence[Level], groups: Ints | None) -> None:
@@ -91,6 +98,8 @@ def read_study(entry: Callable[..., Any], formula: Any, data: Any, **options: An
         raise SsitrError(f"{entry.__name__}() has no option `{name}`. {remedy}")
     given = {name: native(value) for name, value in options.items()}
     given["n_jobs"] = worker_count(given.get("n_jobs"))
+    if given.get("n_repeats") is not None:
+        given["n_repeats"] = whole_number(given["n_repeats"], "n_repeats", 1, _MOST_REPEATS)
     return Study(native(formula), native(data), **given)
 
 

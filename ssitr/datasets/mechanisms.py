@@ -12,7 +12,7 @@ class Mechanisms:
 
     def __init__(self, pilot: Floats, rng: np.random.Generator) -> None:
         self._pilot, self._rng = pilot, rng
-        self._prognosis = self.index()
+        self.prognosis = self.index()
         self._cuts = rng.uniform(-0.5, 0.7, 2)
 
     def index(self) -> Surface:
@@ -26,7 +26,7 @@ class Mechanisms:
     def baseline(self, form: str, corner: bool) -> Surface:
         """Return a standardised baseline, which jumps in the `corner` if that confounds."""
         term, jump = self._term(form), 1.5 * corner
-        return self._standardised(lambda x: self._prognosis(x) + term(x) + jump * self._corner(x))
+        return self._standardised(lambda x: self.prognosis(x) + term(x) + jump * self._corner(x))
 
     def effect(self, form: str) -> tuple[Surface, Floats | None]:
         """Return an effect of SD 1, and any hyperplane on which it changes sign."""
@@ -59,7 +59,7 @@ class Mechanisms:
         def score(x: Floats) -> Floats:
             if confounding == "corner":
                 return np.asarray(2.5 * strength * self._corner(x))
-            smooth = np.clip(self._prognosis(x) + curve(x), -2.5, 2.5)
+            smooth = np.clip(self.prognosis(x) + curve(x), -2.5, 2.5)
             return np.asarray(strength * (confounding != "none") * smooth)
 
         scores = score(self._pilot)

@@ -10,38 +10,14 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr
 
 from ssitr import options
-from ssitr.arrays import Floats, Seed
+from ssitr.arrays import Floats, Ints, Seed
 from ssitr.datasets.best_rule import SMALLEST_SHARE, best_linear_rule
 from ssitr.datasets.covariates import MARGINS, MOST_INCOMPLETE, Covariates
 from ssitr.datasets.mechanisms import Mechanisms
 from ssitr.datasets.outcomes import HORIZON, OUTCOMES, survival_time
-from ssitr.datasets.traits import Traits, draw_traits
+from ssitr.datasets.traits import Traits
 
 _SIZES = {"none": (0, 0), "constant": (0.15, 0.4), "weak": (0.15, 0.35), "strong": (0.6, 1.2)}
-
-
-def random_design(rng: Seed = None, **traits: Any) -> "RandomDesign":
-    """Draw a two-arm design: its size, covariates, outcome, effect, assignment and sampling.
-
-    Parameters
-    ----------
-    rng : int or Generator, optional
-    **traits
-        Any attributes of `Traits`, to fix and not draw. `censoring`, `missing` and `surrogate`
-        are off unless given, and True draws one at random.
-
-    Examples
-    --------
-    >>> design = random_design(0, n=200, p=3, outcome="binary", size="none")
-    >>> design.formula
-    'y ~ a | x1 + x2 + x3'
-    >>> int(design.sample(rng=1)["y"].count())
-    200
-    >>> design.values(lambda rows: rows["x1"] > 0).round(10).nunique()
-    1
-    """
-    generator = options.generator(rng)
-    return RandomDesign(draw_traits(generator, traits), generator)
 
 
 class RandomDesign:
@@ -61,7 +37,7 @@ class RandomDesign:
         others = rng.choice(list(MARGINS), traits.p - 2, p=[0.3, 0.1, 0.25, 0.25, 0.1])
         margins = ("normal", continuous, *others)
         self._covariates = Covariates(margins, traits.correlation, traits.missing)
-        draw = Mechanisms(self._covariates.population(12)[0], rng)
+        self._draw = draw = Mechanisms(self._covariates.population(12)[0], rng)
         self._baseline = draw.baseline(traits.baseline, traits.confounding == "corner")
         self._effect, self._hyperplane = draw.effect(traits.form)
         self._propensity = draw.propensity(traits.confounding, traits.allocation)
@@ -83,7 +59,7 @@ class RandomDesign:
         }
         self.traits = traits
         self.formula = f"{response} ~ a | {' + '.join(self._covariates.names)}"
-        self.options = {name: value for name, value in known.items() if value}
+        self.options: dict[str, Any] = {name: value for name, value in known.items() if value}
 
     def sample(self, rng: Seed = None) -> pd.DataFrame:
         """Draw a data set, in which the outcome is missing on the unlabeled rows."""
@@ -92,12 +68,25 @@ class RandomDesign:
         known, size = np.nan_to_num(rows[self._covariates.names].to_numpy()), len(rows)
         a = (generator.random(size) < self._propensity(known)).astype(int)
         parameters = self._predictors(x) if traits.censoring else self._means(x)
-        y = self._outcome.quantile(ndtr(np.choose(a, noise)), np.choose(a, parameters))
+        y = self._outcomes(np.choose(a, noise), np.choose(a, parameters))
+        return self._observed(generator, rows, a, y, 1.5 * HORIZON)
+
+    def _outcomes(self, noise: Floats, parameters: Floats) -> Floats:
+        return np.asarray(self._outcome.quantile(ndtr(noise), parameters), float)
+
+    def _observed(
+        self, generator: np.random.Generator, rows: pd.DataFrame, a: Ints, y: Any, closes: Any
+    ) -> pd.DataFrame:
+        """Censor the outcomes, at the latest when the study `closes`, and choose those to label."""
+        traits, size, treated = self.traits, len(rows), a / (self.traits.arms - 1)
+        known = np.nan_to_num(rows[self._covariates.names].to_numpy())
         outcomes = pd.DataFrame({"y": y}, dtype=float)
-        score = 0.6 * np.clip(self._labeling(known), -2.5, 2.5) + 0.4 * a
+        score = 0.6 * np.clip(self._labeling(known), -2.5, 2.5) + 0.4 * treated
         if traits.censoring:
-            rate = 0.4 * np.exp(0.5 * np.tanh(self._dropout(known)) + 0.4 * (a - 0.5)) / HORIZON
-            end = np.minimum(generator.exponential(1 / rate), 1.5 * HORIZON)
+            rate = (
+                0.4 * np.exp(0.5 * np.tanh(self._dropout(known)) + 0.4 * (treated - 0.5)) / HORIZON
+            )
+            end = np.minimum(generator.exponential(1 / rate), closes)
             end = np.ceil(end) if traits.tied else end
             outcomes = pd.DataFrame({"time": np.minimum(y, end), "event": y <= end}, dtype=float)
             y = np.minimum(y, HORIZON) if traits.censoring == "rmst" else y > HORIZON

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from ssitr.datasets.outcomes import OUTCOMES
+from ssitr.datasets.studies import STUDIES
 from ssitr.errors import SsitrError
+from ssitr.options import one_of, whole_number
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,11 @@ class Traits:
         How covariates go missing. Treatment, labeling and censoring follow what is recorded.
     surrogate : float or None
         The correlation of a surrogate with the outcome.
+    study : str or None
+        A kind of trial, cohort or sample, from `studies.STUDIES`. It takes the place of
+        `allocation`, `confounding`, `clusters` and `weights`.
+    arms : int
+        More than two make a simple trial, unless a `study` is given.
     """
 
     n: int
@@ -64,6 +71,8 @@ class Traits:
     tied: bool
     missing: str | None
     surrogate: float | None
+    study: str | None = None
+    arms: int = 2
 
 
 FEATURES = ("censoring", "missing", "surrogate")
@@ -94,6 +103,7 @@ def draw_traits(rng: np.random.Generator, given: dict[str, Any]) -> Traits:
     fewest = 150 if given.get("outcome", drawn["outcome"]) == "rare" else 25
     drawn["n"] = given.get("n", max(drawn["n"], 3 * fewest))
     drawn["allocation"] = max(drawn["allocation"], min(round(fewest / drawn["n"], 2), 0.5))
+    drawn |= {"study": None, "arms": 2}
     for name, value in (dict.fromkeys(FEATURES) | given).items():
         if name not in drawn:
             raise SsitrError(f"There is no trait {name!r}. Choose from {', '.join(drawn)}.")
@@ -104,4 +114,15 @@ def draw_traits(rng: np.random.Generator, given: dict[str, Any]) -> Traits:
             raise SsitrError(f"`{name}` is {value!r}. Choose from {choices}.")
         else:
             drawn[name] = value
-    return Traits(**drawn)
+    return Traits(**drawn | _layout(rng, drawn["study"], drawn["arms"]))
+
+
+def _layout(rng: np.random.Generator, study: Any, arms: Any) -> dict[str, Any]:
+    arms = whole_number(arms, "arms", 2, 16)
+    if study is True:
+        study = list(STUDIES)[rng.integers(len(STUDIES))]
+    if not study and arms == 2:
+        return {"study": None}
+    study = one_of(study or "simple", "study", STUDIES)
+    replaced = {"confounding": "none", "clusters": False, "weights": False}
+    return replaced | {"study": study, "arms": max(arms, STUDIES[study].least_arms)}

@@ -1,27 +1,32 @@
 """From a formula and frames to a frozen design."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Bools, Floats, take_rows
 from ssitr.design.checks.assignment import check_propensity, check_unaffected
+from ssitr.design.checks.confounded_gaps import find_comparable
 from ssitr.design.checks.outliers import describe_outliers
-from ssitr.design.checks.positivity import find_exclusions
+from ssitr.design.checks.positivity import find_positivity
 from ssitr.design.checks.separation import check_separation
 from ssitr.design.checks.support import check_support
 from ssitr.design.design import Design
-from ssitr.design.formula.roles import Roles, parse_roles
+from ssitr.design.formula.roles import Roles, Variable, parse_roles
+from ssitr.design.frames.levels import Level
 from ssitr.design.frames.table import Rows, Table
 from ssitr.design.inputs import Inputs
 from ssitr.design.limits import check_memory
 from ssitr.design.matrix.coding import split_coding
-from ssitr.design.matrix.gaps import describe_filling, indicator_positions
+from ssitr.design.matrix.gaps import describe_filling
 from ssitr.design.matrix.matrices import confounder_columns, model_columns, rule_columns, stack
 from ssitr.design.matrix.spec import RuleSpec
+from ssitr.design.positivity import Positivity
 from ssitr.design.rows.arms import lost_arms, read_arms
+from ssitr.design.rows.available import adjusted_for, parse_conditions, read_available
 from ssitr.design.rows.options import (
     cost_columns,
     named_columns,
@@ -34,6 +39,8 @@ from ssitr.design.rows.sampling import read_clusters, read_weights
 from ssitr.design.rows.selection import SelectedRows, select_rows
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
+from ssitr.numerics.strata import find_strata
+from ssitr.numerics.weights import among
 from ssitr.options import flag, one_of
 
 Kind: TypeAlias = Literal["linear", "effects", "fusion", "tree"]
@@ -60,7 +67,8 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
     (('Intercept', 'log(x)'), (0, 1), 1)
     """
     sign = 1.0 if flag(inputs.maximize, "maximize") else -1.0
-    roles, selection = _select(inputs, balance)
+    conditions = parse_conditions(inputs.available)
+    roles, selection = _select(inputs, balance, conditions)
     blocks, notes, linear = selection.blocks, list(selection.account.notes), kind == "linear"
     table, calibrates = blocks[0].table, kind in ("fusion", "tree")
 
@@ -71,9 +79,8 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
     if censoring is not None:
         check_follow_up(roles.response, outcome, censoring, codes[: len(outcome)], arms)
     rule, _, term_of = rule_columns(roles.rule, blocks, linear, notes)
-    spec = rule
-    if kind == "tree":
-        spec = split_coding(roles.rule, rule.factors[: len(roles.rule.expressions)])
+    variables = split_coding(roles.rule, rule.factors[: len(roles.rule.expressions)])
+    spec = variables if kind == "tree" else rule
     notes += describe_filling(spec)
     confounders, adjusted = confounder_columns(roles.adjust, rule, blocks, notes)
     width = len(rule.products) + len(confounders.products)
@@ -81,6 +88,8 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
 
     prices, intercept = read_cost(inputs.cost, arms, blocks), roles.rule.intercept or not linear
     names = (*rule.columns[intercept:], *confounders.columns)
+    stated, allowed = read_available(conditions, arms, codes, blocks, notes)
+    leading = np.arange(sum(map(len, selection.leading)))
     sample = Sample(
         weights=read_weights(inputs.weights, blocks, notes),
         cluster=read_clusters(inputs.cluster, blocks, notes),
@@ -92,24 +101,32 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
         cost=prices.mean(axis=0),
         row_prices=prices if len(prices) > 1 else None,
         sign=sign,
-        propensity=read_propensity(inputs.propensity, arms, selection.leading),
+        propensity=read_propensity(
+            inputs.propensity, arms, selection.leading, take_rows(allowed, leading)
+        ),
         censoring=censoring,
         surrogates=_surrogates(roles, selection.leading),
         means=read_means(inputs.outcome_model, arms, blocks),
-        indicators=indicator_positions(names),
+        available=allowed,
+        indicators=rule.joined(confounders).gap_columns,
     )
     check_support(roles, blocks)
     check_separation([*rule.factors, *confounders.factors], blocks[0], sample, inputs.cluster)
-    check_propensity(sample, arms, rule.columns)
-    check_unaffected(sample, arms, confounders.columns)
+    searched = RuleSpec((), ())
+    if roles.adjust.products and not np.isnan(adjusted[:, :1]).any():
+        searched = split_coding(roles.adjust, confounders.factors[: len(roles.adjust.expressions)])
+    if positivity := find_positivity(stated, variables, searched, blocks, sample):
+        sample = _restricted(sample, positivity, blocks)
+    assigned = _with_every_propensity(sample, inputs.propensity, arms, blocks)
+    check_propensity(assigned, arms, rule.columns)
+    check_unaffected(assigned, arms, confounders.columns)
     notes += describe_outliers(roles, blocks)
+    if sample.cluster is not None:
+        covariates = np.hstack([sample.rule[leading], sample.adjust[leading]])
+        sample = replace(sample, strata=find_strata(covariates, sample.cluster))
+    comparable = find_comparable(roles, [rule, confounders], selection.leading, sample, notes)
+    sample = replace(sample, comparable=comparable)
     splits = stack(spec, blocks) if kind == "tree" else None
-    columns = sample.rule if splits is None else splits
-    if positivity := find_exclusions(columns, sample, spec):
-        possible = positivity.possible(columns.T, len(arms))
-        supported = np.asarray(possible.all(axis=1))
-        sample = replace(sample, supported=supported, possible=possible)
-        notes.append(positivity.note(arms, int(supported.sum())))
     balanced, names = _balance(roles, blocks, sample, names) if calibrates else (None, ())
     return Design(
         sample=sample,
@@ -132,7 +149,9 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
     )
 
 
-def _select(inputs: Inputs, balance: Any) -> tuple[Roles, SelectedRows]:
+def _select(
+    inputs: Inputs, balance: Any, conditions: dict[Any, Variable]
+) -> tuple[Roles, SelectedRows]:
     """Return the roles of the columns, and the rows that can be used."""
     weights, cluster = inputs.weights, inputs.cluster
     _check_column_names(weights=weights, cluster=cluster)
@@ -143,7 +162,40 @@ def _select(inputs: Inputs, balance: Any) -> tuple[Roles, SelectedRows]:
     pool = None if inputs.unlabeled is None else Table(inputs.unlabeled, "unlabeled") or None
     reserved = named_columns(inputs.propensity, inputs.cost, inputs.outcome_model, weights, cluster)
     roles = parse_roles(inputs.formula, table, reserved, inputs.adjust, balance, inputs.surrogates)
+    roles = adjusted_for(roles, conditions)
     return roles, select_rows(roles, table, pool, weights, cluster, keep)
+
+
+def _restricted(sample: Sample, positivity: Positivity, blocks: Sequence[Rows]) -> Sample:
+    """Return the sample with each row's allowed arms, in the population that the data reach."""
+    columns = stack(positivity.spec, blocks).T
+    allowed = positivity.allowed(columns, sample.n_arms)
+    population: Bools = allowed.any(axis=1) & positivity.followed(columns)
+    allowed[~allowed.any(axis=1)] = True
+    if not (population & (allowed.sum(axis=1) > 1))[: sample.n_labeled].any():
+        raise SsitrError(
+            "No labeled row could have had two arms, so the arms cannot be compared. Add rows in "
+            "which they meet, or correct `available`."
+        )
+    given = sample.propensity
+    return replace(
+        sample,
+        available=None if allowed.all() else allowed,
+        population=None if population.all() else population,
+        propensity=None if given is None else among(given, allowed[: len(given)]),
+    )
+
+
+def _with_every_propensity(
+    sample: Sample, option: Any, arms: Sequence[Level], blocks: Sequence[Rows]
+) -> Sample:
+    """Return the sample with a varying propensity on its unlabeled rows too, if they have one."""
+    if sample.propensity is not None and np.ptp(sample.propensity, axis=0).any():
+        with suppress(SsitrError):
+            return replace(
+                sample, propensity=read_propensity(option, arms, blocks, sample.available)
+            )
+    return sample
 
 
 def _check_column_names(**columns: Any) -> None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ssitr.arrays import Floats
-from ssitr.design.checks.positivity import Positivity
 from ssitr.design.frames.levels import Level
 from ssitr.design.frames.table import Rows
 from ssitr.design.matrix.spec import RuleSpec
+from ssitr.design.positivity import Positivity
 from ssitr.design.rows.account import RowAccount
 from ssitr.design.sample import Sample
 
@@ -43,7 +43,7 @@ class Design:
         The position in the formula of the term of each column of ``sample.rule``, and -1 for the
         intercept. An indicator of gaps goes with the first term that has its variable.
     positivity : Positivity or None
-        Where an arm was never given.
+        Where an arm is not available, or nobody reached the horizon.
     splits : ndarray of shape (rows, len(spec.columns)), or None
         What a tree splits on.
     balance : ndarray of shape (rows, len(balance_columns)), or None

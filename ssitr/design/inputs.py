@@ -1,6 +1,6 @@
 """The data of an analysis, and the options that describe them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
@@ -42,6 +42,9 @@ class Inputs:
         Whether a row that lacks a covariate or a confounder stays.
     surrogates : str or list of str, optional
         Variables measured after treatment, on rows with and without an outcome.
+    available : mapping, optional
+        For each arm that not everyone could get, the condition under which they could, as in
+        ``{"C": "age < 75"}``. Ranges in which the data show that an arm was never given are added.
     """
 
     formula: str
@@ -60,3 +63,4 @@ class Inputs:
     estimand: Literal["rmst", "survival"] = "rmst"
     missing: Literal["keep", "drop"] = "keep"
     surrogates: str | Sequence[str] | None = None
+    available: Mapping[Any, str] | None = None

@@ -1,16 +1,19 @@
 """The arrays that numerical code works on."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from ssitr.arrays import Bools, Floats, Ints, membership
+from ssitr.arrays import Bools, Floats, Ints, membership, take_rows
 from ssitr.runtime.lazy import cached_property
 
+MOST_SURVIVING, MOST_UNKNOWN = 0.1, 0.01
+"""The share that may outlive their follow-up, and of the estimand's range that this leaves open."""
+
+_LEADING = ("propensity", "chance", "surcharge", "strata", "comparable")
 _BY_ROW = (
-    "rule", "adjust", "outcome", "arm", "weights", "cluster", "propensity", "surcharge",
-    "row_prices", "surrogates", "means", "supported", "possible",
+    *_LEADING, "rule", "adjust", "outcome", "arm", "weights", "cluster", "row_prices",
+    "surrogates", "means", "available", "population", "unrepresented",
 )  # fmt: skip
 
 
@@ -31,6 +34,16 @@ class Censoring:
     event: Bools
     horizon: float
     estimand: str
+
+    def ends_early(self, times: Floats, rows: Bools) -> bool:
+        """Say whether some rows' follow-up ends before the horizon, with many still surviving."""
+        times, event = times[rows], self.event[rows]
+        if (unseen := 1 - times.max(initial=0) / self.horizon) <= 0:
+            return False
+        in_order = event[np.lexsort((~event, times))]
+        surviving = np.prod(1 - in_order / np.arange(len(times), 0, -1))  # By Kaplan-Meier.
+        unknown = surviving * (unseen if self.estimand == "rmst" else 1)
+        return bool(surviving > MOST_SURVIVING or unknown > MOST_UNKNOWN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +74,11 @@ class Sample:
     cluster : ndarray of shape (rows,), or None
         Cluster codes from 0.
     propensity : ndarray of shape (leading, arms), or None
-        Each arm's probability, where the user gave it.
+        Each arm's probability, where the user gave it or once it is estimated.
+    chance : ndarray of shape (leading,), or None
+        The chance of being a leading row, once it is estimated.
+    unrepresented : ndarray of shape (rows,), or None
+        The rows for which that chance is below that of every leading row.
     surcharge : ndarray of shape (leading,), or None
         What each row paid beyond its arm's price, where an arm is a group of several.
     row_prices : ndarray of shape (rows, arms), or None
@@ -74,10 +91,14 @@ class Sample:
         The user's predictions of the mean outcome, in its units and direction, before cost.
     bounds : tuple of float, or None
         The range of the mean outcome, where an endpoint's pseudo-outcomes may leave it.
-    supported : ndarray of shape (rows,), or None
-        The rows for which every arm is possible, where there are others.
-    possible : ndarray of shape (rows, arms), or None
-        In that case, which arms those are.
+    available : ndarray of shape (rows, arms), or None
+        The arms that each row could get, where those differ. Read them through `allowed`.
+    population : ndarray of shape (rows,), or None
+        The rows that estimates are of, where there are others. Read it through `target`.
+    strata : ndarray of shape (leading,), or None
+        Codes of the fixed effects that lie within one cluster each.
+    comparable : ndarray of shape (leading,), or None
+        The rows in which arms can be compared, where others have a gap in a confounder.
     indicators : tuple of int
         Which covariates mark gaps, counting the rule's after any intercept, then the confounders.
     """
@@ -98,8 +119,12 @@ class Sample:
     surrogates: Floats | None = None
     means: Floats | None = None
     bounds: tuple[float, float] | None = None
-    supported: Bools | None = None
-    possible: Bools | None = None
+    chance: Floats | None = None
+    unrepresented: Bools | None = None
+    available: Bools | None = None
+    population: Bools | None = None
+    strata: Ints | None = None
+    comparable: Bools | None = None
     indicators: tuple[int, ...] = ()
 
     @property
@@ -128,10 +153,16 @@ class Sample:
         n = self.n_labeled
         return n if self.cluster is None else len(np.unique(self.cluster[:n]))
 
+    @cached_property
+    def target(self) -> Floats:
+        """Each row's weight in the population that estimates are of."""
+        return self.weights if self.population is None else self.weights * self.population
+
     @property
-    def target_weights(self) -> Floats:
-        """The weights in estimates, which are negligible on rows that are not `supported`."""
-        return self.weights if self.supported is None else self.weights * (self.supported + 1e-12)
+    def allowed(self) -> Bools:
+        """Whether each row could get each arm."""
+        available = True if self.available is None else self.available
+        return np.broadcast_to(available, (self.n_rows, self.n_arms))
 
     @property
     def prices(self) -> Floats:
@@ -142,14 +173,10 @@ class Sample:
     @cached_property
     def reward(self) -> Floats:
         """The outcome turned so that higher is better, less the cost of the arm received."""
-        return self.sign * self.outcome - self.paid
+        return self.sign * self.outcome - self.paid(self.n_labeled)
 
-    @property
-    def paid(self) -> Floats:
-        """What the treatment of each labeled row cost."""
-        return self._paid(self.n_labeled)
-
-    def _paid(self, n: int) -> Floats:
+    def paid(self, n: int) -> Floats:
+        """Return what the treatment of each of the first `n` rows cost."""
         paid = self.prices[np.arange(n), self.arm[:n]]
         return paid if self.surcharge is None else paid + self.surcharge[:n]
 
@@ -163,27 +190,46 @@ class Sample:
         rows = membership(groups).T * np.bincount(self.arm[:n], self.weights[:n], self.n_arms)
         return np.asarray(rows / rows.sum(axis=1, keepdims=True))
 
+    def mixed(self, by_arm: Floats, groups: Ints, rows: Ints | slice = slice(None)) -> Floats:
+        """Return each group's mean over the arms that a row could get, in their usual shares."""
+        shares = self.group_shares(groups).T
+        if self.available is None:
+            return by_arm @ shares
+        total = self.available[rows] @ shares
+        return np.asarray((by_arm * self.available[rows]) @ shares / np.where(total > 0, total, 1))
+
     def grouped(self, groups: Ints) -> "Sample":
         """Return the sample in which each group is one arm, and each row keeps its reward."""
-        members, shares = membership(groups), self.group_shares(groups).T
-        propensity = None
-        if self.propensity is not None:
-            propensity = self.propensity @ members
-        if members.shape[1] == 1:
-            propensity = np.ones((self.n_leading, 1))
+        members, n = membership(groups), self.n_leading
+        propensity = None if self.propensity is None else self.propensity @ members
+        by_row = self.row_prices is not None or (self.available is not None and self.cost.any())
         grouped = replace(
             self,
             arm=np.where(self.arm < 0, -1, groups[self.arm]),
-            cost=self.cost @ shares,
+            cost=self.group_shares(groups) @ self.cost,
             surcharge=None,
-            propensity=propensity,
-            row_prices=None if self.row_prices is None else self.row_prices @ shares,
-            means=None if self.means is None else self.means @ shares,
-            possible=None if self.possible is None else self.possible @ members > 0,
+            propensity=np.ones((n, 1)) if members.shape[1] == 1 else propensity,
+            row_prices=self.mixed(self.prices, groups) if by_row else None,
+            means=None if self.means is None else self.mixed(self.means, groups),
+            available=None if self.available is None else self.available @ members > 0,
         )
+        return replace(grouped, surcharge=self.paid(n) - grouped.paid(n))
+
+    def with_covariates(self, kept: Bools) -> "Sample":
+        """Return the sample with only some of the rule's covariates and the confounders."""
+        rule, adjust = np.split(kept, [self.rule.shape[1] - self.intercept])
         return replace(
-            grouped, surcharge=self._paid(self.n_leading) - grouped._paid(self.n_leading)
+            self,
+            rule=self.rule.compress(np.r_[[True] * self.intercept, rule].astype(bool), axis=1),
+            adjust=self.adjust[:, adjust],
+            indicators=tuple(np.flatnonzero(np.isin(np.flatnonzero(kept), self.indicators))),
         )
+
+    def without_surrogates(self) -> "Sample":
+        """Return the same rows, of which only the labeled ones are leading."""
+        labeled = np.arange(self.n_labeled)
+        leading = {name: take_rows(getattr(self, name), labeled) for name in _LEADING}
+        return replace(self, surrogates=None, **leading)
 
     def reweighted(self, multipliers: Floats) -> "Sample":
         """Return the sample under perturbed weights."""
@@ -201,8 +247,3 @@ class Sample:
         )
         arrays = {name: take_rows(getattr(self, name), rows) for name in _BY_ROW}
         return replace(self, censoring=censoring, **arrays)
-
-
-def take_rows(values: Any, rows: Ints) -> Any:
-    """Return those of the increasing `rows` that an array covers; None stays None."""
-    return None if values is None else values[rows[: np.searchsorted(rows, len(values))]]

@@ -1,18 +1,20 @@
-"""The mean of a column of scores over all rows, with its standard error."""
+"""A weighted sum of the actions' scores over a population, with its standard error."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.evaluation.intervals import limited_skew
 from ssitr.scores.scores import Scores
-from ssitr.scores.variance import extrapolation_variance, small_sample_terms
+from ssitr.scores.variance import small_sample_terms
 
 SKEW_ALLOWANCE = 1.75
 """A sample that lacks the rare large values understates its skewness, which is multiplied so."""
+
+Policy: TypeAlias = int | Floats
+"""One action for all; or the weight of each action, for all rows or for each row."""
 
 
 class Moments(NamedTuple):
@@ -24,53 +26,91 @@ class Moments(NamedTuple):
     freedom: float
 
 
+UNKNOWN = Moments(np.nan, np.nan, np.nan, np.nan)
+
+
+def under(policy: Policy, by_action: Floats) -> Floats:
+    """Return each row's sum over actions, weighted by a policy."""
+    if isinstance(policy, int):
+        return by_action[:, policy]
+    if policy.ndim == 1:
+        return by_action @ policy
+    return np.asarray(np.einsum("ij,ij->i", by_action, policy[: len(by_action)]))
+
+
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A mean reward, or a difference of two.
+    """A mean reward, or a sum or difference of several.
 
     Attributes
     ----------
     mean : float
     totals : ndarray of shape (units,)
         Each independent unit's part in its error, in multiples of `Scores.unit`.
-    weights : ndarray of shape (2, labeled)
-        The `Scores.variance_weights`, combined as the scores are in it.
+    weights : ndarray of shape (labeled,)
+        The weight of each residual in it.
+    unsupported : ndarray of shape (actions,)
+        The weight in it of each action's predictions outside the common support.
+    freedom : float
+        That of its population.
     """
 
     mean: float
     totals: Floats
     weights: Floats
+    unsupported: Floats
+    freedom: float
 
     @classmethod
-    def of(cls, column: Scores) -> "Estimate":
+    def of(cls, scores: Scores, policy: Policy) -> "Estimate":
         """Add the labeled rows' weighted mean correction to the mean imputation of all rows."""
-        imputed, residual = column.imputed[:, 0], column.corrections[:, 0]
-        plug_in, correction = float(column.shares @ imputed), float(column.label_weights @ residual)
-        influence = column.shares * (imputed - plug_in)
-        influence[: column.n_labeled] += column.label_weights * (residual - correction)
-        totals = column.unit_totals(influence)
-        totals *= np.sqrt(1 + 1 / max(column.freedom, 1)) / column.unit
-        weights = column.label_weights * column.variance_weights[..., 0]
-        return cls(plug_in + correction, totals, weights)
+        imputed, residual = under(policy, scores.imputed), under(policy, scores.corrections)
+        plug_in, correction = float(scores.shares @ imputed), float(scores.label_weights @ residual)
+        influence = scores.shares * (imputed - plug_in)
+        influence[: scores.n_labeled] += scores.label_weights * (residual - correction)
+        totals = scores.unit_totals(influence)
+        totals *= np.sqrt(1 + 1 / max(scores.freedom, 1)) / scores.unit
+        weights = scores.label_weights * under(policy, scores.weights)
+        outside = unsupported_weights(scores, policy)
+        return cls(plug_in + correction, totals, weights, outside, scores.freedom)
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        """Join the parts of one policy, whose `unsupported` are not added."""
+        totals, weights = self.totals + other.totals, self.weights + other.weights
+        return replace(self, mean=self.mean + other.mean, totals=totals, weights=weights)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        totals, weights = self.totals - other.totals, self.weights - other.weights
-        return Estimate(self.mean - other.mean, totals, weights)
+        return Estimate(
+            self.mean - other.mean,
+            self.totals - other.totals,
+            self.weights - other.weights,
+            self.unsupported - other.unsupported,
+            self.freedom,
+        )
 
     def moments(self, scores: Scores, refit_variance: float = 0.0) -> Moments:
-        """Return the moments; `scores` are those of all arms, and give the residuals."""
-        (weights, unsupported), residuals = self.weights, scores.scaled_residuals
-        added, freedom = map(float, small_sample_terms(weights, residuals, scores.measured_share))
-        added += extrapolation_variance(unsupported, scores.reward / scores.unit)
+        """Return the moments, given the `scores` whose residuals are pooled.
+
+        No patient like those outside the common support had the action. They therefore share one
+        error of its model, whose SD is taken to be the outcome's.
+        """
+        added, freedom = map(float, small_sample_terms(self.weights, scores))
+        added += (
+            float(self.unsupported @ self.unsupported) * (scores.scale.spread / scores.unit) ** 2
+        )
         variance = float(self.totals @ self.totals)
         cubes = float(np.einsum("i,i,i", self.totals, self.totals, self.totals))
         skew = SKEW_ALLOWANCE * cubes / max(variance**1.5, 1e-300)
-        freedom = min(freedom, max(scores.freedom, 1))
+        freedom = min(freedom, max(self.freedom, 1))
         se = scores.unit * np.sqrt(variance + added + refit_variance)
         return Moments(self.mean, float(se), limited_skew(skew, freedom), freedom)
 
 
-def mixture(arms: Sequence[Estimate], shares: Floats) -> Estimate:
-    """Return the value of drawing each row's arm with these probabilities."""
-    mean, totals, weights = zip(*((arm.mean, arm.totals, arm.weights) for arm in arms), strict=True)
-    return Estimate(float(shares @ mean), shares @ totals, np.tensordot(shares, weights, 1))
+def unsupported_weights(scores: Scores, policy: Policy) -> Floats:
+    """Return `Estimate.unsupported`."""
+    rows, actions = np.nonzero(scores.unsupported)
+    labeled = rows < scores.n_labeled
+    shares = np.append(scores.label_weights[rows[labeled]], scores.shares[rows[~labeled]])
+    weights = np.eye(1, scores.n_arms, policy)[0] if isinstance(policy, int) else policy
+    weights = np.broadcast_to(weights, scores.unsupported.shape)[rows, actions]
+    return np.bincount(actions, shares * weights, scores.n_arms).astype(float)

@@ -1,111 +1,144 @@
-"""The one driver that refits a rule without each fold, and scores it on that fold."""
+"""The one path by which every rule is refitted without each fold, and scored on that fold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.design.sample import take_rows
-from ssitr.rules.rule import Learner, Rule
+from ssitr.evaluation.estimate import Estimate, Policy, unsupported_weights
+from ssitr.rules.rule import Learner, Rule, choose
 from ssitr.runtime.blocks import by_block
 from ssitr.runtime.parallel import run_tasks
 from ssitr.runtime.pool import on_cores
-from ssitr.scores.cross_fit import CrossFit
+from ssitr.scores.scorer import Scorer
 from ssitr.scores.scores import Scores
+
+REFIT_MULTIPLE = 2.5
+"""The variance that learning a rule adds, over that of the corrections among its refits."""
+
+
+class Chooser(NamedTuple):
+    """A rule from one fold: its `groups` of arms, and its choice for rows given by position."""
+
+    groups: Ints
+    choose: Callable[[Ints], Ints]
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """A rule and its alternatives, on rows that their models have never seen.
+    """A rule on rows that it has never seen.
 
     Attributes
     ----------
+    scorer : Scorer
     scores : Scores
-        Of what the final rule chooses among.
-    rule : Scores
-        The one column of the rule.
-    refit_spread : ndarray of shape (labeled,), or None
-        The range of each row's correction, over the choices of the final and the refitted rules.
-    at_random : ndarray of shape (arms,), or None
-        Under a budget, the share of rows that the rule gives each column of `scores`.
+        The scorer's held-out scores, in the rule's population.
+    policy : ndarray of shape (rows, actions)
+        The share of the repeats in which each row got each action.
+    rule : Estimate
+        Its value.
+    instability : ndarray of shape (labeled,), or None
+        The variance of each row's correction over the choices of all refitted rules, in squared
+        units; None for a rule that the data did not vary.
+    budgeted : bool
+        Whether it is also compared with giving each action to the same share at random.
     """
 
+    scorer: Scorer
     scores: Scores
-    rule: Scores
-    refit_spread: Floats | None
-    at_random: Floats | None = None
+    policy: Floats
+    rule: Estimate
+    instability: Floats | None = None
+    budgeted: bool = False
 
     @classmethod
-    def fixed(cls, scores: Scores, choice: Ints | int) -> "HeldOut":
-        """Return a rule that was not learned from these rows."""
-        return cls(scores, scores.following(choice), None)
+    def fixed(cls, scorer: Scorer, choice: Ints) -> "HeldOut":
+        """Return a rule that was fixed in advance, among the rows that are allowed its choice."""
+        policy = np.eye(scorer.held_out.n_arms)[choice]
+        scores = scorer.held_out.among(scorer.held_out.allowed[np.arange(len(choice)), choice])
+        return cls(scorer, scores, policy, Estimate.of(scores, policy))
 
-    def beside_random(self, choice: Ints) -> "HeldOut":
-        """Ask for the value of random allocation, in the shares of each row's held-out `choice`."""
-        shares = np.bincount(choice, self.scores.shares, self.scores.n_arms).astype(float)
-        return replace(self, at_random=shares)
+    def for_all(self, action: int) -> Policy:
+        """Return the policy of one action wherever it is allowed, and of the rule elsewhere."""
+        if (allowed := self.scores.allowed[:, [action]]).all():
+            return action
+        return np.where(allowed, np.eye(self.scores.n_arms)[action], self.policy)
 
-    def take(self, rows: Ints) -> "HeldOut":
-        """Return these rows, whose positions must not decrease."""
-        spread = take_rows(self.refit_spread, rows)
-        return HeldOut(self.scores.take(rows), self.rule.take(rows), spread)
+    def at_random(self) -> Floats:
+        """Return the rule's choices dealt out at random, among rows with the same allowed set."""
+        allowed, shares = self.scores.allowed, self.scores.shares
+        if allowed.all():
+            return np.asarray(shares @ self.policy)
+        kind = np.unique(allowed, axis=0, return_inverse=True)[1].ravel()
+        totals = np.transpose([np.bincount(kind, shares * each) for each in self.policy.T])
+        return np.asarray(totals / (totals.sum(axis=1, keepdims=True) + 1e-300))[kind]
+
+    def refit_variance(self, within: Scores | None = None) -> float:
+        """Return the variance that learning the rule adds to its value, in squared units.
+
+        Each fold's noise also moves the rules that score the other folds, and the final rule is
+        none of them. Both matter only in the rows where the rules disagree, which are taken to be
+        one more than were seen, unless every rule gives one action to all.
+        """
+        if self.instability is None:
+            return 0.0
+        scores = within or self.scores
+        weights, ranges = scores.label_weights**2, np.ptp(scores.corrections, axis=1) / scores.unit
+        one_row = weights @ ranges**2 / 4 / max(np.count_nonzero(weights), 1)
+        return REFIT_MULTIPLE * float(weights @ self.instability + one_row)
 
 
-def refit(cross_fit: CrossFit, x: Floats, learner: Learner) -> list[Rule]:
+def refit(scorer: Scorer, x: Floats, learner: Learner) -> list[Rule]:
     """Return the rule that is learned without each fold."""
-    task, trainings = partial(learner, x), cross_fit.trainings
-    return run_tasks(task, trainings, n_jobs=cross_fit.n_jobs, label="Refitting the rule")
+    task, trainings = partial(learner, x), scorer.trainings
+    return run_tasks(task, trainings, n_jobs=scorer.n_jobs, label="Refitting the rule")
 
 
-def hold_out(
-    cross_fit: CrossFit, x: Floats, final: Rule, refitted: Sequence[Rule], budgeted: bool = False
+def hold_out_rules(
+    scorer: Scorer, x: Floats, refitted: Sequence[Rule], final: Rule, budgeted: bool = False
 ) -> HeldOut:
-    """Score each fold under the rule that was `refitted` without it.
+    """Score each fold under the rule on the columns `x` that was `refitted` without it."""
 
-    A `final` rule that makes one choice for all is that choice, and has its scores. A `budgeted`
-    rule is also compared with giving each arm to the same share of rows at random.
+    def chosen(rule: Rule, rows: Ints) -> Ints:
+        allowed = scorer.held_out_of(rule.groups).allowed
+        return by_block(lambda b: choose(rule, x[rows[b]], allowed[rows[b]]), len(rows))
+
+    choosers = [Chooser(rule.groups, partial(chosen, rule)) for rule in (*refitted, final)]
+    return hold_out(scorer, choosers, budgeted)
+
+
+def hold_out(scorer: Scorer, choosers: Sequence[Chooser], budgeted: bool = False) -> HeldOut:
+    """Score each of the scorer's splits under its own chooser, and average over the repeats.
+
+    A further chooser scores no row, and counts only in the `instability`. A group that only a
+    refitted rule has is valued by its own scores; in the `policy` it counts as the scorer's group
+    of its first arm.
     """
-    if budgeted:
-        rules = cross_fit, x, final, refitted
-        return hold_out(*rules).beside_random(held_out_choice(*rules))
-    scores, choice = cross_fit.held_out, final.predict(x)
-    if not np.ptp(choice):
-        return HeldOut.fixed(scores.grouped(final.groups), int(choice[0]))
-    labeled = scores.take(np.arange(scores.n_labeled))
-    with on_cores(cross_fit.n_jobs):
-        corrections = [
-            labeled.grouped(rule.groups).following(rule.predict(x[: labeled.n_rows])).corrections
-            for rule in (final, *refitted)
-        ]
-    spread = np.ptp(corrections, axis=0)[:, 0]
-    return HeldOut(scores.grouped(final.groups), followed(cross_fit, x, refitted), spread)
-
-
-def followed(cross_fit: CrossFit, x: Floats, refitted: Sequence[Rule]) -> Scores:
-    """Return the one column in which each fold follows the rule `refitted` without it."""
-    rows = [np.flatnonzero(cross_fit.folds == fold) for fold in range(len(refitted))]
-    with on_cores(cross_fit.n_jobs):
+    scores, repeats = scorer.held_out, scorer.splits[-1].repeat + 1
+    labeled, policy = np.arange(scores.n_labeled), np.zeros(scores.imputed.shape)
+    votes, policies = np.zeros(scores.corrections.shape), {}
+    with on_cores(scorer.n_jobs):
+        for split, (groups, chosen) in zip_longest(scorer.splits, choosers):
+            final = scorer.groups[np.unique(groups, return_index=True)[1]]
+            votes[labeled, final[chosen(labeled)]] += 1
+            if split is None:
+                continue
+            if (key := tuple(groups)) not in policies:
+                policies[key] = np.zeros((scores.n_rows, len(final)))
+            choice = chosen(split.test)
+            policies[key][split.test, choice] += 1
+            policy[split.test, final[choice]] += 1
         parts = [
-            cross_fit.held_out.grouped(rule.groups).take(at).following(_choices(rule, x, at))
-            for rule, at in zip(refitted, rows, strict=True)
+            Estimate.of(scorer.held_out_of(np.array(key)), counts / repeats)
+            for key, counts in policies.items()
         ]
-    return Scores.joined(parts, rows)
-
-
-def held_out_choice(cross_fit: CrossFit, x: Floats, final: Rule, refitted: Sequence[Rule]) -> Ints:
-    """Return each row's choice as `hold_out` makes it, among the groups of the `final` rule.
-
-    A group that only a refitted rule has counts as the final group of its first arm.
-    """
-    choice = np.array(final.predict(x))
-    for fold, rule in enumerate(refitted if np.ptp(choice) else ()):
-        rows = np.flatnonzero(cross_fit.folds == fold)
-        first_arms = np.unique(rule.groups, return_index=True)[1]
-        choice[rows] = final.groups[first_arms][_choices(rule, x, rows)]
-    return choice
-
-
-def _choices(rule: Rule, x: Floats, rows: Ints) -> Ints:
-    return by_block(lambda block: rule.predict(x[rows[block]]), len(rows))
+    policy /= repeats
+    rule = replace(sum(parts[1:], parts[0]), unsupported=unsupported_weights(scores, policy))
+    corrections, votes = scores.corrections / scores.unit, votes / len(choosers)
+    corrections -= (votes * corrections).sum(axis=1, keepdims=True)
+    instability = (votes * corrections**2).sum(axis=1) if votes.mean(axis=0).max() < 1 else None
+    return HeldOut(scorer, scores, policy, rule, instability, budgeted)

@@ -21,8 +21,8 @@ class Influence:
         Their squares sum to the variance, apart from the next two.
     refit_error : float
         The root of the variance that refitting the rule on each fold adds.
-    unsupported : ndarray of shape (labeled,)
-        Each row's part in the error that the rows outside the common support share.
+    unsupported : ndarray of shape (arms,)
+        The error of each arm's model outside the common support, as it enters the value.
     reward, weights, cluster
         Those of the sample, which tell whether another rule was valued on the same rows.
     """
@@ -54,9 +54,9 @@ class Influence:
         gaps = self.totals - other.totals
         error = float(norm(gaps))
         refit = min(error, np.hypot(self.refit_error, other.refit_error))
-        count = max(len(self.unsupported), len(other.unsupported))  # Surrogates add rows.
+        count = max(len(self.unsupported), len(other.unsupported))
         own, its = (np.pad(u, (0, count - len(u))) for u in (self.unsupported, other.unsupported))
-        se = float(norm([error, refit, np.abs(own - its).sum()]))
+        se = float(norm([error, refit, norm(own - its)]))
         return se, limited_skew(float(((gaps / (se or 1)) ** 3).sum()), max(len(gaps) - 1, 1))
 
 

@@ -1,35 +1,37 @@
-"""The rule that gives each patient the arm with the best predicted reward."""
+"""The rule that gives each patient the allowed action with the best predicted reward."""
+
+from functools import partial
 
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.evaluation.held_out import HeldOut
-from ssitr.evaluation.reports.contrasts import others
+from ssitr.evaluation.held_out import Chooser, HeldOut, hold_out
 from ssitr.rules.budget import Budget
-from ssitr.scores.cross_fit import CrossFit
-from ssitr.scores.scores import Scores
+from ssitr.scores.scorer import Scorer
 
 
-def unrestricted(
-    cross_fit: CrossFit, scores: Scores, contrasts: Floats, reference: int, budget: float | None
-) -> HeldOut:
-    """Hold the rule out, among the columns of `scores` that the `contrasts` of arms compare.
+def unrestricted(scorer: Scorer, reference: int, budget: float | None) -> HeldOut:
+    """Hold the rule out. Under a `budget`, each fold prices every action but the `reference`."""
+    scores = scorer.held_out
+    treats = np.arange(scores.n_arms) != reference
+    limit = None if budget is None else Budget.of(budget, scores.target, scores.allowed, reference)
 
-    Under a `budget`, each fold sets its own price on every column but the `reference`.
-    """
-    arms, n = np.array(others(scores.n_arms, reference)), scores.n_labeled
-    benefits, choice = cross_fit.held_out.imputed @ contrasts.T, np.empty(scores.n_rows, np.intp)
-    corrections = []
+    def rewards(split: int, rows: Ints) -> Floats:
+        return np.where(scores.allowed[rows], scorer.predicted(split, rows), -np.inf)
 
-    def choose(benefits: Floats, price: float) -> Ints:
-        return np.where(benefits.max(axis=1) > price, arms[benefits.argmax(axis=1)], reference)
+    def price(split: int, rows: Ints) -> float:
+        if limit is None or not len(rows := rows[limit.weights[rows] > 0]):
+            return 0.0
+        predicted = rewards(split, rows)
+        benefits = predicted[:, treats].max(axis=1) - predicted[:, reference]
+        return max(Budget(limit.share, limit.weights[rows]).cutoff(benefits), 0.0)
 
-    for fold, rewards in enumerate(cross_fit.refitted_rewards):
-        rows, price = np.flatnonzero(cross_fit.folds == fold), 0.0
-        if budget is not None:
-            limit = Budget(budget, scores.weights[rows])
-            price = max(limit.cutoff(benefits[rows].max(axis=1)), 0)
-        choice[rows] = choose(benefits[rows], price)
-        corrections.append(scores.corrections[np.arange(n), choose(rewards @ contrasts.T, price)])
-    held_out = HeldOut(scores, scores.following(choice), np.ptp(corrections, axis=0))
-    return held_out if budget is None else held_out.beside_random(choice)
+    def choose(split: int, price: float, rows: Ints) -> Ints:
+        net = rewards(split, rows) - price * treats
+        return np.where(net.max(axis=1) > net[:, reference], net.argmax(axis=1), reference)
+
+    choosers = [
+        Chooser(scorer.groups, partial(choose, at, price(at, split.test)))
+        for at, split in enumerate(scorer.splits)
+    ]
+    return hold_out(scorer, choosers, budget is not None)

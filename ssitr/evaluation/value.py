@@ -1,20 +1,19 @@
 """The doubly robust value of a rule, paired with its alternatives."""
 
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
 from ssitr.arrays import PER_PATIENT, Bools, Floats
-from ssitr.evaluation.estimate import Estimate, mixture
+from ssitr.evaluation.estimate import Estimate
 from ssitr.evaluation.held_out import HeldOut
 from ssitr.evaluation.intervals import mean_interval
 from ssitr.evaluation.pairing import Influence
 from ssitr.evaluation.reports.labels import removable_share
+from ssitr.runtime.pool import on_cores
+from ssitr.scores.scorer import Scorer
 from ssitr.scores.scores import Scores
-from ssitr.scores.targeting import targeted
-
-REFIT_SHARE = 0.4
-"""The refit variance of a row whose arm is unstable, as a share of its squared spread."""
 
 _NOISE = 1e-12
 
@@ -70,64 +69,55 @@ class Values:
         return mean_interval(self.gain, self.gain_se, self.gain_skew, alpha, self.gain_freedom)
 
 
-def value_of(column: Scores) -> Estimate:
-    """Return the targeted estimate of one column's mean reward.
-
-    Pseudo-outcomes can have a mean that no update reaches, so the estimate is held in range.
-    """
-    estimate = Estimate.of(targeted(column))
-    return replace(estimate, mean=float(np.clip(estimate.mean, *_range(column))))
-
-
-def refit_variance(held_out: HeldOut) -> float:
-    """Return the variance that learning the rule adds to its value, in squares of `Scores.unit`.
-
-    Each fold's noise also moves the rules that score the other folds, and the final rule is none
-    of them. Both matter only on the rows where those rules disagree, which are taken to be
-    one more than were seen.
-    """
-    scores = held_out.scores
-    if held_out.refit_spread is None:
-        return 0.0
-    spread, weights = held_out.refit_spread / scores.unit, scores.label_weights**2
-    one_row = weights @ (np.ptp(scores.corrections, axis=1) / scores.unit) ** 2 / len(weights)
-    return REFIT_SHARE * float(weights @ spread**2 + one_row)
-
-
 def estimate_values(held_out: HeldOut) -> Values:
     """Value a rule and its alternatives."""
-    scores, refit, rule = held_out.scores, refit_variance(held_out), value_of(held_out.rule)
+    with on_cores(held_out.scorer.n_jobs):
+        return _estimate(held_out)
+
+
+def _estimate(held_out: HeldOut) -> Values:
+    scorer, scores, refit = held_out.scorer, held_out.scores, held_out.refit_variance()
+    (low, high), sign = scores.scale.bounds, scores.scale.sign
+
+    def bounded(estimate: Estimate) -> Estimate:
+        """Pseudo-outcomes can have a mean that no update reaches."""
+        return replace(estimate, mean=float(np.clip(estimate.mean, low, high)))
+
+    policies = list(map(held_out.for_all, range(scores.n_arms)))
+    policies += [held_out.at_random()] if held_out.budgeted else []
+    rule, others = bounded(held_out.rule), (Estimate.of(scores, each) for each in policies)
     own = rule.moments(scores, refit)
-    values, gains = [own], [own._replace(mean=0.0, se=0.0, skew=0.0)]
-    removable = [0.0]
-    others = [value_of(scores.following(arm)) for arm in range(scores.n_arms)]
-    if held_out.at_random is not None:
-        others.append(mixture(others, held_out.at_random))
-    for other in (value_of(scores.as_observed()), *others):
+    values, gains, removable = [own], [own._replace(mean=0.0, se=0.0, skew=0.0)], [0.0]
+    for other in map(bounded, chain([observed_care(scorer, scores)], others)):
         values.append(other.moments(scores))
-        difference = rule - other
-        gains.append(difference.moments(scores, refit))
-        removable.append(removable_share(difference, scores))
+        gains.append((difference := rule - other).moments(scores, refit))
+        removable.append(removable_share(difference, scorer.removable))
     value, se, skew, freedom = np.transpose(values)
     gain, gain_se, gain_skew, gain_freedom = np.transpose(gains)
-    same = within_rounding(gain, gain_se, scores)
-    low, high = _rounded_limits(scores)
+    same, plain = within_rounding(gain, gain_se, scores), scorer.without_surrogates()
     return Values(
-        value=scores.sign * value,
+        value=sign * np.where(same, value[0], value),
         se=se,
         gain=np.where(same, 0, gain),
         gain_se=np.where(same, 0, gain_se),
-        skew=scores.sign * skew,
+        skew=sign * skew,
         gain_skew=gain_skew,
         freedom=freedom,
         gain_freedom=gain_freedom,
-        se_without_unlabeled=_se_without_unlabeled(held_out, refit),
-        limits=(low, high) if scores.sign > 0 else (-high, -low),
-        random=held_out.at_random is not None,
-        se_without_surrogates=_se_without_surrogates(held_out, refit),
+        se_without_unlabeled=_error(held_out, scorer.without_unlabeled()),
+        limits=(low, high) if sign > 0 else (-high, -low),
+        random=held_out.budgeted,
+        se_without_surrogates=None if plain is None else _error(held_out, plain),
         removable=np.array(removable),
-        influence=influence_of(rule, held_out),
+        influence=influence_of(held_out),
     )
+
+
+def observed_care(scorer: Scorer, scores: Scores) -> Estimate:
+    """Return the value of treatment as it is assigned now, in the population of some `scores`."""
+    estimate = Estimate.of(replace(scorer.observed, target=scores.target), 0)
+    # What no labeled row represents is spread evenly over the actions' models.
+    return replace(estimate, unsupported=estimate.unsupported.repeat(scores.n_arms) / scores.n_arms)
 
 
 def within_rounding(gain: Floats | float, se: Floats | float, scores: Scores) -> Bools:
@@ -135,13 +125,13 @@ def within_rounding(gain: Floats | float, se: Floats | float, scores: Scores) ->
     return np.asarray(np.hypot(gain, se) < _NOISE * scores.unit)
 
 
-def influence_of(rule: Estimate, held_out: HeldOut) -> Influence:
-    """Return what pairs the value of a held-out `rule` with another's."""
-    scores = held_out.scores
-    refit = float(scores.unit * np.sqrt(refit_variance(held_out)))
-    unsupported = rule.weights[1] * scores.unit * (scores.reward / scores.unit).std()
-    rows = scores.recorded, scores.weights, scores.cluster
-    return Influence(rule.totals * scores.unit, refit, unsupported, *rows)
+def influence_of(held_out: HeldOut) -> Influence:
+    """Return what pairs the value of a held-out rule with another's."""
+    scores, rule = held_out.scores, held_out.rule
+    refit = float(scores.unit * np.sqrt(held_out.refit_variance()))
+    by_arm = rule.unsupported @ held_out.scorer.contrasts * scores.scale.spread
+    rows = held_out.scorer.recorded, scores.target, scores.cluster
+    return Influence(rule.totals * scores.unit, refit, by_arm, *rows)
 
 
 def paired_gain(values: Values, against: Values, sign: float, alpha: float) -> list[float]:
@@ -153,37 +143,7 @@ def paired_gain(values: Values, against: Values, sign: float, alpha: float) -> l
     return np.ravel([gain, se, *mean_interval(gain, se, skew, alpha, values.freedom[0])]).tolist()
 
 
-def _range(scores: Scores) -> tuple[float, float]:
-    return scores.limits[0] - scores.prices.max(), scores.limits[1] - scores.prices.min()
-
-
-def _rounded_limits(scores: Scores) -> tuple[float, float]:
-    """Return the range of a reward, rounded outward at an end that is one patient's outcome."""
-    ends = np.array(scores.limits)
-    outcomes = scores.reward + scores.prices[: scores.n_labeled][scores.received]
-    step, outward = 10 ** np.floor(np.log10(np.ptp(ends) or scores.unit)), np.array([-1, 1])
-    alone = (np.abs(outcomes[:, None] - ends) <= _NOISE * scores.unit).sum(axis=0) == 1
-    low, high = np.where(alone, outward * np.ceil(outward * ends / step) * step, ends)
-    return float(low - scores.prices.max()), float(high - scores.prices.min())
-
-
-def _se_without_unlabeled(held_out: HeldOut, refit: float) -> float:
-    """The propensities are those of all rows, so each arm keeps its share of the weight."""
-    scores = held_out.scores.without_surrogates()
-    alone = held_out.take(np.arange(scores.n_labeled))
-    arm, weights = alone.scores.arm, alone.scores.weights
-    chance = np.bincount(arm, weights)[arm] / np.bincount(arm, scores.label_weights)[arm]
-    rule = replace(alone.rule.without_surrogates(), chance=chance)
-    return _error(rule, alone.scores.without_surrogates(), held_out, refit)
-
-
-def _se_without_surrogates(held_out: HeldOut, refit: float) -> float | None:
-    if held_out.scores.measured is None:
-        return None
-    rule, scores = held_out.rule.without_surrogates(), held_out.scores.without_surrogates()
-    return _error(rule, scores, held_out, refit)
-
-
-def _error(rule: Scores, scores: Scores, held_out: HeldOut, refit: float) -> float:
-    """Return a standard error on other scores, with the `refit` variance of `held_out`."""
-    return value_of(rule).moments(scores, refit * (held_out.scores.unit / scores.unit) ** 2).se
+def _error(held_out: HeldOut, scores: Scores) -> float:
+    """Return the standard error of the rule's value from other scores of its first rows."""
+    estimate = Estimate.of(scores, held_out.policy[: scores.n_rows])
+    return estimate.moments(scores, held_out.refit_variance()).se

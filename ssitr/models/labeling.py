@@ -10,6 +10,7 @@ from ssitr.design.sample import Sample
 from ssitr.models.builtin.links import Logit
 from ssitr.models.builtin.regression import Regression, regress
 from ssitr.models.features import Features, covariates, is_complete
+from ssitr.runtime.blocks import by_block
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,38 +62,37 @@ class Labeling:
             return cls(features, None, None)
         x, complete = covariates(sample, slice(None)), is_complete(sample)
         first = Stage.fit(features.standardise(features.shared(x)), complete, sample.weights)
-        z = _with_arms(features, sample)[:, complete]
+        z = _with_arms(features, sample, slice(None))[:, complete]
         labeled = np.arange(z.shape[1]) < sample.n_labeled
         return cls(features, first, Stage.fit(z.copy(), labeled, sample.weights[complete]))
 
     def __call__(self, sample: Sample) -> Floats:
         """Return each labeled row's chance of having been labeled."""
-        features, n = self.features, sample.n_labeled
-        chance = np.ones(n)
+        return np.asarray(self._chances(sample, slice(sample.n_labeled)).prod(axis=0))
+
+    def unrepresented(self, sample: Sample) -> Bools | None:
+        """Mark the rows that were less likely to pass a stage than every labeled row."""
+        if sample.n_labeled == sample.n_rows:
+            return None
+        least = self._chances(sample, slice(sample.n_labeled)).min(axis=1, keepdims=True)
+        least *= 1 - 1e-9
+        return by_block(lambda r: (self._chances(sample, r) < least).any(axis=0), sample.n_rows)
+
+    def _chances(self, sample: Sample, rows: slice) -> Floats:
+        """Return the chance of passing each stage, which is 1 for a row that never faced it."""
+        features, x = self.features, covariates(sample, rows)
+        chances = np.ones((2, len(x)))
         if self.complete is not None:
-            shared = features.shared(covariates(sample, slice(n)))
-            chance *= self.complete(features.standardise(shared))
+            chances[0] = self.complete(features.standardise(features.shared(x)))
         if self.labeled is not None:
-            chance *= self.labeled(_with_arms(features, sample, n))
-        return chance
+            z = _with_arms(features, sample, rows)
+            faced = (sample.arm[rows] >= 0) & ~np.isnan(z).any(axis=0)
+            chances[1, faced] = self.labeled(np.ascontiguousarray(z[:, faced]))
+        return chances
 
 
-def label_weights(chance: Floats, weights: Floats) -> Floats:
-    """Return ``weights / chance`` scaled to sum to 1."""
-    inverse = weights / floored(chance)
-    return np.asarray(inverse / inverse.sum())
-
-
-def floored(chance: Floats) -> Floats:
-    """Raise chances to their mean over the root of their number.
-
-    This bounds the variance of their inverses, and leaves no bias in the limit.
-    """
-    return np.asarray(np.maximum(chance, chance.mean() / np.sqrt(len(chance))))
-
-
-def _with_arms(features: Features, sample: Sample, n_rows: int | None = None) -> Floats:
+def _with_arms(features: Features, sample: Sample, rows: slice) -> Floats:
     """Return the features and a code of each arm, or for two arms of one."""
     arms = np.arange(sample.n_arms == 2, sample.n_arms)[:, None]
-    codes = (sample.arm[:n_rows] == arms) - 1 / sample.n_arms
-    return np.vstack([features.standardise(covariates(sample, slice(n_rows))), codes])
+    codes = (sample.arm[rows] == arms) - 1 / sample.n_arms
+    return np.vstack([features.standardise(covariates(sample, rows)), codes])

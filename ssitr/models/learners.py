@@ -43,14 +43,9 @@ class Models:
         return hasattr(self.outcome, "predict_proba")
 
     @property
-    def has_learner(self) -> bool:
-        """Whether either model is a scikit-learn estimator, which must be cross-fitted."""
-        return self.learns_outcome or self.propensity is not None
-
-    @property
     def prefer(self) -> str:
         """The kind of worker that suits these models; scikit-learn mostly holds the GIL."""
-        return "processes" if self.has_learner else "threads"
+        return "processes" if self.learns_outcome else "threads"
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,10 @@ from ssitr.design.sample import Sample
 from ssitr.models.builtin.links import candidate_links
 from ssitr.models.builtin.regression import Regression, regress
 from ssitr.models.dependence import design_effects
-from ssitr.models.features import Features, covariates, fences
+from ssitr.models.features import Features, covariates
 from ssitr.models.learners import FittedLearner, Models, expected_value, fit_learner
+from ssitr.numerics.fences import fences
+from ssitr.numerics.strata import own_columns
 
 
 class Outcome(Protocol):
@@ -50,7 +52,7 @@ def overlap_weights(received: Bools, propensity: Floats, weights: Floats) -> Flo
     wrong or shrunk. Under constant propensities all weights are equal.
     """
     shares = received @ weights / weights.sum()
-    ratios = shares / propensity
+    ratios = shares / np.where(propensity > 0, propensity, np.inf)
     return np.asarray((ratios * received.T).sum(axis=1) / (ratios @ shares) * weights)
 
 
@@ -84,7 +86,8 @@ class BuiltIn:
         z, codes = features.standardise(covariates(sample, slice(n))), arm_codes(received, weights)
         links, contrasts, inflation = candidate_links(y, sample.bounds), codes @ received, 1.0
         if sample.cluster is not None:
-            lines = np.vstack([z, contrasts, z * contrasts[-1]])
+            shared = z[~own_columns(z, sample.cluster[:n])]
+            lines = np.vstack([shared, contrasts, shared * contrasts[-1:].sum(axis=0)])
             inflation = design_effects(lines, y, weights, sample.cluster[:n]).mean()
         regression = regress(z, y, weights, links, contrasts, inflation, sample.indicators)
         return cls(features, regression, codes, sample.bounds or (y.min(), y.max()))

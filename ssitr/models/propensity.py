@@ -7,13 +7,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Bools, Floats
 from ssitr.design.sample import Sample
 from ssitr.models.builtin.links import Logit
 from ssitr.models.builtin.regression import Regression, regress
 from ssitr.models.dependence import design_effects
 from ssitr.models.features import Features, covariates, is_complete
 from ssitr.models.learners import FittedLearner, Models, class_probabilities, fit_learner
+from ssitr.numerics.strata import own_columns
+from ssitr.numerics.weights import among
 from ssitr.runtime.blocks import by_block
 
 Propensity: TypeAlias = Callable[[Sample], Floats]
@@ -29,21 +31,26 @@ TOLERATED_CLIPPING = 0.15
 def fit_propensity(
     sample: Sample, features: Features, models: Models, rng: np.random.Generator
 ) -> Propensity:
-    """Return the known propensity, or fit a learner, or else the built-in regression."""
-    if sample.propensity is not None:
-        return _known
-    rows = is_complete(sample)
-    x, arm, weights = covariates(sample, rows), sample.arm[rows], sample.weights[rows]
-    if models.propensity is not None and x.shape[1]:
-        model = fit_learner(models.propensity, x, arm, weights, rng, models.names)
-        return partial(_learned, model)
-    z, arms = features.standardise(x), range(sample.n_arms == 2, sample.n_arms)
+    """Fit a learner or else the built-in regression, on the rows that had a choice of arms.
 
-    def fit(y: Floats) -> Regression:
-        inflation = design_effects(z, y, weights, sample.clusters_of(rows)).max()
+    A covariate that is constant within a class or a village has as many observations as there are
+    classes, so clustered rows count by the greatest of the covariates' design effects.
+    """
+    choosing = is_complete(sample) & (sample.allowed.sum(axis=1) > 1)
+    if models.propensity is not None and (x := covariates(sample, choosing)).shape[1]:
+        arm, weights = sample.arm[choosing], sample.weights[choosing]
+        return partial(_learned, fit_learner(models.propensity, x, arm, weights, rng, models.names))
+
+    def fit(arm: int) -> Regression:
+        rows = choosing & sample.allowed[:, arm]
+        rows = rows if rows.any() else is_complete(sample)
+        z, y = features.standardise(covariates(sample, rows)), 1.0 * (sample.arm[rows] == arm)
+        weights, cluster = sample.weights[rows], sample.clusters_of(rows)
+        shared = z if cluster is None else z[~own_columns(z, cluster)]
+        inflation = design_effects(shared, y, weights, cluster).max()
         return regress(z, y, weights, [Logit()], design_effect=inflation)
 
-    return _Logistic(features, [fit(1.0 * (arm == a)) for a in arms])
+    return _Logistic(features, [fit(arm) for arm in range(sample.n_arms == 2, sample.n_arms)])
 
 
 def propensity_floor(sample: Sample) -> Floats:
@@ -54,17 +61,14 @@ def propensity_floor(sample: Sample) -> Floats:
     return FLOOR_SHARE * np.maximum(counts, 1) / sample.n_labeled
 
 
-def clip_propensity(propensity: Floats, floor: Floats) -> Floats:
-    """Raise small propensities to their floor, at the expense of each row's likeliest arm."""
-    if (propensity >= floor).all():
-        return propensity
-    clipped = np.maximum(propensity, floor)
+def clip_propensity(propensity: Floats, floor: Floats, allowed: Bools) -> Floats:
+    """Share each row's chance among its allowed arms, and raise small ones to their floor.
+
+    The row's likeliest arm gives up the difference.
+    """
+    clipped = np.maximum(among(propensity, allowed), floor * allowed)
     clipped[np.arange(len(clipped)), clipped.argmax(axis=1)] -= clipped.sum(axis=1) - 1
-    return clipped
-
-
-def _known(sample: Sample) -> Floats:
-    return np.asarray(sample.propensity)[: sample.n_leading]
+    return np.asarray(clipped)
 
 
 def _learned(model: FittedLearner, sample: Sample) -> Floats:
@@ -86,4 +90,4 @@ class _Logistic:
         chances = by_block(predict, sample.n_leading).T
         if sample.n_arms == 2:
             return np.column_stack([1 - chances, chances])
-        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+        return among(chances, sample.allowed[: sample.n_leading])

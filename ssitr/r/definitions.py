@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from ssitr.design.checks.positivity import Positivity
 from ssitr.design.formula.evaluation import computing, evaluate, learn
 from ssitr.design.formula.expressions import Call, Node, parse_expression, variables
 from ssitr.design.formula.functions import is_missing
@@ -21,6 +20,7 @@ from ssitr.design.matrix.factors import Factor
 from ssitr.design.matrix.patients import PatientSpec
 from ssitr.design.matrix.readings import Reading
 from ssitr.design.matrix.spec import RuleSpec
+from ssitr.design.positivity import Positivity
 from ssitr.errors import SsitrError
 from ssitr.results.deferred import Deferred
 from ssitr.results.points import Item

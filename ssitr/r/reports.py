@@ -8,7 +8,6 @@ import pandas as pd
 
 from ssitr.design.frames.table import Table
 from ssitr.evaluation.reports.heterogeneity import Heterogeneity
-from ssitr.evaluation.reports.survival import SurvivalReport
 from ssitr.r.results import export
 from ssitr.results.effects import Effects
 from ssitr.results.points import PointScore
@@ -17,6 +16,7 @@ from ssitr.results.tables.diagnostics import Diagnostics
 from ssitr.results.tables.ranking import Ranking
 from ssitr.results.tables.sensitivity import Sensitivity
 from ssitr.results.tree_rule import TreeStability
+from ssitr.scores.follow_up import SurvivalReport
 
 _BESIDE_SUMMARY: dict[type, tuple[str, ...]] = {
     Diagnostics: (),

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ssitr.design.checks.positivity import Positivity
+from ssitr.arrays import Ints, membership
 from ssitr.design.frames.levels import Level
+from ssitr.design.positivity import Positivity
 from ssitr.design.rows.account import RowAccount
+from ssitr.rules.allowed import among_allowed
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -28,7 +30,7 @@ class AnalysisResult:
     account : RowAccount
         What became of each row.
     positivity : Positivity or None
-        Where an arm was never given, and is therefore not recommended.
+        Where an arm is not available, and is therefore not recommended.
     """
 
     formula: str
@@ -65,6 +67,19 @@ def arms_by_score(
 ) -> pd.Series:
     """Return the treated arm where the `score` of a row of `new` is 0 or more, if known."""
     codes = (score.to_numpy() >= 0).view(np.int8) - np.isnan(score.to_numpy())
-    if positivity:
-        codes = positivity.overruled(positivity.read(new), codes)
+    codes = allowed_choice(positivity, new, codes, np.arange(2))
     return label_series(arms, codes, score.index, name)
+
+
+def allowed_choice(positivity: Positivity | None, new: Any, choice: Ints, groups: Ints) -> Ints:
+    """Return each row's choice of a group where it could get that, and else the one in its place.
+
+    It is -1 where the choice is, or where an unforeseen gap hides whether it is allowed.
+    """
+    if positivity is None:
+        return choice
+    columns = positivity.read(new)
+    allowed = positivity.allowed(columns, len(groups)) @ membership(groups) > 0
+    instead = positivity.alternatives(columns, choice, groups)
+    known = (instead >= 0) & allowed.any(axis=1)
+    return np.where(known, among_allowed(choice, allowed, instead), -1)

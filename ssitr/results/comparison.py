@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from ssitr.design.positivity import ALL_ROWS
 from ssitr.evaluation.value import paired_gain
 from ssitr.results.linear import LinearRule
 from ssitr.results.render.cells import format_coverage
@@ -53,8 +54,10 @@ class Comparison(PrintsAsSummary):
         rows = {}
         for name, fit in self.fits.items():
             frame = fit.value(self.alpha)
-            rows[name] = pd.concat([frame.loc["rule", :"upper"], frame.loc["observed", "gain":]])
-        return pd.DataFrame(rows).T
+            rows[name] = pd.concat(
+                [frame.loc["rule", :"upper"], frame.loc["observed", "gain":"gain_upper"]]
+            )
+        return pd.DataFrame(rows, dtype=float).T
 
     @property
     def differences(self) -> pd.DataFrame:
@@ -82,7 +85,7 @@ class Comparison(PrintsAsSummary):
         counted = "A linear rule counts all its rows, and a tree its labeled rows."
         has_tree = any(isinstance(fit, TreeRule) for fit in self.fits.values())
         facts = pd.DataFrame({name: _facts(fit) for name, fit in self.fits.items()}).T
-        facts = facts.loc[:, (facts != "none").any()]
+        facts = facts.loc[:, (~facts.isin(["none", ALL_ROWS])).any()]
         shared = {
             name: str(each.dropna().iloc[0]) for name, each in facts.items() if each.nunique() == 1
         }
@@ -132,10 +135,11 @@ def _facts(fit: Rule) -> dict[str, str | None]:
         "Rule": fit.method if isinstance(fit, LinearRule) else f"tree of depth {fit.tree.depth}",
         "Outcome": fit.outcome,
         "Estimand": fit.description.get("Estimand"),
+        "Population": fit.positivity.population() if fit.positivity else ALL_ROWS,
         "Better": "higher" if fit.maximize else "lower",
         "Treated": treated,
         "Budget": f"{100 * fit.budget:g}%" if fit.budget else "none",
-        "Cost": "counted" if "Net of cost" in fit.description else "none",
+        "Cost": "counted" if fit.description.get("Net of cost") else "none",
         "Labeled rows": f"{fit.account.labeled:,}",
         "Unlabeled rows": f"{fit.account.unlabeled:,}",
     }

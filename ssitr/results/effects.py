@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ssitr.arrays import PER_PATIENT, Floats
+from ssitr.arrays import PER_PATIENT, Floats, Ints
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.patients import PatientSpec
 from ssitr.design.subgroups import Baseline
 from ssitr.errors import SsitrError
 from ssitr.evaluation.analyses.effects import EffectsAnalysis
 from ssitr.evaluation.reports.contrasts import Estimates
-from ssitr.evaluation.reports.diagnostics import Checks
 from ssitr.evaluation.reports.heterogeneity import Heterogeneity
 from ssitr.evaluation.reports.ranking import Curves
 from ssitr.evaluation.reports.sensitivity import Confounding
@@ -29,9 +28,15 @@ from ssitr.results.storage import Savable
 from ssitr.results.summaries.effects import average_section, heterogeneity_section
 from ssitr.results.tables.diagnostics import Diagnostics
 from ssitr.results.tables.estimates import estimate_frame
+from ssitr.results.tables.populations import (
+    effect_populations,
+    name_populations,
+    name_value_populations,
+)
 from ssitr.results.tables.ranking import Ranking
 from ssitr.results.tables.sensitivity import Sensitivity
 from ssitr.results.tables.value import value_frame
+from ssitr.scores.diagnostics import Checks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +52,8 @@ class Effects(AnalysisResult, Savable):
         The treatment's levels, or a tree's groups of them.
     reference
         The one of `arms` that the others are compared with.
+    observational : bool
+        Whether the propensity was estimated.
     description : dict
         The models and options, in the summary's words.
     covariates : tuple of str
@@ -56,6 +63,7 @@ class Effects(AnalysisResult, Savable):
     """
 
     reference: Level
+    observational: bool
     description: dict[str, str]
     covariates: tuple[str, ...]
     spec: PatientSpec
@@ -71,11 +79,6 @@ class Effects(AnalysisResult, Savable):
     baseline: Baseline | None = field(default=None, metadata=PER_PATIENT)
 
     @property
-    def observational(self) -> bool:
-        """Whether the propensity was estimated."""
-        return self.description["Propensity"] != "known"
-
-    @property
     def scores(self) -> pd.DataFrame | None:
         """Each labeled row's doubly robust score for each effect; None once loaded."""
         if self.analysis is None or self.baseline is None:
@@ -89,8 +92,13 @@ class Effects(AnalysisResult, Savable):
         return pd.Index([arm for arm in self.arms if arm != self.reference], name=self.treatment)
 
     def average(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Return each other arm's average ``effect``, its ``se, lower, upper`` and ``pvalue``."""
-        return estimate_frame(self.averages(), self.compared, alpha, greatest=self.greatest)
+        """Return each other arm's average ``effect``, its ``se, lower, upper`` and ``pvalue``.
+
+        Each is of the rows that could get both arms. Where those are not all rows, the column
+        ``population`` names them, as it does in the other tables.
+        """
+        frame = estimate_frame(self.averages(), self.compared, alpha, greatest=self.greatest)
+        return name_populations(frame, self._populations)
 
     def by(self, terms: str | Sequence[str], alpha: float = 0.05) -> pd.DataFrame:
         """Return the average effects in subgroups, by term and level.
@@ -107,13 +115,13 @@ class Effects(AnalysisResult, Savable):
         """
         (analysis, baseline), frames = self._rows("by"), {}
         for term, (codes, levels) in baseline.subgroups(terms).items():
-            estimates, p_value = analysis.subgroups(codes)
+            estimates, counts, p_value = analysis.subgroups(codes)
             named = pd.Index(levels, dtype=object, name="level")
             index = self._by_arm(named, arm_first=False)
             frame = estimate_frame(estimates, index, alpha, greatest=self.greatest)
-            counts = analysis.subgroup_sizes(codes, len(levels))
-            frame.insert(0, "n", counts.repeat(len(self.compared)))
-            frames[term] = frame.assign(interaction_pvalue=p_value)
+            frame.insert(0, "n", counts)
+            frame["interaction_pvalue"] = p_value
+            frames[term] = name_populations(frame, self._populations * len(levels))
         return pd.concat(frames, names=["term"])
 
     def projection(self, terms: str | Sequence[str] = ".", alpha: float = 0.05) -> pd.DataFrame:
@@ -125,7 +133,8 @@ class Effects(AnalysisResult, Savable):
         analysis, baseline = self._rows("projection")
         columns, names = baseline.columns(terms)
         index = self._by_arm(pd.Index(names, name="term"), arm_first=True)
-        return estimate_frame(analysis.projection(columns), index, alpha, "coef")
+        frame = estimate_frame(analysis.projection(columns), index, alpha, "coef")
+        return name_populations(frame, [each for each in self._populations for _ in names])
 
     def heterogeneity(self) -> Heterogeneity:
         """Return the ``statistic`` and ``pvalue`` of the test that every effect is constant."""
@@ -143,7 +152,8 @@ class Effects(AnalysisResult, Savable):
         """
         share = budget_share(budget)
         values = self.values() if share is None else self._rows("budget")[0].values(share)
-        return value_frame(values, self.arms, alpha)
+        frame = value_frame(values, self.arms, alpha)
+        return name_value_populations(frame, self.positivity, self._groups)
 
     def sensitivity(
         self, covariate: str | Sequence[str] | None = None, alpha: float = 0.05
@@ -179,7 +189,7 @@ class Effects(AnalysisResult, Savable):
 
         It is the mean effect among patients with these covariates, and with these confounders and
         prices where `new` has them. The intervals cover it on average over patients, and not for
-        each one; where an arm was never given they exclude nothing. With more than two arms, each
+        each one; where the data cannot show it they exclude nothing. With more than two arms, each
         has a block of columns.
         """
         blocks, index = self.predictions(new, alpha)
@@ -195,13 +205,28 @@ class Effects(AnalysisResult, Savable):
         effect, se = self.model()(x, adjust)
         margins, contrasts = se[..., None] * reach, self.spec.contrasts
         if self.positivity:
-            possible = self.positivity.possible(self.positivity.read(new), contrasts.shape[1])
-            margins[(contrasts != 0) @ ~possible.T & ~np.isnan(effect), 1:] = -np.inf, np.inf
+            columns = self.positivity.read(new)
+            allowed = self.positivity.allowed(columns, contrasts.shape[1]).T
+            shown = (contrasts > 0) @ allowed & (contrasts < 0) @ allowed
+            shown &= self.positivity.followed(columns)
+            margins[~shown & ~np.isnan(effect), 1:] = -np.inf, np.inf
         found = (effect[..., None] + margins).clip(-self.greatest, self.greatest)
         return found + (-costs if self.maximize else costs)[..., None], index
 
     def __repr__(self) -> str:
         return f"<Effects: {self.formula}, {self.nobs:,} labeled rows>"
+
+    @property
+    def _populations(self) -> list[str]:
+        return effect_populations(self.positivity, self.spec.contrasts)
+
+    @property
+    def _groups(self) -> Ints:
+        """Each of the treatment's levels' position in `arms`."""
+        contrasts, reference = self.spec.contrasts, self.arms.index(self.reference)
+        return np.asarray(
+            np.insert(contrasts > 0, reference, contrasts[0] < 0, axis=0).argmax(axis=0)
+        )
 
     def _rows(self, wanted: str) -> tuple[EffectsAnalysis, Baseline]:
         if self.analysis is None or self.baseline is None:

@@ -9,14 +9,14 @@ import pandas as pd
 from ssitr.arrays import PER_PATIENT, Floats, Ints
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.spec import RuleSpec
-from ssitr.results.base import AnalysisResult, label_series
+from ssitr.results.base import AnalysisResult, allowed_choice, label_series
 from ssitr.results.deferred import Deferred
 from ssitr.results.render.summary import Section, Summary
 from ssitr.results.storage import Savable
 from ssitr.results.summaries import fusion as words
-from ssitr.rules.fusion.balance import Balance
-from ssitr.rules.fusion.fit import FusionProblem
-from ssitr.rules.fusion.groups import FusionSettings, Grouping
+from ssitr.scores.fusion.balance import Balance
+from ssitr.scores.fusion.fit import FusionProblem
+from ssitr.scores.fusion.groups import FusionSettings, Grouping
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,8 +143,7 @@ class Fusion(AnalysisResult, Savable):
         matrix, index = self.spec.matrix(new)
         best = (matrix @ self.coefficients.T).argmax(axis=1)
         codes = np.where(np.isnan(matrix).any(axis=1), -1, best)
-        if self.positivity:
-            codes = self.positivity.overruled(self.positivity.read(new), codes, self.codes)
+        codes = allowed_choice(self.positivity, new, codes, self.codes)
         return label_series(self.labels, codes, index, self.treatment)
 
     def notes(self) -> list[str]:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Floats
-from ssitr.design.checks.positivity import EXCEPTION
 from ssitr.design.frames.levels import Level
 from ssitr.errors import SsitrError
 from ssitr.evaluation.intervals import INTERVALS, interval, p_values
@@ -168,7 +167,7 @@ class LinearRule(FittedRule, Savable):
         treat = share_treating(matrix, draws)
         agreement = np.select([score >= 0, score < 0], [treat, 1 - treat], np.nan)
         if self.positivity:
-            agreement[~self.positivity.possible(self.positivity.read(new), 2).all(axis=1)] = 1
+            agreement[~self.positivity.allowed(self.positivity.read(new), 2).all(axis=1)] = 1
         columns = {"treatment": self._levels(score, new).array, "index": score.array}
         return self._with_effects(pd.DataFrame(columns | {"agreement": agreement}, index), new)
 
@@ -225,7 +224,7 @@ class LinearRule(FittedRule, Savable):
             sections.append(linear_doubt(self.value(alpha), self.evidence(), arms))
         sections += [
             coefficient_section(self._coefficient_table(alpha), self.selection),
-            rule_section(index, arms, self.recommended, EXCEPTION * bool(self.positivity)),
+            rule_section(index, arms, self.recommended, self._exception),
             self._with_findings(value_section(self.value(alpha), alpha), alpha),
         ]
         if self.account.unlabeled:

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Floats, Ints
-from ssitr.design.checks.positivity import Positivity
 from ssitr.design.frames.levels import Level
 from ssitr.design.frames.table import Table
 from ssitr.design.matrix.readings import Reading
+from ssitr.design.positivity import Positivity
 from ssitr.evaluation.value import Values
 from ssitr.results.base import arms_by_score
 from ssitr.results.render.summary import Section, Summary
 from ssitr.results.storage import Savable
 from ssitr.results.summaries.value import value_section
+from ssitr.results.tables.populations import name_value_populations
 from ssitr.results.tables.value import value_frame
 from ssitr.rules.linear.ranges import range_of
 
@@ -109,7 +110,8 @@ class PointScore(Savable):
 
     def value(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the table of `LinearRule.value`; each fold's rule was rounded afresh."""
-        return value_frame(self.values, self.arms, alpha)
+        frame = value_frame(self.values, self.arms, alpha)
+        return name_value_populations(frame, self.positivity, np.arange(2))
 
     def summary(self, alpha: float = 0.05) -> Summary:
         """Return the report, which renders as text, HTML and LaTeX."""
@@ -125,7 +127,7 @@ class PointScore(Savable):
         if not self.items:
             rule = f"Give {control if self.cutoff else treated} to all."
         if self.positivity:
-            rule += f" {self.positivity.describe(self.arms)} Values are those of the other rows."
+            rule += f" {self.positivity.describe(self.arms)}"
         points = Section("Points", rule, self.table if self.items else None)
         return Summary("Score in points", facts, [points, value_section(self.value(alpha), alpha)])
 

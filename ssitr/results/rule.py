@@ -14,9 +14,7 @@ from ssitr.design.matrix.spec import RuleSpec
 from ssitr.errors import SsitrError
 from ssitr.evaluation.analyses.rule import RuleAnalysis
 from ssitr.evaluation.reports.contrasts import Estimates
-from ssitr.evaluation.reports.diagnostics import Checks
 from ssitr.evaluation.reports.sensitivity import Confounding
-from ssitr.evaluation.reports.survival import SurvivalReport
 from ssitr.evaluation.value import Values
 from ssitr.results.base import AnalysisResult
 from ssitr.results.deferred import Deferred
@@ -26,8 +24,11 @@ from ssitr.results.storage import NotComputedError
 from ssitr.results.summaries.endpoints import endpoint_sections
 from ssitr.results.summaries.value import describe_gap
 from ssitr.results.tables.labels import label_plan
+from ssitr.results.tables.populations import name_value_populations
 from ssitr.results.tables.sensitivity import Sensitivity
 from ssitr.results.tables.value import RANDOM, value_frame
+from ssitr.scores.diagnostics import Checks
+from ssitr.scores.follow_up import SurvivalReport
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +78,11 @@ class FittedRule(AnalysisResult, ABC):
 
         The columns ``value, se, lower, upper`` are in the outcome's units, net of any cost. The
         ``gain`` columns pair the rule with each row, and are positive where the rule is better.
-        The models, any fusion and the rule are all refitted without the rows that they score. A
-        rule that makes one choice for all has the value of that choice.
+        The models, any fusion and the rule are all refitted without the rows that they score.
+        Where some rows cannot get a choice, or were not followed up, ``population`` says so.
         """
-        return value_frame(self.overall_values(), self.choices, alpha)
+        frame = value_frame(self.overall_values(), self.choices, alpha)
+        return name_value_populations(frame, self.positivity, self._groups)
 
     def plan_labels(self, further: Any, alpha: float = 0.05) -> pd.DataFrame:
         """Forecast what each number of `further` labels, chosen like the others, would buy.
@@ -105,6 +107,15 @@ class FittedRule(AnalysisResult, ABC):
         found = Sensitivity("gain", reports.rivals, 1.0, reports.confounding())
         measure = reports.analysis.covariate_shares if reports.analysis else None
         return found.with_covariate(covariate, alpha, reports.effects.baseline, measure)
+
+    @property
+    def _groups(self) -> Ints:
+        return np.arange(len(self.arms))
+
+    @property
+    def _exception(self) -> str:
+        restricted = self.positivity is not None and bool(self.positivity.exclusions)
+        return ", except where an arm is not available (see Rows)" * restricted
 
     def _reports(self) -> Reports:
         if self.reports is None:
@@ -138,8 +149,6 @@ class FittedRule(AnalysisResult, ABC):
         if reports is None or not reports.confounding().scale.any():
             return value
         lines = [value.text, describe_gap(reports.gap(), alpha, RANDOM in reports.rivals)]
-        if self.positivity:
-            lines.append("The values leave out the rows where an arm was never given (see Rows).")
         if reports.effects.observational:
             lines.append(self.sensitivity(alpha=alpha).describe())
         return replace(value, text="\n".join(lines))

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ssitr.arrays import PER_PATIENT, Floats, Ints
-from ssitr.design.checks.positivity import EXCEPTION
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.gaps import split_variable
 from ssitr.evaluation.analyses.tree import Stability, TreeValues
@@ -15,7 +14,7 @@ from ssitr.evaluation.intervals import mean_interval
 from ssitr.evaluation.reports.evidence import VERDICT_LEVEL
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha
-from ssitr.results.base import label_series
+from ssitr.results.base import allowed_choice, label_series
 from ssitr.results.deferred import Deferred
 from ssitr.results.fusion import Fusion
 from ssitr.results.policy_tree import PolicyTree
@@ -73,7 +72,7 @@ class TreeRule(FittedRule, Savable):
     followed : ndarray of shape (leaves,)
         How many of each leaf's labeled rows received what it recommends.
     recommended : ndarray of shape (labels,), or None
-        Where `positivity` overrules the leaves, how many labeled rows get each label.
+        Where some rows cannot have their leaf's action, how many labeled rows get each label.
     """
 
     labels: tuple[Level, ...]
@@ -121,7 +120,11 @@ class TreeRule(FittedRule, Savable):
     @property
     def identified(self) -> bool:
         """Whether the data show that the tree does better than giving any one arm to all."""
-        return beats_every_arm(self.value(VERDICT_LEVEL))
+        return self.tree.n_leaves > 1 and beats_every_arm(self.value(VERDICT_LEVEL))
+
+    @property
+    def _groups(self) -> Ints:
+        return self.codes
 
     def predict(self, new: Any) -> pd.Series:
         """Return the recommended label for each row; missing where an unforeseen gap decides it."""
@@ -199,9 +202,7 @@ class TreeRule(FittedRule, Savable):
     def _choose(self, new: Any) -> tuple[Ints, pd.Index]:
         matrix, index = self.spec.matrix(new)
         codes = self.tree.tree.predict_with_gaps(matrix)
-        if self.positivity:
-            codes = self.positivity.overruled(matrix.T, codes, self.codes)
-        return codes, index
+        return allowed_choice(self.positivity, new, codes, self.codes), index
 
     def _groups_section(self) -> Section:
         if self.fusion and self.fusion_unused:
@@ -216,7 +217,7 @@ class TreeRule(FittedRule, Savable):
     def _tree_section(self, names: list[str]) -> Section:
         tree, depth = self.tree.tree, None if self.by_depth is None else self.depth
         exact = self.description.get("Search") == "exact"
-        notes = words.choice_notes(tree, names, EXCEPTION * bool(self.positivity))
+        notes = words.choice_notes(tree, names, self._exception)
         notes += words.search_notes(tree, depth, bool(self.budget), exact)
         printed = repr(replace(self.tree, actions=names)).partition("\n")[2]
         return Section("Tree", "\n".join(notes), verbatim=printed)

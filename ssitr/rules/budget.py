@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
-from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
-from ssitr.scores.scores import Scores
+from ssitr.scores.scores import Training
 
 _TIE = 1e-12
 
@@ -24,20 +23,20 @@ class Budget:
     of_all: float | None = None
 
     @classmethod
-    def of(cls, share: float, sample: Sample, reference: int = 0) -> "Budget":
+    def of(cls, share: float, weights: Floats, allowed: Bools, reference: int = 0) -> "Budget":
         """Return what a `share` of all rows leaves for those that may be treated or not."""
-        if sample.possible is None:
-            return cls(share, sample.weights)
-        always = ~sample.possible[:, reference]
-        free = ~always & (sample.possible.sum(axis=1) > 1)
-        spent, room = np.average([always, free], axis=1, weights=sample.weights)
+        if allowed.all():
+            return cls(share, weights)
+        always = ~allowed[:, reference]
+        free = ~always & (allowed.sum(axis=1) > 1)
+        spent, room = np.average([always, free], axis=1, weights=weights)
         if spent >= share:
             raise SsitrError(
                 f"The `budget` is {share:g}, but {spent:.1%} of the rows lie where nobody went "
                 "untreated, and nothing shows what would happen to them. Raise the budget, or "
                 "leave those rows out."
             )
-        return cls((share - spent) / (room + _TIE), sample.weights * (free + _TIE), share)
+        return cls((share - spent) / (room or 1.0), weights * free, share)
 
     @property
     def stated(self) -> float:
@@ -47,7 +46,7 @@ class Budget:
     def used(self, choice: Ints | Bools) -> float:
         """Return the share of the leading rows that these choices treat."""
         weights = self.weights[: len(choice)]
-        return float(weights @ (choice > 0) / weights.sum())
+        return float(weights @ (choice > 0) / (weights.sum() or 1.0))
 
     def cutoff(self, index: Floats) -> float:
         """Return a cut-off that lets in as many of the highest `index` as the budget allows.
@@ -69,26 +68,8 @@ class Budget:
         return float(ordered[last : last + 2].mean())
 
 
-def priced(scores: Scores, price: float) -> Scores:
-    """Return the scores when every arm but the first costs `price` more."""
-    added = price * (np.arange(scores.n_arms) > 0)
-    paid, measured = scores.received @ added, scores.measured
-    return replace(
-        scores,
-        imputed=scores.imputed - added,
-        prices=scores.prices + added,
-        means=scores.means - added,
-        reward=scores.reward - paid,
-        measured=None if measured is None else measured - paid[: len(measured)],
-    )
-
-
-def reference_apart(groups: Ints) -> Ints:
-    """Return the groups with the first arm alone in the first, since it alone is free.
-
-    Examples
-    --------
-    >>> reference_apart(np.array([0, 1, 0, 1]))
-    array([0, 2, 1, 2])
-    """
-    return np.unique(np.r_[-1, groups[1:]], return_inverse=True)[1]
+def priced(training: Training, price: float) -> Training:
+    """Return the training when every action but the first costs `price` more."""
+    scores = training.scores
+    scores = replace(scores, imputed=scores.imputed - price * (np.arange(scores.n_arms) > 0))
+    return replace(training, scores=scores, contrasts=training.contrasts - price)

@@ -1,8 +1,9 @@
-"""The scores of an analysis: those that a rule learns from, and those that judge it."""
+"""Repeated cross-fitting of the outcome models (Chernozhukov et al. 2018)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from itertools import groupby
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,20 +14,21 @@ from ssitr.models.learners import Models
 from ssitr.runtime.lazy import cached_property
 from ssitr.runtime.parallel import run_tasks
 from ssitr.runtime.pool import on_cores
-from ssitr.scores.folds import make_folds
+from ssitr.scores.assignment import with_chances
+from ssitr.scores.folds import default_repeats, make_folds
 from ssitr.scores.nuisance import Nuisance
-from ssitr.scores.scores import Scores
+from ssitr.scores.predictions import Predictions
 from ssitr.scores.thinning import thin
 
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True, eq=False)
-class Training:
-    """What a rule learns from: some rows of the analysis, by position, and their scores."""
+class Fold(NamedTuple):
+    """One fold of one repeat, and the positions of the rows that it holds out."""
 
-    rows: Ints
-    scores: Scores
+    repeat: int
+    fold: int
+    test: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,78 +36,103 @@ class CrossFit:
     """Fits each set of nuisance models once, when it is first needed.
 
     Each part has its own random stream, so the order in which they are asked for changes nothing.
+    `lacking` says whether any row of the analysis lacks the confounders.
     """
 
-    sample: Sample
+    given: Sample
     models: Models
     seed: int
     n_jobs: int | None
+    n_repeats: int
     lacking: bool
 
     @classmethod
-    def of(cls, sample: Sample, models: Models, seed: int, n_jobs: int | None) -> "CrossFit":
-        """Start an analysis, noting whether any of its rows lack the confounders."""
-        if sample.n_leading == sample.n_labeled:
+    def of(
+        cls,
+        sample: Sample,
+        models: Models,
+        seed: int,
+        n_jobs: int | None,
+        n_repeats: int | None = None,
+    ) -> "CrossFit":
+        """Start an analysis; surrogates that only labeled rows have serve only for censoring."""
+        if sample.n_leading == sample.n_labeled and sample.censoring is None:
             sample = replace(sample, surrogates=None)
-        return cls(sample, models, seed, n_jobs, bool(np.isnan(sample.adjust[:, :1]).any()))
+        n_repeats = n_repeats or (1 if models.learns_outcome else default_repeats(sample))
+        lacking = bool(np.isnan(sample.adjust[:, :1]).any())
+        return cls(sample, models, seed, n_jobs, n_repeats, lacking)
 
     @cached_property
-    def folds(self) -> Ints:
-        """Each row's fold."""
-        return make_folds(self.sample, self.stream(0))
+    def sample(self) -> Sample:
+        """The `given` sample, with each row's chances of its arm and its label."""
+        if self.given.chance is not None:
+            return self.given
+        with on_cores(self.n_jobs):
+            return with_chances(self.given, self.models, self.stream(4))
+
+    @cached_property
+    def splits(self) -> list[Fold]:
+        """The folds of every repeat, in order."""
+        return [
+            Fold(repeat, fold, np.flatnonzero(folds == fold))
+            for repeat, folds in enumerate(self._folds)
+            for fold in range(folds[: self.given.n_labeled].max() + 1)
+        ]
 
     @cached_property
     def nuisance(self) -> Nuisance:
         """The models from all rows."""
         with on_cores(self.n_jobs):
-            return self.fit(self._thinned[1])
+            return Nuisance.fit(self._thinned[1], self.models, self.lacking, self.stream(1))
 
     @cached_property
-    def training(self) -> Training:
-        """The scores for the final rule.
+    def training(self) -> tuple[Ints, Predictions]:
+        """The rows that the final rule learns from, and their predictions.
 
-        The built-in and linear models score their own rows, with leave-one-out residuals, so no
-        seed enters. A scikit-learn estimator is cross-fitted.
+        The built-in and linear models predict their own rows, with leave-one-out residuals, so no
+        seed enters. A scikit-learn outcome model is cross-fitted.
         """
         rows, sample = self._thinned
-        if self.models.has_learner:
-            return Training(rows, replace(self.held_out.take(rows), weights=sample.target_weights))
+        if self.models.learns_outcome:
+            return rows, replace(self.held_out.take(rows), sample=sample)
         with on_cores(self.n_jobs):
-            return Training(rows, self.nuisance.score(sample, fitted=True))
+            return rows, self.nuisance.predict(sample, fitted=True)
 
     @cached_property
-    def held_out(self) -> Scores:
-        """The scores of every row, from models that were fitted on the other folds.
+    def held_out(self) -> Predictions:
+        """Every row's mean prediction from the models that were fitted without its fold.
 
         With no covariates there is nothing to overfit, and each arm's mean is that of all its rows.
         """
         sample = self.sample
         if not covariates(sample, slice(1)).size and sample.surrogates is None:
-            return self.fit(self._thinned[1]).score(sample, fitted=True)
-        rows = [np.flatnonzero(self.folds == fold) for fold in range(len(self._fits))]
+            return self.nuisance.predict(sample, fitted=True)
+
+        def one_repeat(folds: list[tuple[Fold, Nuisance]]) -> Predictions:
+            parts = [fit.predict(sample.take(split.test)) for split, fit in folds]
+            return Predictions.joined(sample, parts, [split.test for split, _ in folds])
+
+        repeats = groupby(zip(self.splits, self._fits, strict=True), lambda pair: pair[0].repeat)
         with on_cores(self.n_jobs):
-            parts = [self._fits[k].score(self.sample.take(at)) for k, at in enumerate(rows)]
-        return Scores.joined(parts, rows)
+            return Predictions.averaged(one_repeat(list(folds)) for _, folds in repeats)
 
     @cached_property
-    def trainings(self) -> list[Training]:
-        """For each fold, the scores for a rule that has never seen it."""
-        tasks = [(*self._without(fold), fit) for fold, fit in enumerate(self._fits)]
-        return self._run(_train, tasks)
+    def trainings(self) -> list[tuple[Ints, Predictions]]:
+        """For each split, the rows and predictions for a rule that has never seen its fold."""
+        pairs = zip(self.splits, self._fits, strict=True)
+        return self._run(_train, [(*self._without(split), fit) for split, fit in pairs])
 
-    @cached_property
-    def refitted_rewards(self) -> list[Floats]:
-        """For each fold, the rewards of all labeled rows, as imputed without that fold."""
-        sample = self.sample.take(np.arange(self.held_out.n_labeled))
-        return [sample.sign * fit.predict(sample)[0] - sample.prices for fit in self._fits]
-
-    def fit(self, sample: Sample) -> Nuisance:
-        """Fit the nuisance models on some of the rows, ready to score any of them."""
-        return Nuisance.fit(sample, self.models, self.lacking, self.stream(1))
+    def predicted(self, split: int, rows: Ints) -> Floats:
+        """Return the rewards of some rows, as imputed without the fold of one of the `splits`."""
+        return self._fits[split].impute(self.given.take(rows))
 
     def stream(self, *key: int) -> np.random.Generator:
-        """Return a random stream; keys that start at 3 or more are free for other parts."""
+        """Return a random stream; keys that start with 3 are free for resampling."""
         return np.random.default_rng((self.seed, *key))
+
+    @cached_property
+    def _folds(self) -> list[Ints]:
+        return [make_folds(self.given, self.stream(0, repeat)) for repeat in range(self.n_repeats)]
 
     @cached_property
     def _thinned(self) -> tuple[Ints, Sample]:
@@ -114,32 +141,31 @@ class CrossFit:
 
     @cached_property
     def _fits(self) -> list[Nuisance]:
-        n, folds = self.sample.n_labeled, self.folds
-        return self._run(_fit, [self._without(fold) for fold in range(folds[:n].max() + 1)])
+        return self._run(_fit, [self._without(split)[1] for split in self.splits])
 
-    def _without(self, fold: int) -> tuple[Ints, "CrossFit"]:
+    def _without(self, split: Fold) -> tuple[Ints, "CrossFit"]:
         """Return the rows outside a fold, and their analysis.
 
         An arm whose labeled rows all lie in the fold, as in a fold within a fold, keeps them.
         """
-        (rows, sample), n = self._thinned, self.sample.n_labeled
-        outside = self.folds[rows] != fold
-        elsewhere = np.bincount(sample.arm[:n], outside[:n], sample.n_arms)
-        outside[:n] |= elsewhere[sample.arm[:n]] == 0
-        seed = int(self.stream(2, fold).integers(2**63))
+        (rows, sample), n = self._thinned, self.given.n_labeled
+        outside = self._folds[split.repeat][rows] != split.fold
+        usable = outside[:n] if sample.comparable is None else outside[:n] & sample.comparable[:n]
+        outside[:n] |= np.bincount(sample.arm[:n], usable, sample.n_arms)[sample.arm[:n]] == 0
+        seed = int(self.stream(2, split.repeat, split.fold).integers(2**63))
         part = sample.take(np.flatnonzero(outside))
-        return rows[outside], replace(self, sample=part, seed=seed, n_jobs=1)
+        return rows[outside], replace(self, given=part, seed=seed, n_jobs=1, n_repeats=1)
 
     def _run(self, task: Callable[[Any], Result], items: list[Any]) -> list[Result]:
         prefer = self.models.prefer
         return run_tasks(task, items, n_jobs=self.n_jobs, label="Cross-fitting", prefer=prefer)
 
 
-def _fit(item: tuple[Ints, CrossFit]) -> Nuisance:
-    return item[1].fit(item[1].sample)
+def _fit(inner: CrossFit) -> Nuisance:
+    return Nuisance.fit(inner.sample, inner.models, inner.lacking, inner.stream(1))
 
 
-def _train(item: tuple[Ints, CrossFit, Nuisance]) -> Training:
+def _train(item: tuple[Ints, CrossFit, Nuisance]) -> tuple[Ints, Predictions]:
     rows, inner, fit = item
-    cross = inner.models.has_learner
-    return Training(rows, inner.held_out if cross else fit.score(inner.sample, fitted=True))
+    cross = inner.models.learns_outcome
+    return rows, inner.held_out if cross else fit.predict(inner.sample, fitted=True)

@@ -7,6 +7,21 @@ from ssitr.design.sample import Sample
 
 N_FOLDS = 5
 
+REPEATED_ROWS, MOST_REPEATS = 4000, 20
+"""The cross-fitting is repeated until it has held out this many labeled rows, or this often."""
+
+_MOST_CELLS = 500_000
+
+
+def default_repeats(sample: Sample) -> int:
+    """Return the repeats that a sample needs, and that its size leaves cheap.
+
+    The folds matter most where independent units are few, so the size of a clustered sample is
+    the geometric mean of its labeled rows and its clusters.
+    """
+    size, cells = np.sqrt(sample.n_labeled * sample.n_units), sample.rule.size + sample.adjust.size
+    return int(np.ceil(min(REPEATED_ROWS / size, _MOST_CELLS / cells, MOST_REPEATS)))
+
 
 def make_folds(sample: Sample, rng: np.random.Generator, n_folds: int = N_FOLDS) -> Ints:
     """Return each row's fold: stratified by arm and labeling, or made of whole clusters."""

@@ -1,4 +1,4 @@
-"""The nuisance models of one sample, and the scores that they give to any rows."""
+"""The outcome models of one sample, and their predictions for any rows."""
 
 from dataclasses import dataclass, replace
 
@@ -7,17 +7,11 @@ import numpy as np
 from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
 from ssitr.models.features import Features, covariates
-from ssitr.models.labeling import Labeling
 from ssitr.models.learners import Models
 from ssitr.models.outcome import Outcome, fit_outcome
-from ssitr.models.propensity import Propensity, clip_propensity, fit_propensity, propensity_floor
 from ssitr.runtime.blocks import by_block
 from ssitr.scores.endpoints import Endpoint, fit_endpoint
-from ssitr.scores.scores import Scores
-from ssitr.scores.thinning import thin
-
-_POOL = 2, 2000
-"""The pool of the propensity and labeling: rows for each labeled row, and the fewest."""
+from ssitr.scores.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,73 +20,64 @@ class Nuisance:
 
     endpoint: Endpoint
     features: Features
-    propensity: Propensity
-    floor: Floats
     outcome: Outcome | None
-    labeling: Labeling
 
     @classmethod
     def fit(
         cls, sample: Sample, models: Models, lacking: bool, rng: np.random.Generator
     ) -> "Nuisance":
-        """Fit all of them; `lacking` says that some rows to be scored lack the confounders."""
-        features, floor = Features.of(sample, lacking), propensity_floor(sample)
-        assigned = sample if sample.surrogates is not None else thin(sample, *_POOL)[1]
-        propensity, outcome = fit_propensity(assigned, features, models, rng), None
-        chances = clip_propensity(propensity(sample), floor)
-        endpoint = fit_endpoint(sample, chances[: sample.n_labeled])
-        numeric = endpoint(sample, fitted=True)
-        if sample.means is None:
-            own = None if models.outcome is not None else endpoint.outcome_model(sample, chances)
-            known = _measured(endpoint, sample) if models.classifies_outcome else numeric
-            outcome = own or fit_outcome(known, features, models, chances, rng)
-        labeling = Labeling.fit(thin(numeric, *_POOL)[1], features)
-        return cls(endpoint, features, propensity, floor, outcome, labeling)
+        """Fit on the comparable rows; `lacking` says that rows without confounders are to come."""
+        if sample.comparable is not None:
+            sample = sample.take(np.flatnonzero(sample.comparable))
+        features, propensity = Features.of(sample, lacking), np.asarray(sample.propensity)
+        endpoint, outcome = fit_endpoint(sample, propensity[: sample.n_labeled]), None
+        if sample.means is None and models.outcome is None:
+            outcome = endpoint.outcome_model(sample, propensity)
+        if sample.means is None and outcome is None:
+            known = _known(endpoint, sample, models.classifies_outcome)
+            outcome = fit_outcome(known, features, models, propensity, rng)
+        return cls(endpoint, features, outcome)
 
-    def score(self, sample: Sample, *, fitted: bool = False) -> Scores:
-        """Score a sample, which is the one that the models were `fitted` on or is held out."""
-        known, chance = self.endpoint.measured(sample)
-        measured = None if known is None else sample.sign * known - sample.paid
-        recorded = sample.sign * self.endpoint.recorded(sample) - sample.paid
-        sample = self.endpoint(sample, fitted=fitted)
-        n, sign, (imputed, means) = sample.n_labeled, sample.sign, self.predict(sample)
-        seen = np.array(sample.bounds or sample.outcome) * sign
-        return Scores(
-            imputed=sign * imputed - sample.prices,
-            prices=sample.prices,
-            means=sign * means - sample.prices[:n],
-            propensity=clip_propensity(self.propensity(sample), self.floor),
-            received=sample.arm[:n, None] == np.arange(sample.n_arms),
-            reward=sample.reward,
-            recorded=recorded,
+    def predict(self, sample: Sample, *, fitted: bool = False) -> Predictions:
+        """Predict a sample, which is the one that the models were `fitted` on or is held out."""
+        if fitted and sample.comparable is not None and not sample.comparable.all():
+            rows = np.flatnonzero(sample.comparable)
+            rest = np.delete(np.arange(sample.n_rows), rows)
+            parts = self.predict(sample.take(rows), fitted=True), self.predict(sample.take(rest))
+            return Predictions.joined(sample, parts, [rows, rest])
+        (known, chance), sign = self.endpoint.measured(sample), sample.sign
+        numeric, n = self.endpoint(sample, fitted=fitted), sample.n_leading
+        imputed, seen = self.impute(sample), np.array(numeric.bounds or numeric.outcome) * sign
+        means = imputed[:n]
+        if self.features.regression is not None and (outcome := self.outcome) is not None:
+            full = by_block(lambda rows: outcome(covariates(sample, rows)).T, n).T
+            means = sign * full - sample.prices[:n]
+        return Predictions(
+            sample=sample,
+            imputed=imputed,
+            means=means,
+            reward=numeric.reward,
             leverage=np.zeros(n) + (self.outcome.leverage if fitted and self.outcome else 0),
-            chance=self.labeling(sample),
-            arm=sample.arm,
-            weights=sample.target_weights,
-            cluster=sample.cluster,
-            sign=sign,
             limits=(seen.min(initial=np.inf), seen.max(initial=-np.inf)),
             shrunk=self.outcome is not None and self.outcome.shrunk,
-            measured=measured,
+            measured=None if known is None else sign * known - sample.paid(len(known)),
             measured_chance=chance,
         )
 
-    def predict(self, sample: Sample) -> tuple[Floats, Floats]:
-        """Return the means of all rows from what all have, and of labeled rows from everything."""
-        outcome, features, n = self.outcome, self.features, sample.n_labeled
-        if outcome is None:
-            return np.asarray(sample.means), np.asarray(sample.means)[:n]
-
-        def impute(rows: slice) -> Floats:
-            return outcome(features.shared(covariates(sample, rows))).T
-
-        imputed = by_block(impute, sample.n_rows).T
-        if features.regression is None:
-            return imputed, imputed[:n]
-        return imputed, by_block(lambda rows: outcome(covariates(sample, rows)).T, n).T
+    def impute(self, sample: Sample) -> Floats:
+        """Return each row's reward under each arm, from the covariates that all rows have."""
+        outcome, means = self.outcome, sample.means
+        if outcome is not None:
+            means = by_block(
+                lambda rows: outcome(self.features.shared(covariates(sample, rows))).T,
+                sample.n_rows,
+            ).T
+        return np.asarray(sample.sign * np.asarray(means) - sample.prices)
 
 
-def _measured(endpoint: Endpoint, sample: Sample) -> Sample:
-    """Return rows whose outcomes are classes, weighted to stand for those with only surrogates."""
-    labeled, chance = sample.labeled_only(), endpoint.measured(sample)[1]
-    return sample if chance is None else replace(labeled, weights=labeled.weights / chance)
+def _known(endpoint: Endpoint, sample: Sample, classes: bool) -> Sample:
+    """Return numeric outcomes; `classes` are weighted to stand for rows with only surrogates."""
+    if classes and (chance := endpoint.measured(sample)[1]) is not None:
+        labeled = sample.labeled_only()
+        return replace(labeled, weights=labeled.weights / chance)
+    return endpoint(sample, fitted=True)

@@ -7,21 +7,21 @@ from scipy.optimize import brentq
 
 from ssitr.arrays import Floats
 from ssitr.runtime.blocks import by_block
-from ssitr.scores.scores import Scores
+from ssitr.scores.predictions import Predictions
 
 _EDGE = 1e-6
 _FURTHEST = 30.0
 
 
-def targeted(scores: Scores) -> Scores:
-    """Shift each column's means on the logit scale, until its weighted residuals sum to zero.
+def targeted(found: Predictions) -> Predictions:
+    """Shift each arm's means on the logit scale, until its weighted residuals sum to zero.
 
-    This is the fluctuation step of TMLE for a bounded outcome. The AIPW estimate is then a mean
-    of predictions, all of which lie within `Scores.limits`.
+    This is the fluctuation step of TMLE for a bounded outcome (Gruber and van der Laan 2010). The
+    AIPW estimate is then a mean of predictions, all of which lie within `Predictions.limits`.
     """
-    (low, high), n = scores.limits, scores.n_labeled
+    (low, high), n, prices = found.limits, len(found.reward), found.sample.prices
     if not low < high:
-        return replace(scores, imputed=low - scores.prices, means=low - scores.prices[:n])
+        return replace(found, imputed=low - prices, means=low - prices[:n])
 
     def share(rewards: Floats, prices: Floats) -> Floats:
         return (rewards + prices - low) / (high - low)
@@ -29,11 +29,11 @@ def targeted(scores: Scores) -> Scores:
     def moved(rewards: Floats, prices: Floats) -> Floats:
         return low + (high - low) * _shifted(share(rewards, prices), shifts) - prices
 
-    weights = scores.inverse * scores.label_weights[:, None]
-    seen, means = (share(r, scores.prices[:n]) for r in (scores.reward[:, None], scores.means))
+    weights = found.inverse * (found.label_weights * found.compared)[:, None]
+    seen, means = (share(r, prices[:n]) for r in (found.reward[:, None], found.means))
     shifts = np.array([_shift(*parts) for parts in zip(weights.T, seen.T, means.T, strict=True)])
-    imputed = by_block(lambda r: moved(scores.imputed[r], scores.prices[r]).T, scores.n_rows).T
-    return replace(scores, imputed=imputed, means=moved(scores.means, scores.prices[:n]))
+    imputed = by_block(lambda rows: moved(found.imputed[rows], prices[rows]).T, len(prices)).T
+    return replace(found, imputed=imputed, means=moved(found.means, prices[:n]))
 
 
 def _shifted(means: Floats, shift: Floats | float) -> Floats:

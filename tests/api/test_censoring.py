@@ -120,7 +120,7 @@ def test_fits_with_other_models_are_paired_but_not_with_other_horizons(data, rul
 )
 def test_options_leave_the_arms_values_near_the_plain_ones(data, options):
     at = np.arange(len(data))
-    rows = data.assign(site=at % 50, w=1 + at % 3, price=at % 2 / 100, s=data["time"] + np.sin(at))
+    rows = data.assign(site=at % 50, w=1 + at % 3, price=at % 2 / 100, s=data["x1"] + np.sin(at))
     rows.loc[at % 3 == 0, ["time", "event"]] = np.nan
     found = ssitr.fit(FORMULA, rows, n_resamples=2, **OPTIONS, **options)
     plain = ssitr.evaluate(FORMULA, data, 1, estimand=options.get("estimand", "rmst"), **OPTIONS)

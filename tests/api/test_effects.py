@@ -152,7 +152,8 @@ def test_heterogeneity_with_no_slope_is_found_by_the_ranking():
 def test_no_fold_is_ranked_by_its_own_or_later_outcomes():
     data = trial()
     first = ssitr.effects(FORMULA, data, propensity=0.5, rng=0).analysis
-    changed = data.assign(y=data["y"] + (first.cross_fit.folds >= 2) * data["a"] * data["x2"])
+    folds = first.scorer.predicted_in_sequence()[0]
+    changed = data.assign(y=data["y"] + (folds >= 2) * data["a"] * data["x2"])
     second = ssitr.effects(FORMULA, changed, propensity=0.5, rng=0).analysis
     same = np.isclose(first.ranked.predicted, second.ranked.predicted).all(axis=1)
     assert np.array_equal(same, first.ranked.folds <= 2)

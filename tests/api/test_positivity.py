@@ -36,7 +36,7 @@ def test_a_recommendation_claims_nothing_of_an_arm_never_given(fit, tmp_path):
     assert not table["treatment"][unseen].any()
     assert np.isinf(table[["lower", "upper"]]).all(axis=1).equals(unseen)
     text = " ".join(rule.summary().as_text().split())
-    assert "except where an arm was never given" in text
+    assert "except where an arm is not available" in text
     assert "barely overlap" not in text
 
 
@@ -71,7 +71,7 @@ def test_subgroups_count_the_rows_that_they_use():
 
 
 def test_evaluate_says_which_rows_it_leaves_out():
-    with pytest.warns(ssitr.SsitrWarning, match="leave out the rows with stage < 1"):
+    with pytest.warns(ssitr.SsitrWarning, match="leave out the 256 rows.*stage < 1"):
         ssitr.evaluate(FORMULA, cohort(), 1, rng=0)
 
 

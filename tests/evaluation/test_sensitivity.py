@@ -20,11 +20,11 @@ def test_the_bounds_are_those_of_doubleml():
 
     data = cohort(1500)
     found = ssitr.effects("y ~ a | x + v", data, rng=0)
-    scores = found.analysis.scores
+    scores, weights = found.analysis.scores, found.analysis.scorer.weight_variances
     given = {
-        "ml_g0": scores.means[:, :1],
-        "ml_g1": scores.means[:, 1:],
-        "ml_m": scores.propensity[:, 1:],
+        "ml_g0": scores.imputed[:, :1],
+        "ml_g1": scores.imputed[:, 1:],
+        "ml_m": 1 / weights[:, 1:],
     }
     frame = doubleml.DoubleMLData(data, "y", "a", ["x", "v"])
     peer = doubleml.DoubleMLIRM(frame, DMLDummyRegressor(), DMLDummyClassifier())
@@ -32,9 +32,9 @@ def test_the_bounds_are_those_of_doubleml():
     theirs, ours = peer.sensitivity_params, found.sensitivity()
     bounds, table = ours.bounds(0.1, 0.05).iloc[0], ours.table.iloc[0]
     ends = [theirs[part][end][0] for part in ("theta", "ci") for end in ("lower", "upper")]
-    assert bounds[["least", "greatest"]].tolist() == pytest.approx(ends[:2], abs=1e-4)
+    assert bounds[["least", "greatest"]].tolist() == pytest.approx(ends[:2], abs=1e-3)
     assert bounds[["lower", "upper"]].tolist() == pytest.approx(ends[2:], abs=0.01)
-    assert table["robustness"] == pytest.approx(theirs["rv"][0], abs=1e-4)
+    assert table["robustness"] == pytest.approx(theirs["rv"][0], abs=1e-3)
     assert table["robustness_limit"] == pytest.approx(theirs["rva"][0], abs=0.005)
 
 

@@ -23,12 +23,14 @@ def cohort():
 
 
 def targeted_scores(data, choice):
-    """Return the influence values of TMLE with a weighted logistic fluctuation."""
+    """Return the influence values of TMLE with a weighted logistic fluctuation in each arm."""
+    if np.ptp(choice):
+        return pd.Series(np.choose(choice, [targeted_scores(data, np.full(N, a)) for a in (0, 1)]))
     mean = np.where(choice, data["m1"], data["m0"])
     weights = (data["a"] == choice) / np.where(choice, data["chance"], 1 - data["chance"])
     model = sm.GLM(data["y"], np.ones(N), sm.families.Binomial(), logit(mean), freq_weights=weights)
     updated = model.fit().mu
-    return updated + weights * (data["y"] - updated)
+    return updated + weights / weights.mean() * (data["y"] - updated)
 
 
 @pytest.mark.parametrize("cluster", [None, "site"])

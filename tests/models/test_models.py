@@ -44,7 +44,8 @@ def test_the_propensity_of_many_arms_approaches_the_multinomial_model():
 
 
 def test_clipped_propensities_reach_their_floor_and_sum_to_one():
-    clipped = clip_propensity(np.array([[0, 0.001, 0.999], [0.2, 0.3, 0.5]]), np.full(3, 0.01))
+    chances, allowed = np.array([[0, 0.001, 0.999], [0.2, 0.3, 0.5]]), np.ones((2, 3), bool)
+    clipped = clip_propensity(chances, np.full(3, 0.01), allowed)
     assert clipped == pytest.approx(np.array([[0.01, 0.01, 0.98], [0.2, 0.3, 0.5]]))
 
 

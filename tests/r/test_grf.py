@@ -34,7 +34,9 @@ def test_the_same_scores_give_the_estimates_of_grf(needs_r, tmp_path):
     data = ssitr.datasets.two_arm("K").sample(600, 0, rng=0)
     found = ssitr.effects("y ~ a | x1 + x2", data, rng=0)
     scores = found.analysis.scores
-    priority, p, (control, treated) = data["x1"].round(1), scores.propensity[:, 1], scores.means.T
+    priority, (control, treated) = data["x1"].round(1), scores.imputed.T
+    weights = scores.weights.sum(axis=1)
+    p = np.where(data["a"], 1 / weights, 1 - 1 / weights)
     columns = {"m": control + p * (treated - control), "p": p, "tau": treated - control}
     data.assign(**columns, score=found.scores[1], priority=priority).to_csv(tmp_path / "rows.csv")
     (tmp_path / "script.R").write_text(SCRIPT)

@@ -44,21 +44,26 @@ def test_a_thinned_pool_keeps_its_share_of_the_weight_and_its_rows_in_any_order(
 @pytest.mark.parametrize("outcome", [None, "linear"])
 def test_no_row_is_scored_by_a_model_that_saw_its_fold(outcome):
     sample = sample_of("O3")
-    first = CrossFit.of(sample, Models(None, outcome), 0, 1)
-    folds = first.folds
-    changed = replace(sample, outcome=sample.outcome + 100 * (folds[:300] == 0))
-    second = replace(first, sample=changed)
+    first = CrossFit.of(sample, Models(None, outcome), 0, 1, 1)
+    held = np.isin(range(sample.n_rows), first.splits[0].test)
+    changed = replace(sample, outcome=sample.outcome + 100 * held[:300])
+    second = replace(first, given=changed)
     before, after = first.held_out.imputed, second.held_out.imputed
-    assert np.array_equal(before[folds == 0], after[folds == 0])
-    assert not np.allclose(before[folds == 1], after[folds == 1])
-    assert np.array_equal(first.trainings[0].scores.labeled, second.trainings[0].scores.labeled)
+    assert np.array_equal(before[held], after[held])
+    assert not np.allclose(before[~held], after[~held])
+    assert np.array_equal(
+        first.trainings[0][1].scores().labeled, second.trainings[0][1].scores().labeled
+    )
 
 
 def test_a_linear_models_own_residuals_are_those_of_leaving_each_row_out():
     sample = sample_of("S3", 100, 0)
-    scores, treated = CrossFit.of(sample, Models(None, "linear"), 0, 1).training.scores, sample.arm
+    scores, treated = (
+        CrossFit.of(sample, Models(None, "linear"), 0, 1).training[1].scores(),
+        sample.arm,
+    )
     ols = sm.OLS(sample.outcome[treated == 1], sample.rule[treated == 1]).fit()
-    assert scores.residuals[treated == 1, 1] == pytest.approx(ols.get_influence().resid_press)
+    assert scores.residuals[treated == 1] == pytest.approx(ols.get_influence().resid_press)
 
 
 @pytest.mark.parametrize("name", PERTURBATIONS)

@@ -17,7 +17,10 @@ DIFFERENCE_IF_CONSTANT, DIFFERENCE_IF_VARYING = 0.2, 0.35  # In standard deviati
 
 
 class _Assignments(NamedTuple):
-    """Some rows, with an indicator and a chance of each arm, and what was assigned as one."""
+    """Some rows, with an indicator and a chance of each arm, and their independent units.
+
+    They are `selected` where others have an arm too, and labeling may then explain an imbalance.
+    """
 
     rows: Ints
     received: Floats
@@ -25,6 +28,7 @@ class _Assignments(NamedTuple):
     weights: Floats
     unit: Ints
     varies: bool
+    selected: bool
 
 
 def check_propensity(sample: Sample, arms: Sequence[Level], names: Sequence[str]) -> None:
@@ -37,7 +41,7 @@ def check_propensity(sample: Sample, arms: Sequence[Level], names: Sequence[str]
         return
     given = _assignments(sample, sample.propensity, sample.arm >= 0)
     finding = _miscalibration(given, arms)
-    if not finding and given.varies:
+    if not finding and given.varies and not given.selected:
         columns = _standardised(sample.rule[given.rows], given.weights)
         finding = _imbalance(given, arms, columns, names)
     if finding:
@@ -95,7 +99,7 @@ def _imbalance(
     for code in reversed(range(len(arms))):
         chance = given.chances[:, code]
         variance = given.weights * chance * (1 - chance)
-        centered = columns - variance @ columns / variance.sum()
+        centered = columns - variance @ columns / (variance.sum() or 1)
         residual = given.weights * (given.received[:, code] - chance)
         total = residual @ centered
         for at in np.flatnonzero(np.abs(total) > most * variance.sum()).tolist():
@@ -118,17 +122,14 @@ def _assignments(sample: Sample, propensity: Floats, usable: Bools) -> _Assignme
     arm, weights = sample.arm[rows], sample.weights[rows]
     received = np.eye(sample.n_arms)[arm]
     chances = propensity[rows if varies else np.zeros_like(rows)]
-    if usable[:known].sum() < (sample.arm >= 0).sum():  # One arm may be labeled more often.
+    selected = bool(usable[:known].sum() < (sample.arm >= 0).sum())
+    if selected:  # One arm may be labeled more often.
         shares = (weights @ received).clip(min=1e-12)
         for _ in range(20):
             chances = chances * shares / (weights @ chances)
             chances /= chances.sum(axis=1, keepdims=True)
-    unit: Ints = np.arange(len(rows))
-    if sample.cluster is not None:
-        cluster = np.unique(sample.cluster[rows], return_inverse=True)[1]
-        if len(np.unique(cluster * sample.n_arms + arm)) == cluster.max() + 1:
-            unit = cluster
-    return _Assignments(rows, received, chances, weights, unit, varies)
+    unit = np.arange(len(rows)) if sample.cluster is None else sample.cluster[rows]
+    return _Assignments(rows, received, chances, weights, unit, varies, selected)
 
 
 def _standardised(columns: Floats, weights: Floats) -> Floats:

@@ -1,143 +1,117 @@
-"""Ranges of a covariate in which an arm was never given, so that nothing shows its effect."""
+"""Finding ranges of a variable in which an arm was never given, or nobody reached the horizon.
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+Each end of each number is searched, and each level of each category.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.checks.chance import is_rare
-from ssitr.design.frames.levels import Level
-from ssitr.design.matrix.gaps import HIGH, LOW, parts_only_gaps, split_variable
+from ssitr.design.frames.table import Rows
+from ssitr.design.matrix.matrices import stack
 from ssitr.design.matrix.spec import RuleSpec
+from ssitr.design.positivity import Exclusion, Positivity, Range
 from ssitr.design.sample import Sample
-from ssitr.errors import counted
 
 SMALL_PART = 1 / 4
-"""An arm may be this much rarer in a range than it is overall, and still count as possible."""
-
-EXCEPTION = ", except where an arm was never given (see Rows)"
-
-
-@dataclass(frozen=True)
-class Exclusion:
-    """An `arm` that no row had where a `column` is `above` a `limit`, or else below it.
-
-    Such rows most often had the arm `instead`.
-    """
-
-    column: int
-    above: bool
-    limit: float
-    arm: int
-    instead: int
-
-    def holds(self, values: Floats) -> Bools:
-        """Mark the values of the column that lie in the range."""
-        return values > self.limit if self.above else values < self.limit
+"""An arm may be this much rarer in a range than is usual, and still count as possible there."""
 
 
 @dataclass(frozen=True, eq=False)
-class Positivity:
-    """The exclusions of an analysis, whose columns are those of `spec`."""
+class _Search:
+    """The labeled rows' `columns`, one in each row, and their clusters."""
 
-    spec: RuleSpec
-    exclusions: tuple[Exclusion, ...]
+    columns: Floats
+    cluster: Ints | None
+    comparisons: int
 
-    def read(self, new: Any) -> dict[int, Floats]:
-        """Return a frame's columns that the exclusions are about, by position."""
-        used = sorted({each.column for each in self.exclusions})
-        return dict(zip(used, self.spec.only(used).matrix(new)[0].T, strict=True))
+    def ends(self, happened: Bools) -> Iterator[Range]:
+        """Yield, for each end of each column, the range beyond the rows where an event happened."""
+        seen = self.columns[:, happened]
+        for above, limits in ((False, seen.min(axis=1)), (True, seen.max(axis=1))):
+            yield from (Range(at, above, limit) for at, limit in enumerate(limits.tolist()))
 
-    def possible(self, columns: Mapping[int, Floats] | Floats, n_arms: int) -> Bools:
-        """Mark, with shape (rows, arms), the arms that no exclusion holds for."""
-        held = np.transpose([each.holds(columns[each.column]) for each in self.exclusions])
-        return np.asarray(~(held @ np.eye(n_arms, dtype=bool)[[e.arm for e in self.exclusions]]))
+    def rows(self, within: Range) -> Bools:
+        """Mark the rows of a range."""
+        return within.holds(self.columns[within.column])
 
-    def overruled(
-        self,
-        columns: Mapping[int, Floats] | Floats,
-        choice: Ints,
-        groups: Sequence[int] | Ints = (0, 1),
-    ) -> Ints:
-        """Replace each choice, of a group of arms, that rows with these `columns` never had.
+    def is_unlikely(self, rows: Bools, chances: Floats) -> bool:
+        """Say whether too many units lack the event for its `chances` to explain."""
+        logs = np.log1p(-chances[rows])
+        if not is_rare(logs.sum(), self.comparisons):
+            return False
+        units = len(logs) if self.cluster is None else len(np.unique(self.cluster[rows]))
+        return is_rare(units * logs.mean(), self.comparisons)
 
-        The choice is -1 where an unforeseen gap leaves that unknown.
-        """
-        for each in self.exclusions:
-            if list(groups).count(groups[each.arm]) == 1:
-                values, chosen = columns[each.column], choice == groups[each.arm]
-                choice = np.where(chosen & each.holds(values), groups[each.instead], choice)
-                choice = np.where(chosen & np.isnan(values), -1, choice)
-        return choice
-
-    def ranges(self, arms: Sequence[Level]) -> str:
-        """Say where arms were never given."""
-        return ", and those ".join(
-            f"with {self._range(each)}, of which none had the arm {arms[each.arm]}"
-            for each in self.exclusions
-        )
-
-    def describe(self, arms: Sequence[Level]) -> str:
-        """Say where arms are not recommended."""
-        return " ".join(
-            f"Where {self._range(each)}, no row had the arm {arms[each.arm]}, so "
-            f"{arms[each.instead]} is recommended in its place."
-            for each in self.exclusions
-        )
-
-    def note(self, arms: Sequence[Level], n_supported: int) -> str:
-        """Say that, and for whom the estimates hold."""
-        return (
-            f"{self.describe(arms)} A patient's effect there is extrapolated, and its interval "
-            f"excludes nothing. Values and effects are those of the other "
-            f"{counted(n_supported, 'row')}."
-        )
-
-    def _range(self, each: Exclusion) -> str:
-        name = self.spec.columns[each.column]
-        variable = split_variable(name)
-        if parts_only_gaps(name, each.limit):
-            return f"{variable} is recorded"
-        gaps = " (or missing)" * name.endswith(HIGH if each.above else LOW)
-        return f"{variable} {'<>'[each.above]} {each.limit:g}{gaps}"
+    def needed(self, ranges: list[Range], chances: Floats) -> Iterator[Range]:
+        """Yield the ranges, largest first, that are unlikely apart from those before them."""
+        explained = np.zeros(len(chances), bool)
+        for each in sorted(ranges, key=lambda each: -self.rows(each).sum()):
+            if self.is_unlikely(self.rows(each) & ~explained, chances):
+                explained |= self.rows(each)
+                yield each
 
 
-def find_exclusions(x: Floats, sample: Sample, spec: RuleSpec) -> Positivity | None:
-    """Return the ends of the columns `x` that hold too many rows to lack an arm by chance."""
-    if sample.propensity is not None:
-        return None
-    found, labeled = [], x[: sample.n_labeled]
-    explained = np.zeros((sample.n_arms, len(labeled)), bool)
-    for _, each in sorted(_candidates(labeled, sample), key=lambda pair: pair[0]):
-        rows = each.holds(labeled[:, each.column])
-        if _is_unlikely(sample, rows & ~explained[each.arm], each.arm, x.shape[1]):
-            found.append(each)
-            explained[each.arm] |= rows
-    return Positivity(spec, tuple(found)) if found else None
+def find_positivity(
+    stated: Positivity | None,
+    covariates: RuleSpec,
+    confounders: RuleSpec,
+    blocks: Sequence[Rows],
+    sample: Sample,
+) -> Positivity | None:
+    """Add the ranges that the data show to those that were `stated`."""
+    spec, n = covariates.joined(confounders), sample.n_labeled
+    comparisons = 2 * len(spec.products) * sample.n_arms
+    search = _Search(stack(spec, blocks[:1]).T, sample.clusters_of(slice(n)), comparisons)
+    exclusions = []
+    for arm in range(sample.n_arms):
+        for each in _without_arm(search, arm, spec, blocks, sample):
+            usual = int(np.bincount(sample.arm[:n][search.rows(each)]).argmax())
+            exclusions.append(Exclusion(**vars(each), arm=arm, instead=usual))
+    unfollowed = list(_without_follow_up(search, sample))
+    if not exclusions and not unfollowed:
+        return stated
+    stated = stated or Positivity(RuleSpec((), ()), ())
+    used = sorted({each.column for each in (*exclusions, *unfollowed)})
+    place = {column: len(stated.spec.products) + at for at, column in enumerate(used)}
+    return Positivity(
+        stated.spec.joined(spec.only(used)),
+        (*stated.exclusions, *(replace(each, column=place[each.column]) for each in exclusions)),
+        tuple(replace(each, column=place[each.column]) for each in unfollowed),
+        tuple(place[column] for column in used if column >= len(covariates.products)),
+        by_contrast=True,
+    )
 
 
-def _candidates(x: Floats, sample: Sample) -> Iterator[tuple[int, Exclusion]]:
-    """Yield each unlikely end, after a key that puts those with the most rows first."""
-    arm = sample.arm[: len(x)]
-    for code in range(sample.n_arms):
-        own = x[arm == code]
-        for above, limits in ((False, own.min(axis=0)), (True, own.max(axis=0))):
-            beyond = x > limits if above else x < limits
-            for column in np.flatnonzero(beyond.any(axis=0)).tolist():
-                rows = beyond[:, column]
-                if _is_unlikely(sample, rows, code, x.shape[1]):
-                    instead = int(np.bincount(arm[rows]).argmax())
-                    yield (
-                        -rows.sum(),
-                        Exclusion(column, above, float(limits[column]), code, instead),
-                    )
+def _without_arm(
+    search: _Search, arm: int, spec: RuleSpec, blocks: Sequence[Rows], sample: Sample
+) -> Iterator[Range]:
+    """Yield the ranges in which no row had an arm, with or without an outcome."""
+    n, ranges = sample.n_labeled, []
+    had, allowed = sample.arm[:n] == arm, sample.allowed[:n, arm]
+    usual = (
+        allowed * had[allowed].mean() if sample.propensity is None else sample.propensity[:n, arm]
+    )
+    chances = SMALL_PART * usual
+    for each in search.ends(had):
+        if search.is_unlikely(search.rows(each), chances):
+            values = stack(spec.only([each.column]), blocks)[sample.arm == arm]
+            ranges.append(replace(each, limit=float(values.max() if each.above else values.min())))
+    return search.needed(ranges, chances)
 
 
-def _is_unlikely(sample: Sample, rows: Bools, arm: int, n_columns: int) -> bool:
-    """Say whether so many units would lack the arm even at a small part of its usual share."""
-    n = sample.n_labeled
-    units = rows.sum() if sample.cluster is None else len(np.unique(sample.cluster[:n][rows]))
-    share = SMALL_PART * float(np.mean(sample.arm[:n] == arm))
-    return is_rare(units * np.log1p(-share), 2 * n_columns * sample.n_arms)
+def _without_follow_up(search: _Search, sample: Sample) -> Iterator[Range]:
+    """Yield the ranges in which nobody reached the horizon, though many still survived."""
+    censoring, times = sample.censoring, sample.outcome
+    if censoring is None or not np.ptp(1 * (reached := times >= censoring.horizon)):
+        return
+    chances = np.full(len(times), reached.mean())
+    ranges = [
+        each for each in search.ends(reached) if search.is_unlikely(search.rows(each), chances)
+    ]
+    yield from search.needed(
+        [each for each in ranges if censoring.ends_early(times, search.rows(each))], chances
+    )

@@ -35,15 +35,23 @@ class Factor:
                 return bare, value
         return None
 
-    def values(self, rows: Rows) -> Any:
-        """Return level codes, or numbers of shape (width, rows); an unfilled gap is -1 or NaN."""
+    @property
+    def marks_gaps(self) -> bool:
+        """Whether it is the indicator that a value is missing."""
+        return isinstance(self.expression, Call) and self.expression.function == "is.na"
+
+    def values(self, rows: Rows, strict: bool = True) -> Any:
+        """Return level codes, or numbers of shape (width, rows); an unfilled gap is -1 or NaN.
+
+        A level that the fit never saw is refused if `strict`, and else counts as a gap.
+        """
         with computing(self.name):
             values = evaluate(self.expression, rows)
             if self.levels is None:
                 return as_numbers(values).reshape(self.width, len(rows))
             coded = categorize(values, self.name)
         codes = coded.recode(self.levels)
-        if (codes < 0).any():
+        if strict and (codes < 0).any():
             self._check_levels(coded, codes, rows)
         return codes
 

@@ -1,6 +1,5 @@
 """The extra columns of a variable with gaps: an indicator, or a tree's two copies."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from ssitr.design.formula.evaluation import is_conditional
@@ -23,11 +22,6 @@ def gap_indicator(factor: Factor) -> Factor | None:
     elif len(columns := variables(node)) == 1 and not is_conditional(node):
         name, node = columns[0], Column(columns[0])
     return Factor(f"is.na({name})", Call("is.na", (node,)))
-
-
-def indicator_positions(columns: Sequence[str]) -> tuple[int, ...]:
-    """Return the positions of the columns that mark gaps."""
-    return tuple(at for at, name in enumerate(columns) if name.startswith("is.na("))
 
 
 def split_copies(factor: Factor) -> dict[str, Factor]:

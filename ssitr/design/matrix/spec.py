@@ -48,6 +48,12 @@ class RuleSpec:
                     found[product.name] = (factor.name, factor.levels[component])
         return found
 
+    @property
+    def gap_columns(self) -> tuple[int, ...]:
+        """The positions, after any intercept, of the columns that mark gaps."""
+        terms = [product.parts for product in self.products if product.parts]
+        return tuple(at for at, parts in enumerate(terms) if self.factors[parts[0][0]].marks_gaps)
+
     def matrix(self, new: Any) -> tuple[Floats, pd.Index]:
         """Return the columns of `new`, NaN at the gaps that the fit never saw, and its index."""
         table = Table(new, "new")
@@ -79,6 +85,20 @@ class RuleSpec:
             tuple(Product(n, tuple((used.index(at), k) for at, k in ps)) for n, ps in products),
         )
 
+    def joined(self, other: "RuleSpec") -> "RuleSpec":
+        """Return these columns, and then those of another spec that have other names."""
+        first, names = len(self.factors), set(self.columns)
+        added = (
+            Product(name, tuple((first + at, component) for at, component in parts))
+            for name, parts in other.products
+            if name not in names
+        )
+        return RuleSpec(self.factors + other.factors, (*self.products, *added))
+
+    def where_known(self, rows: Rows) -> Floats:
+        """Return the first column, which is NaN at a level that the fit never saw."""
+        return np.asarray(self._compute(rows, strict=False)[0])
+
     def to_dict(self) -> dict[str, Any]:
         """Return plain JSON data, refusing a function that is not a documented transform."""
         return write_spec(self.factors, self.products)
@@ -104,9 +124,9 @@ class RuleSpec:
         lacking = rows.lacking(name for expression in read for name in variables(expression))
         return out_of_range(values) & ~(np.isnan(values) & lacking)
 
-    def _compute(self, rows: Rows) -> Floats:
+    def _compute(self, rows: Rows, strict: bool = True) -> Floats:
         """Return one row for each column, which is the fast way to write them."""
-        values = [factor.values(rows) for factor in self.factors]
+        values = [factor.values(rows, strict) for factor in self.factors]
         categories = (at for at, factor in enumerate(self.factors) if factor.levels)
         unknown = {at: gap for at in categories if (gap := values[at] < 0).any()}
         block = np.empty((len(self.products), len(rows)))

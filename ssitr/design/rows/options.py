@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Bools, Floats
 from ssitr.design.frames.convert import as_frame
 from ssitr.design.frames.levels import Level
 from ssitr.design.frames.r_session import native
@@ -14,6 +14,7 @@ from ssitr.design.frames.table import Rows, Table
 from ssitr.design.matrix.factors import out_of_range
 from ssitr.design.rows.arms import find_arm
 from ssitr.errors import SsitrError, counted, listing
+from ssitr.numerics.weights import among
 from ssitr.options import is_number
 
 ROUNDING = 0.021
@@ -34,12 +35,16 @@ def named_columns(*options: Any) -> list[str]:
     return [value for value in values if isinstance(value, str)]
 
 
-def read_propensity(option: Any, arms: Sequence[Level], blocks: Sequence[Rows]) -> Floats | None:
-    """Return each arm's probability in each row, summing to 1."""
+def read_propensity(
+    option: Any, arms: Sequence[Level], blocks: Sequence[Rows], allowed: Bools | None
+) -> Floats | None:
+    """Return each arm's probability in each row, shared out among those that are `allowed`."""
     if option is None:
         return None
     given = _by_arm(option, arms, "propensity")
-    columns = {at: _probabilities(value, blocks) for at, value in given.items()}
+    columns = {
+        at: _probabilities(value, blocks, _certain(allowed, at)) for at, value in given.items()
+    }
     if len(arms) == 2 and len(columns) == 1:
         ((at, column),) = columns.items()
         columns[1 - at] = 1 - column
@@ -50,7 +55,7 @@ def read_propensity(option: Any, arms: Sequence[Level], blocks: Sequence[Rows]) 
             f"The arms' propensities sum to {wrong[0]:.4g}, not 1, in {counted(len(wrong), 'row')}."
             " If the data hold only some of a trial's arms, divide each by that sum."
         )
-    return np.asarray(matrix / total)
+    return np.asarray(matrix / total) if allowed is None else among(matrix, allowed)
 
 
 def read_cost(option: Any, arms: Sequence[Level], blocks: Sequence[Rows]) -> Floats:
@@ -104,15 +109,23 @@ def _of_every_arm(columns: dict[int, Floats], arms: Sequence[Level], name: str) 
     return np.column_stack([columns[at] for at in range(len(arms))])
 
 
-def _probabilities(value: Any, blocks: Sequence[Rows]) -> Floats:
+def _certain(allowed: Bools | None, arm: int) -> Floats | float:
+    """Return 0 where an arm is not allowed, 1 where no other is, and elsewhere NaN."""
+    if allowed is None:
+        return np.nan
+    return np.select([~allowed[:, arm], allowed.sum(axis=1) == 1], [0.0, 1.0], np.nan)
+
+
+def _probabilities(value: Any, blocks: Sequence[Rows], certain: Floats | float) -> Floats:
     values = _in_rows(value, "propensity", blocks)
-    if len(wrong := values[~((values > 0) & (values < 1))]):
+    if len(wrong := values[~((values > 0) & (values < 1)) & (values != certain)]):
         found = "missing" if np.isnan(wrong[0]) else f"{wrong[0]:g}"
         where = f" in {counted(len(wrong), 'labeled row' if len(blocks) == 1 else 'row')}"
         where = "" if is_number(value) else where + _of_column(value)
         raise SsitrError(
             f"A propensity must lie strictly between 0 and 1, but it is {found}{where}. Give "
-            "probabilities, not percentages, and drop rows that could receive only one arm."
+            "probabilities, not percentages. Where some rows could not get an arm, say which with "
+            "`available`."
         )
     return values
 

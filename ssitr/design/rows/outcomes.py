@@ -15,9 +15,6 @@ from ssitr.design.sample import Censoring
 from ssitr.errors import SsitrError, counted, listing
 from ssitr.options import is_number, one_of
 
-MOST_SURVIVING = 0.1  # The share of an arm that may outlive its follow-up before the horizon,
-MOST_UNKNOWN = 0.01  # and the share of the estimand's range that this may leave undetermined.
-
 
 def read_outcome(outcome: Variable, labeled: Rows) -> Floats:
     """Return one finite number for each labeled row."""
@@ -64,23 +61,12 @@ def check_follow_up(
     other_units = censoring.horizon > 2 * max(ends) and not censoring.event.all()
     for at in np.argsort(ends):
         rows = members[at]
-        if other_units or _ends_early(times[rows], censoring.event[rows], censoring):
+        if other_units or censoring.ends_early(times, rows):
             raise SsitrError(
                 f"`horizon` is {censoring.horizon:g}, but follow-up in the arm {arms[at]!r} ends "
                 f"at {ends[at]:g}, so survival beyond that is unknown. Give a horizon of at most "
                 f"{plain(min(ends))}, in the units of the times."
             )
-
-
-def _ends_early(times: Floats, event: Bools, censoring: Censoring) -> bool:
-    """Say whether follow-up ends before the horizon with more than a few still surviving."""
-    unseen = 1 - times.max() / censoring.horizon
-    if unseen <= 0:
-        return False
-    in_order = event[np.lexsort((~event, times))]
-    surviving = np.prod(1 - in_order / np.arange(len(times), 0, -1))  # Kaplan-Meier's last value.
-    unknown = surviving * (unseen if censoring.estimand == "rmst" else 1)
-    return bool(surviving > MOST_SURVIVING or unknown > MOST_UNKNOWN)
 
 
 def _read_events(event: Variable, labeled: Rows) -> Bools:

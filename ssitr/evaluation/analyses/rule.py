@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Bools, Floats
-from ssitr.evaluation.analyses.effects import EffectsAnalysis
 from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.analyses.tree import TreeAnalysis
-from ssitr.evaluation.estimate import Moments, mixture
-from ssitr.evaluation.held_out import held_out_choice
+from ssitr.evaluation.estimate import Estimate, Moments, Policy
 from ssitr.evaluation.reports.contrasts import Estimates
 from ssitr.evaluation.reports.sensitivity import (
     Confounding,
@@ -17,7 +15,8 @@ from ssitr.evaluation.reports.sensitivity import (
     bound_bias,
     covariate_shares,
 )
-from ssitr.evaluation.value import influence_of, refit_variance, value_of, within_rounding
+from ssitr.evaluation.unrestricted import unrestricted
+from ssitr.evaluation.value import influence_of, within_rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +28,12 @@ class RuleAnalysis:
 
     def gap(self) -> Estimates:
         """Return the unrestricted rule's gain over this one, among all arms and on one budget."""
-        cross_fit, own = self.analysis.cross_fit, self.analysis.held_out
-        arms = EffectsAnalysis(cross_fit, np.arange(cross_fit.sample.n_arms), 0)
-        free = arms.unrestricted(self.budget)
-        best, rule = value_of(free.rule), value_of(own.rule)
-        se, skew = influence_of(best, free).paired(influence_of(rule, own))
-        gain = best.mean - rule.mean
+        own = self.analysis.held_out
+        free = unrestricted(own.scorer.ungrouped(), 0, self.budget)
+        gain, (se, skew) = (
+            free.rule.mean - own.rule.mean,
+            influence_of(free).paired(influence_of(own)),
+        )
         if within_rounding(gain, se, own.scores):
             gain = se = 0.0
         return Estimates.of([Moments(gain, se, skew, max(own.scores.freedom, 1))])
@@ -42,26 +41,28 @@ class RuleAnalysis:
     def confounding(self) -> Confounding:
         """Bound the bias of the gain over each arm, or under a budget the first and random."""
         held_out = self.analysis.held_out
-        scores, rule = held_out.scores, value_of(held_out.rule)
-        arms = [value_of(scores.following(arm)) for arm in range(scores.n_arms)]
-        gains = [rule - mixture(arms, shares) for shares in self._rivals()]
-        comparisons = list(map(WeightedEstimate, gains, self._weights()))
-        return bound_bias(scores, comparisons, refit_variance(held_out))
+        scores = held_out.scores
+        comparisons = [
+            WeightedEstimate(
+                held_out.rule - Estimate.of(scores, rival), self._weights(rival), scores
+            )
+            for rival in self._rivals()
+        ]
+        return bound_bias(held_out.scorer, comparisons, held_out.refit_variance())
 
     def covariate_shares(self, dropped: Bools) -> Floats:
         """Return the strength of some covariates as confounders of each gain."""
-        cross_fit = self.analysis.cross_fit
-        shares = cross_fit.sample.group_shares(self.analysis.final.groups)
-        return covariate_shares(cross_fit, dropped, [each @ shares for each in self._weights()])
+        weights = list(map(self._weights, self._rivals()))
+        return covariate_shares(self.analysis.scorer, dropped, weights)
 
-    def _rivals(self) -> Floats:
+    def _rivals(self) -> list[Policy]:
         held_out = self.analysis.held_out
-        arms = np.eye(held_out.scores.n_arms)
-        return arms if held_out.at_random is None else np.array([arms[0], held_out.at_random])
+        if held_out.budgeted:
+            return [held_out.for_all(0), held_out.at_random()]
+        return list(map(held_out.for_all, range(held_out.scores.n_arms)))
 
-    def _weights(self) -> list[Floats]:
-        analysis, scores = self.analysis, self.analysis.held_out.scores
-        refitted = analysis.refitted if np.ptp(analysis.final.predict(analysis.x)) else []
-        choice = held_out_choice(analysis.cross_fit, analysis.x, analysis.final, refitted)
-        chosen = np.eye(scores.n_arms)[choice[: scores.n_labeled]]
-        return [chosen - shares for shares in self._rivals()]
+    def _weights(self, rival: Policy) -> Floats:
+        """Return each labeled row's weight on each action in the gain over a rival."""
+        held_out = self.analysis.held_out
+        other = np.eye(held_out.scores.n_arms)[rival] if isinstance(rival, int) else rival
+        return (held_out.policy - other)[: held_out.scores.n_labeled]

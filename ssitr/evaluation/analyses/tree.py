@@ -1,18 +1,19 @@
 """A whole analysis of a tree: its depth, the tree, and the held-out value of it and its leaves."""
 
 from dataclasses import dataclass, field, replace
-from typing import cast
 
 import numpy as np
 
-from ssitr.arrays import PER_PATIENT, Bools, Floats, Ints
-from ssitr.evaluation.held_out import HeldOut, followed, hold_out, refit
-from ssitr.evaluation.value import Values, estimate_values, refit_variance, value_of
+from ssitr.arrays import PER_PATIENT, Bools, Floats
+from ssitr.evaluation.analyses.effects import EffectsAnalysis
+from ssitr.evaluation.estimate import UNKNOWN, Estimate, Moments
+from ssitr.evaluation.held_out import HeldOut, hold_out_rules, refit
+from ssitr.evaluation.value import Values, estimate_values, observed_care
 from ssitr.rules.tree.learn import TreeFit, TreeLearner
 from ssitr.runtime.lazy import cached_property
 from ssitr.runtime.pool import on_cores
-from ssitr.scores.cross_fit import CrossFit, Training
-from ssitr.scores.resampling import independent_units, resample
+from ssitr.scores.resampling import resample
+from ssitr.scores.scorer import Scorer
 
 DEEPEST_CV = 3
 STABILITY_RESAMPLES = 50
@@ -58,71 +59,61 @@ class Stability:
 class TreeAnalysis:
     """A tree on the columns `x`. Each part is computed once, when it is first needed."""
 
-    cross_fit: CrossFit
+    scorer: Scorer
     x: Floats
     learner: TreeLearner
     budgeted: bool = False
 
-    @property
-    def training(self) -> Training:
-        """The scores of all rows; the unpruned tree is searched on the cross-fitted ones."""
-        if self.learner.prune:
-            return self.cross_fit.training
-        return Training(np.arange(len(self.x)), self.cross_fit.held_out)
+    @cached_property
+    def effects(self) -> EffectsAnalysis:
+        """The effects of the tree's actions, from the same scores."""
+        return EffectsAnalysis(self.scorer, 0)
 
     @cached_property
     def final(self) -> TreeFit:
-        """The tree from all rows."""
-        training = self.training
-        with on_cores(self.cross_fit.n_jobs):
-            return replace(self.learner, fusion=None)(self.x, training)
-
-    @cached_property
-    def refitted(self) -> list[TreeFit]:
-        """The groups and the tree without each fold."""
-        return cast(list[TreeFit], refit(self.cross_fit, self.x, replace(self.learner, n_jobs=1)))
+        """The tree from all rows; an unpruned one is searched on the cross-fitted scores."""
+        training = self.scorer.training if self.learner.prune else self.scorer.cross_fitted
+        with on_cores(self.scorer.n_jobs):
+            return self.learner(self.x, training)
 
     @cached_property
     def held_out(self) -> HeldOut:
-        """The refitted trees' scores."""
-        refitted = self.refitted if len(self.final.tree.leaves) > 1 else []
-        return hold_out(self.cross_fit, self.x, self.final, refitted, self.budgeted)
+        """The scores of the groups and the tree that are found without each fold."""
+        refitted = refit(self.scorer, self.x, replace(self.learner, n_jobs=1))
+        return hold_out_rules(self.scorer, self.x, refitted, self.final, self.budgeted)
 
     def values(self) -> TreeValues:
         """Return the held-out values."""
         tree, reached = self.final.tree, self.final.tree.apply(self.x)
-        with on_cores(self.cross_fit.n_jobs):
-            leaves = [
-                self._leaf_gain(np.flatnonzero(reached == leaf), int(tree.action[leaf]))
-                for leaf in tree.leaves
-            ]
-            return TreeValues(estimate_values(self.held_out), *np.transpose(leaves))
+        with on_cores(self.scorer.n_jobs):
+            leaves = [self._leaf_gain(reached == at, int(tree.action[at])) for at in tree.leaves]
+        return TreeValues(estimate_values(self.held_out), *np.transpose(leaves))
 
     def stability(self) -> Stability:
         """Repeat the nuisance models, the fusion and the search under perturbed weights."""
-        sample, seed = self.cross_fit.sample, int(self.cross_fit.stream(3).integers(2**63))
-        units, x = independent_units(sample.cluster, sample.n_rows), self.x[: sample.n_labeled]
-        n_jobs = self.cross_fit.n_jobs
-        fits = resample(self._reweighted, units, STABILITY_RESAMPLES, seed=seed, n_jobs=n_jobs)
+        scorer = self.scorer
+        seed, n_jobs = scorer.resampling_seed, scorer.n_jobs
+        fits = resample(
+            self._reweighted, scorer.units, STABILITY_RESAMPLES, seed=seed, n_jobs=n_jobs
+        )
+        x, weights = self.x[: scorer.n_measured], scorer.target[: scorer.n_measured]
         splits = np.array([np.isin(range(x.shape[1]), fit.tree.feature) for fit in fits])
         choice = self.final.predict(x)
         kept = np.mean([_overlap(self.final, fit)[choice, fit.predict(x)] for fit in fits], axis=0)
-        return Stability(splits, float(np.average(kept, weights=sample.weights[: len(x)])), kept)
+        return Stability(splits, float(np.average(kept, weights=weights)), kept)
 
     def _reweighted(self, multipliers: Floats) -> TreeFit:
-        sample, fusion = self.cross_fit.sample.reweighted(multipliers), self.learner.fusion
-        learner = replace(self.learner, fusion=fusion and fusion.reweighted(multipliers), n_jobs=1)
-        cross_fit = replace(self.cross_fit, sample=sample, n_jobs=1)
-        return learner(self.x, replace(self, cross_fit=cross_fit).training)
+        learner = replace(self.learner, n_jobs=1)
+        return replace(self, scorer=self.scorer.reweighted(multipliers), learner=learner).final
 
-    def _leaf_gain(self, rows: Ints, action: int) -> tuple[float, ...]:
+    def _leaf_gain(self, members: Bools, action: int) -> Moments:
         """The same rows chose the leaf, so the refit variance widens its interval."""
-        within = self.held_out.take(rows)
-        scores = within.scores
+        scores = self.held_out.scores
+        scores = scores.among(members & scores.allowed[:, action])
         if scores.freedom < 1:
-            return (np.nan,) * 4
-        gain = value_of(scores.following(action)) - value_of(scores.as_observed())
-        return gain.moments(scores, refit_variance(within))
+            return UNKNOWN
+        gain = Estimate.of(scores, action) - observed_care(self.scorer, scores)
+        return gain.moments(scores, self.held_out.refit_variance(scores))
 
 
 def _overlap(final: TreeFit, other: TreeFit) -> Floats:
@@ -140,7 +131,7 @@ def choose_depth(analysis: TreeAnalysis) -> tuple[TreeAnalysis, Floats]:
     """
     learners = (replace(analysis.learner, depth=d, lookahead=True) for d in range(DEEPEST_CV + 1))
     analyses = [replace(analysis, learner=learner) for learner in learners]
-    estimates = [value_of(followed(each.cross_fit, each.x, each.refitted)) for each in analyses]
-    best, scores = max(estimates, key=lambda each: each.mean), analysis.cross_fit.held_out
+    estimates = [each.held_out.rule for each in analyses]
+    best, scores = max(estimates, key=lambda each: each.mean), analysis.scorer.held_out
     by_depth = np.array([(each - best).moments(scores)[:2] for each in estimates])
     return analyses[int(np.argmax(by_depth.sum(axis=1) >= 0))], by_depth

@@ -1,15 +1,18 @@
 """Effects as means and regressions of the held-out scores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc
 
-from ssitr.arrays import Floats, Ints
-from ssitr.evaluation.estimate import Estimate, Moments
+from ssitr.arrays import Bools, Floats, Ints
+from ssitr.evaluation.estimate import UNKNOWN, Estimate, Moments
 from ssitr.evaluation.intervals import mean_interval, mean_p_values
-from ssitr.scores.scores import GREATEST_LEVERAGE, Scores
+from ssitr.numerics.weights import retained_share
+from ssitr.scores.scores import Scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,57 +40,77 @@ class Estimates:
         return mean_p_values(self.estimate, self.se, self.skew, self.freedom)
 
 
-def others(n_arms: int, reference: int) -> list[int]:
-    """Return the arms that have an effect."""
-    return [arm for arm in range(n_arms) if arm != reference]
+class Contrast(NamedTuple):
+    """An `action` less the reference, with `scores` whose population is allowed both."""
+
+    action: int
+    weights: Floats
+    scores: Scores
+
+    def estimate(self) -> Estimate | None:
+        """Return the mean effect, unless under two units, or nobody on one side, could show it."""
+        scores, n = self.scores, self.scores.n_measured
+        seen = scores.weights[:n, self.weights != 0][scores.target[:n] > 0].any(axis=0)
+        return Estimate.of(scores, self.weights) if seen.all() and scores.freedom > 0 else None
 
 
-def mean_effects(scores: Scores, reference: int) -> list[Estimate]:
-    """Return each other arm's mean reward less that of the reference."""
-    means = [Estimate.of(scores.following(arm)) for arm in range(scores.n_arms)]
-    return [means[arm] - means[reference] for arm in others(scores.n_arms, reference)]
+def contrasts_with(scores: Scores, reference: int) -> list[Contrast]:
+    """Return the contrast of each other action with the reference."""
+    actions, allowed = np.eye(scores.n_arms), scores.allowed
+    return [
+        Contrast(
+            a, actions[a] - actions[reference], scores.among(allowed[:, a] & allowed[:, reference])
+        )
+        for a in range(scores.n_arms)
+        if a != reference
+    ]
 
 
-def subgroup_effects(scores: Scores, reference: int, level: Ints) -> tuple[Estimates, float]:
-    """Return the effects at each `level` of the rows, and the p-value that no level differs.
+def subgroup_effects(
+    scores: Scores, reference: int, level: Ints, followed_up: Callable[[Bools], Bools]
+) -> tuple[Estimates, Ints, float]:
+    """Return the effects at each `level` of the rows, their sizes, and the test that none differs.
 
-    An effect is NaN where its subgroup has fewer than two units, or nobody on one of its arms.
+    An effect is NaN where its subgroup cannot show it, or was not `followed_up` on both arms.
     """
-    arms, found = others(scores.n_arms, reference), {}
-    moments = np.full((level.max() + 1, len(arms), len(Moments._fields)), np.nan)
-    for at in np.unique(level[: scores.n_measured]):
-        rows = np.flatnonzero(level == at)
-        within = scores.take(rows)
-        seen = within.received[: within.n_measured].sum(axis=0)
-        for k, effect in enumerate(mean_effects(within, reference) if within.freedom else ()):
-            if seen[arms[k]] and seen[reference]:
-                found[at, k] = _within_all(effect, within, scores, rows)
-                moments[at, k] = found[at, k].moments(scores)
-                moments[at, k, -1] = min(moments[at, k, -1], within.freedom)
-    estimates = Estimates.of(moments.reshape(-1, moments.shape[-1]), scores.sign)
-    return estimates, _interaction(found, moments, scores.unit)
+    n, found = scores.n_measured, {}
+    moments = np.full((level.max() + 1, scores.n_arms - 1, len(Moments._fields)), np.nan)
+    sizes = np.bincount(level[:n], minlength=len(moments))[:, None].repeat(scores.n_arms - 1, 1)
+    for at in np.unique(level[:n]):
+        followed = followed_up(level == at)
+        for k, contrast in enumerate(contrasts_with(scores.among(level == at), reference)):
+            if followed[[contrast.action, reference]].all() and (effect := contrast.estimate()):
+                found[at, k], moments[at, k] = effect, effect.moments(scores)
+                sizes[at, k] = np.count_nonzero(contrast.scores.target[:n])
+    estimates = Estimates.of(moments.reshape(-1, moments.shape[-1]), scores.scale.sign)
+    return estimates, sizes.ravel(), _interaction(found, moments, scores.unit)
 
 
 def projection(scores: Scores, reference: int, columns: Floats) -> Estimates:
-    """Regress each effect on the `columns` of all rows, with HC3 standard errors.
+    """Regress each effect on the `columns` of its population, with HC3 standard errors.
 
-    The imputations are regressed over all rows, and their corrections over the labeled ones.
+    The imputations are regressed over all rows, and their corrections over the labeled ones. A
+    coefficient that the population does not determine is NaN.
     """
-    n = scores.n_labeled
-    found: list[Estimate] = []
-    over_all, over_labeled = (
-        _LeastSquares(columns[: len(w)], w) for w in (scores.shares, scores.label_weights)
-    )
-    scale = np.sqrt(1 + (scores.cluster is not None) / max(scores.freedom, 1)) / scores.unit
-    for arm in others(scores.n_arms, reference):
-        contrast = np.eye(scores.n_arms)[arm] - np.eye(scores.n_arms)[reference]
-        plug_in, influence = over_all(scores.imputed @ contrast)
-        correction, labeled = over_labeled(scores.corrections @ contrast)
-        influence[:, :n] += labeled
-        totals = scale * scores.unit_totals(influence)
-        weights = over_labeled.inverse[:, None] * (scores.variance_weights @ contrast)
-        found += map(Estimate, plug_in + correction, totals, weights)
-    return Estimates.of([each.moments(scores) for each in found], scores.sign)
+    moments = []
+
+    @cache
+    def regressions(own: Scores) -> list["_LeastSquares"]:
+        return [_LeastSquares(columns[: len(w)], w) for w in (own.shares, own.label_weights)]
+
+    for _, contrast, own in contrasts_with(scores, reference):
+        over_all, over_labeled = regressions(own)
+        plug_in, influence = over_all(own.imputed @ contrast)
+        correction, labeled = over_labeled(own.corrections @ contrast)
+        influence[:, : own.n_labeled] += labeled
+        scale = np.sqrt(1 + (own.cluster is not None) / max(own.freedom, 1)) / own.unit
+        totals, weights = scale * own.unit_totals(influence), own.weights @ contrast
+        outside = np.hstack([over_labeled.inverse, over_all.inverse[:, own.n_labeled :]])
+        weights, outside = over_labeled.inverse * weights, outside @ own.unsupported
+        for j, determined in enumerate(over_labeled.determines()):
+            parts = plug_in[j] + correction[j], totals[j], weights[j], outside[j] * contrast
+            moments.append(Estimate(*parts, own.freedom).moments(scores) if determined else UNKNOWN)
+    return Estimates.of(moments, scores.scale.sign)
 
 
 class _LeastSquares:
@@ -97,20 +120,15 @@ class _LeastSquares:
         root, size = np.sqrt(weights), np.abs(columns).max(axis=0)
         self.columns = columns
         self.inverse = np.linalg.pinv(columns / size * root[:, None]) * root / size[:, None]
-        self.kept = 1 - np.minimum(np.einsum("ij,ji->i", columns, self.inverse), GREATEST_LEVERAGE)
+        self.kept = retained_share(np.einsum("ij,ji->i", columns, self.inverse))
 
     def __call__(self, y: Floats) -> tuple[Floats, Floats]:
         coefficients = self.inverse @ y
         return coefficients, self.inverse * ((y - self.columns @ coefficients) / self.kept)
 
-
-def _within_all(effect: Estimate, within: Scores, scores: Scores, rows: Ints) -> Estimate:
-    """Lay out the estimate from some `rows` on the units and the rows of all."""
-    totals, weights = np.zeros(scores.units.max() + 1), np.zeros((2, scores.n_labeled))
-    units = rows if scores.cluster is None else np.arange(len(effect.totals))
-    totals[units] = effect.totals * (within.unit / scores.unit)
-    weights[:, rows[: within.n_labeled]] = effect.weights
-    return Estimate(effect.mean, totals, weights)
+    def determines(self) -> Bools:
+        """Mark the coefficients that the weighted rows identify."""
+        return np.asarray(np.abs(np.einsum("ji,ij->j", self.inverse, self.columns) - 1) < 1e-6)
 
 
 def _interaction(found: dict[tuple[int, int], Estimate], moments: Floats, unit: float) -> float:

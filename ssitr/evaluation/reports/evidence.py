@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ssitr.arrays import Floats, Ints
-from ssitr.evaluation.reports.heterogeneity import slope_tests
-from ssitr.evaluation.value import Values, value_of
+from ssitr.arrays import Floats
+from ssitr.evaluation.analyses.effects import EffectsAnalysis
+from ssitr.evaluation.estimate import Estimate
+from ssitr.evaluation.value import Values
 from ssitr.rules.linear.learn import LinearFit
 from ssitr.scores.scores import Scores
 
@@ -28,7 +29,7 @@ class Evidence:
         beats only the other arm; "none" where it beats neither; "constant" where the outcome is.
         Under a budget, random allocation takes the place of treating all.
     heterogeneity_p_value : float
-        Tests that the effect has no slope in any of the rule's columns.
+        That of the effects' test of heterogeneity.
     index, effect, effect_se : ndarray
         The mean index and the effect, in rewards, within bands of the held-out index.
     """
@@ -42,28 +43,28 @@ class Evidence:
 
 def weigh_evidence(
     values: Values,
-    scores: Scores,
+    effects: EffectsAnalysis,
     x: Floats,
-    folds: Ints,
     final: LinearFit,
     refitted: Sequence[LinearFit],
 ) -> Evidence:
     """Judge the `final` rule by its values, and by the rules `refitted` without each fold."""
-    n = scores.n_labeled
-    scores, x, folds = scores.take(np.arange(n)), x[:n], folds[:n]
+    scores = effects.scores.among(effects.scores.unrestricted)
+    rows = np.flatnonzero(scores.target[: scores.n_labeled])
     over_control, over_treated = values.gain_limits(VERDICT_LEVEL)[0][[2, -1]] > 0
     verdict = [["none", "control"], ["treated", "rule"]][int(over_control)][int(over_treated)]
-    band = np.empty(n, np.intp)
+    band = np.empty(len(rows), np.intp)
     count = int(np.clip(scores.n_measured // _LEAST_BAND_ROWS, 1, _MOST_BANDS))
-    for fold, rule in enumerate(refitted):
-        index = x[folds == fold] @ rule.params
-        band[folds == fold] = np.searchsorted(np.sort(index), index) * count // len(index)
-    bands = [np.flatnonzero(band == each) for each in np.unique(band)]
-    centers = np.array([(x[rows] @ final.params).mean() for rows in bands])
-    effect, se = np.transpose([_effect(scores.take(rows)) for rows in bands])
-    p_value = slope_tests(scores, final.corrected.geometry.coordinates[:, :n])[0]
-    return Evidence(verdict if np.ptp(scores.reward) else "constant", p_value, centers, effect, se)
+    for split, rule in zip(effects.scorer.splits, refitted, strict=True):
+        if split.repeat == 0 and (held := np.isin(rows, split.test)).any():
+            index = x[rows[held]] @ rule.params
+            band[held] = np.searchsorted(np.sort(index), index) * count // len(index)
+    bands = [rows[band == each] for each in np.unique(band)]
+    centers = np.array([(x[each] @ final.params).mean() for each in bands])
+    effect, se = np.transpose([_effect(scores.take(each)) for each in bands])
+    p_value = effects.heterogeneity().pvalue
+    return Evidence(verdict if scores.scale.spread else "constant", p_value, centers, effect, se)
 
 
 def _effect(scores: Scores) -> tuple[float, ...]:
-    return (value_of(scores.following(1)) - value_of(scores.following(0))).moments(scores)[:2]
+    return Estimate.of(scores, np.array([-1.0, 1.0])).moments(scores)[:2]

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
-from ssitr.arrays import Floats
+from ssitr.arrays import Floats, Ints
 from ssitr.evaluation.reports.ranking import Ranked
-from ssitr.scores.chi_square import chi_square
+from ssitr.numerics.chi_square import chi_square
+from ssitr.numerics.weights import centred_within
 from ssitr.scores.scores import Scores
 
 _NEGLIGIBLE = 1e-20
@@ -34,18 +35,24 @@ class Heterogeneity:
     calibration: float
 
 
-def find_heterogeneity(scores: Scores, z: Floats, ranked: Ranked) -> Heterogeneity:
-    """Test for slopes in the labeled rows' covariates `z`, and for any form that a model finds."""
-    p_values = np.array([*slope_tests(scores, z), _calibration(ranked)])
+def find_heterogeneity(
+    scores: Scores, variances: Floats, z: Floats, ranked: Ranked
+) -> Heterogeneity:
+    """Test for slopes in the labeled rows' covariates `z`, and for any form that a model finds.
+
+    `variances` are the rows' expected squared weights under each action.
+    """
+    calibration = _calibration(ranked, variances[ranked.rows])
+    p_values = np.array([*_slope_tests(scores, variances, z), calibration])
     combined = (np.sort(p_values) * len(p_values) / np.arange(1, len(p_values) + 1)).min()
     statistic = -ndtri(p_values.min().clip(1e-300, 1 - 1e-16))
     return Heterogeneity(*map(float, (statistic, combined, *p_values)))
 
 
-def slope_tests(scores: Scores, z: Floats) -> tuple[float, float]:
+def _slope_tests(scores: Scores, variances: Floats, z: Floats) -> tuple[float, float]:
     """Return the p-values of robust score tests for all slopes in `z`, and for the largest."""
-    weights, effects = _weighted_effects(scores)
-    slopes = z - (z @ weights)[:, None]
+    weights, kinds, effects = _weighted_effects(scores, variances)
+    slopes = np.array([centred_within(each, kinds, weights) for each in z])
     by_arm = [scores.unit_totals(slopes * each) for each in effects] if len(z) else [z]
     totals = np.vstack(by_arm[len(by_arm) == 2 :])
     spread = np.einsum("ij,ij->i", totals, totals)
@@ -58,27 +65,29 @@ def slope_tests(scores: Scores, z: Floats) -> tuple[float, float]:
     return float(chdtrc(rank, statistic)), float(largest)
 
 
-def _calibration(ranked: Ranked) -> float:
+def _calibration(ranked: Ranked, variances: Floats) -> float:
+    """Return the one-sided p-value that the scores rise with their predictions, within folds."""
     scores = ranked.scores
-    weights, effects = _weighted_effects(scores)
-    predicted = ranked.predicted / scores.unit
-    for fold in np.unique(ranked.folds):
-        rows = ranked.folds == fold
-        predicted[rows] -= np.average(predicted[rows], axis=0, weights=weights[rows])
-    totals = scores.unit_totals((predicted.T * effects).sum(axis=0))
-    return (
-        float(ndtr(-totals.sum() / np.sqrt(totals @ totals)))
-        if totals @ totals > _NEGLIGIBLE
-        else 1.0
-    )
+    weights, kinds, effects = _weighted_effects(scores, variances)
+    cells = kinds * (ranked.folds.max(initial=0) + 1) + ranked.folds
+    predicted = [centred_within(each, cells, weights) for each in ranked.predicted.T / scores.unit]
+    totals = scores.unit_totals((predicted * effects).sum(axis=0))
+    spread = float(totals @ totals)
+    return float(ndtr(-totals.sum() / np.sqrt(spread))) if spread > _NEGLIGIBLE else 1.0
 
 
-def _weighted_effects(scores: Scores) -> tuple[Floats, Floats]:
-    """Return each row's weight, and its weighted and centred score of each arm against the mean.
+def _weighted_effects(scores: Scores, variances: Floats) -> tuple[Floats, Ints, Floats]:
+    """Return each row's weight, its set of allowed actions, and its weighted effects.
 
-    A constant effect has the same mean under any weights, so rows count by their precision.
+    An effect is an allowed action's score less their mean, and is centred among the rows with the
+    same set. A constant effect has the same mean under any weights, so rows count by precision.
     """
-    weights = scores.weights[: scores.n_labeled] / (1 / scores.propensity).sum(axis=1)
-    weights /= weights.sum()
-    effects = (scores.labeled.T - scores.labeled.mean(axis=1)) / scores.unit
-    return weights, weights * (effects - (effects @ weights)[:, None])
+    allowed, total = scores.allowed[: scores.n_labeled], variances.sum(axis=1)
+    kinds = np.zeros(len(allowed), np.intp)
+    if not allowed.all():
+        kinds = np.unique(allowed, axis=0, return_inverse=True)[1].ravel()
+    weights = scores.target[: len(total)] / np.where(total > 0, total, np.inf)
+    weights /= weights.sum() or 1.0
+    effects = (scores.labeled.T - scores.labeled.mean(axis=1, where=allowed)) * allowed.T
+    effects = np.array([centred_within(each, kinds, weights) for each in effects / scores.unit])
+    return weights, kinds, weights * effects

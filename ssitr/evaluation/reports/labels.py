@@ -5,17 +5,11 @@ from scipy.special import ndtr, ndtri
 
 from ssitr.arrays import Floats
 from ssitr.evaluation.estimate import Estimate
-from ssitr.scores.scores import Scores
 
 
-def removable_share(estimate: Estimate, scores: Scores) -> float:
+def removable_share(estimate: Estimate, by_row: Floats) -> float:
     """Return the share of an estimate's variance that labeling every row would remove."""
-    weights = estimate.weights[0]
-    removable = (weights * scores.scaled_residuals) ** 2 @ (1 - scores.chance)
-    if scores.measured is not None and scores.measured_chance is not None:
-        n, unknown = scores.n_measured, np.maximum(1 - scores.measured_chance, 1e-9)
-        excess = weights[:n] * (scores.reward[:n] - scores.measured) / scores.unit
-        removable += excess**2 @ (scores.chance[:n] / unknown)
+    removable = estimate.weights**2 @ by_row
     return min(float(removable / (estimate.totals @ estimate.totals + 1e-300)), 1.0)
 
 

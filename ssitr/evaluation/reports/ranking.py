@@ -9,11 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.design.sample import Sample
-from ssitr.evaluation.estimate import Estimate, Moments
-from ssitr.evaluation.reports.contrasts import Estimates, others
-from ssitr.models.features import Features, covariates
-from ssitr.models.outcome import BuiltIn
+from ssitr.evaluation.estimate import Estimate, Moments, under, unsupported_weights
+from ssitr.evaluation.reports.contrasts import Estimates
 from ssitr.scores.scores import Scores
 
 SHARES = np.arange(1, 21) / 20
@@ -50,48 +47,18 @@ class Curves:
     groups: Estimates
 
 
-def rank_in_sequence(sample: Sample, scores: Scores, folds: Ints) -> Ranked:
-    """Predict each fold from the earlier ones; the last fold's own scores did so already.
-
-    Folds that hold one arm alone predict no effect.
-    """
-    n = scores.n_labeled
-    folds, predicted = folds[:n], scores.means.copy()
-    plain = sample.censoring is None and sample.surrogates is None
-    paid = (scores.prices[:n] * scores.received).sum(axis=1)
-    labeled = Sample(
-        rule=sample.rule[:n],
-        intercept=sample.intercept,
-        adjust=sample.adjust[:n],
-        outcome=sample.sign * sample.outcome if plain else scores.reward + paid,
-        arm=scores.arm[:n],
-        cost=np.zeros(scores.n_arms),
-        sign=1.0,
-        weights=scores.weights[:n],
-        indicators=sample.indicators,
-    )
-    for fold in range(1, folds.max() + (not scores.shrunk)):
-        before, rows = np.flatnonzero(folds < fold), np.flatnonzero(folds == fold)
-        if len(np.unique(labeled.arm[before])) < 2:
-            predicted[rows] = -scores.prices[rows]
-            continue
-        earlier = labeled.take(before)
-        model = BuiltIn.fit(earlier, Features.of(earlier), scores.propensity[before])
-        predicted[rows] = model(covariates(labeled, rows)) - scores.prices[rows]
-    rows = np.flatnonzero(folds > 0)
-    return Ranked(rows, folds[rows], scores.take(rows), predicted[rows])
-
-
 def rank_curves(ranked: Ranked, reference: int) -> Curves:
-    """Rank rows by the benefit of their most promising arm, within each fold."""
-    scores, arms = ranked.scores, np.array(others(ranked.scores.n_arms, reference))
-    benefits = ranked.predicted[:, arms] - ranked.predicted[:, [reference]]
-    best, weights = scores.following(arms[benefits.argmax(axis=1)]), scores.label_weights
-    benefit = best.labeled[:, 0] - scores.labeled[:, reference]
-    contrast = best.variance_weights[..., 0] - scores.variance_weights[..., reference]
+    """Rank the rows that had a choice by the benefit of their most promising arm, within folds."""
+    allowed, actions = ranked.scores.allowed, np.eye(ranked.scores.n_arms)
+    others = allowed & (actions[reference] == 0)
+    kept = np.flatnonzero(allowed[:, reference] & others.any(axis=1))
+    scores, folds, predicted = ranked.scores.take(kept), ranked.folds[kept], ranked.predicted[kept]
+    benefits = np.where(others[kept], predicted - predicted[:, [reference]], -np.inf)
+    policy, weights = actions[benefits.argmax(axis=1)] - actions[reference], scores.label_weights
+    benefit, contrast = under(policy, scores.labeled), under(policy, scores.weights)
     priority, ranks = np.round(benefits.max(axis=1) / scores.unit, 12), np.empty((4, len(weights)))
-    for fold in np.unique(ranked.folds):
-        rows = ranked.folds == fold
+    for fold in np.unique(folds):
+        rows = folds == fold
         ranks[:, rows] = rank_weights(priority[rows], weights[rows])
     centred = (benefit - weights @ benefit) * np.sqrt(1 + 1 / max(scores.freedom, 1)) / scores.unit
 
@@ -99,7 +66,9 @@ def rank_curves(ranked: Ranked, reference: int) -> Curves:
         terms = multiples * centred
         totals = scores.unit_totals(weights * (terms - weights @ terms))
         own = weights * multiples
-        return Estimate(float(own @ benefit), totals, own * contrast).moments(scores)
+        outside = unsupported_weights(scores, policy * multiples[:, None])
+        parts = totals, own * contrast, outside, scores.freedom
+        return Estimate(float(own @ benefit), *parts).moments(scores)
 
     def top(share: float) -> Floats:
         return np.asarray(((share - ranks[0]) / ranks[1]).clip(0, 1))
@@ -109,7 +78,7 @@ def rank_curves(ranked: Ranked, reference: int) -> Curves:
         toc=Estimates.of([mean(np.round(top(share) / share - 1, 12)) for share in SHARES]),
         gain=Estimates.of([mean(top(share)) for share in SHARES]),
         areas=Estimates.of([mean(each) for each in ranks[2:]]),
-        groups=Estimates.of([mean(each) for each in groups], scores.sign),
+        groups=Estimates.of([mean(each) for each in groups], scores.scale.sign),
     )
 
 

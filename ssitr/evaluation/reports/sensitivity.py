@@ -8,26 +8,26 @@ mean square that the weights would have if it were known.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
 
 from ssitr.arrays import Bools, Floats
-from ssitr.evaluation.estimate import Estimate
+from ssitr.evaluation.estimate import UNKNOWN, Estimate
 from ssitr.evaluation.reports.contrasts import Estimates
-from ssitr.scores.cross_fit import CrossFit
+from ssitr.scores.scorer import Scorer
 from ssitr.scores.scores import Scores
 
 _STRONGEST = 1 - 1e-9
 
 
 class WeightedEstimate(NamedTuple):
-    """An estimate, and the weight in it of each arm's mean: for all rows, or each labeled one."""
+    """An estimate, the weight in it of each action's mean, and the scores of its population."""
 
-    estimate: Estimate
+    estimate: Estimate | None
     weights: Floats
+    scores: Scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,57 +72,47 @@ class Confounding:
 
 
 def bound_bias(
-    scores: Scores, comparisons: Sequence[WeightedEstimate], refit: float = 0
+    scorer: Scorer, comparisons: Sequence[WeightedEstimate], refit: float = 0
 ) -> Confounding:
     """Bound each comparison; `refit` is the variance that learning a rule adds."""
-    weights, errors, found = scores.label_weights, scores.scaled_residuals**2, []
-    moments = [estimate.moments(scores, refit) for estimate, _ in comparisons]
-    for (estimate, arms), own in zip(comparisons, moments, strict=True):
-        squares = _squared_weights(scores, arms)
+    moments, found = [], np.full((len(comparisons), 3), np.nan)
+    for at, (estimate, arms, scores) in enumerate(comparisons):
+        moments.append(own := estimate.moments(scores, refit) if estimate else UNKNOWN)
+        if estimate is None:
+            continue
+        weights, errors = scores.label_weights, scores.scaled_residuals**2
+        squares = _squared_weights(scorer, arms, weights)
         noise, size = weights @ errors, weights @ squares
         scale = np.sqrt(noise * size)
         terms = noise * (squares - size) + size * (errors - noise)
         totals = scores.unit_totals(weights * terms) / (2 * scale or 1)
         spread, shared = np.sqrt(totals @ totals), totals @ estimate.totals[: len(totals)]
         correlation = np.clip(shared / (spread * own.se / scores.unit or 1), -1, 1)
-        found.append([scale * scores.unit, spread * scores.unit, correlation])
-    return Confounding(Estimates.of(moments), *np.transpose(found))
+        found[at] = scale * scores.unit, spread * scores.unit, correlation
+    return Confounding(Estimates.of(moments), *found.T)
 
 
-def covariate_shares(cross_fit: CrossFit, dropped: Bools, weights: Sequence[Floats]) -> Floats:
+def covariate_shares(scorer: Scorer, dropped: Bools, weights: Sequence[Floats]) -> Floats:
     """Return c_y and c_d for each comparison, of a confounder like the `dropped` covariates.
 
-    They are what those add to the other covariates, as in Cinelli and Hazlett (2020). Built-in
-    models stand in for any predictions that the user gave, which cannot be refitted.
+    They are what those add to the other covariates, as in Cinelli and Hazlett (2020).
     """
-    sample, models = cross_fit.sample, cross_fit.models
-    if sample.propensity is not None or sample.means is not None:
-        sample = replace(sample, propensity=None, means=None)
-        cross_fit = replace(cross_fit, sample=sample)
-    rule, adjust = np.split(~dropped, [sample.rule.shape[1] - sample.intercept])
-    rule = np.r_[[True] * sample.intercept, rule].astype(bool)
-    fewer = replace(
-        sample,
-        rule=sample.rule.compress(rule, 1),
-        adjust=sample.adjust[:, adjust],
-        indicators=tuple(np.flatnonzero(np.isin(np.flatnonzero(~dropped), sample.indicators))),
-    )
-    names = models.names and tuple(compress(models.names, ~dropped))
-    without = CrossFit.of(fewer, replace(models, names=names), cross_fit.seed, cross_fit.n_jobs)
-    long, short = cross_fit.held_out, without.held_out
+    scorers = scorer.without(dropped)
+    long, short = (each.held_out for each in scorers)
+    shares = long.label_weights
 
     def excess(more: Floats, less: Floats) -> float:
-        base = long.label_weights @ less
-        return float(np.clip(long.label_weights @ more / base - 1, 0, _STRONGEST)) if base else 0.0
+        base = shares @ less
+        return float(np.clip(shares @ more / base - 1, 0, _STRONGEST)) if base else 0.0
 
-    rescaled = short.scaled_residuals**2 * (short.unit / long.unit) ** 2
-    outcome = excess(rescaled, long.scaled_residuals**2)
-    sizes = ([_squared_weights(each, arms) for each in (long, short)] for arms in weights)
+    outcome = excess((short.residuals / long.unit) ** 2, long.scaled_residuals**2)
+    by_arm = (each @ scorer.contrasts for each in weights)
+    sizes = ([_squared_weights(each, arms, shares) for each in scorers] for arms in by_arm)
     return np.array([[outcome, excess(*pair)] for pair in sizes])
 
 
-def _squared_weights(scores: Scores, arms: Floats) -> Floats:
+def _squared_weights(scorer: Scorer, arms: Floats, shares: Floats) -> Floats:
     """Return terms whose mean is that of the squared weights, debiased if that stays positive."""
-    plain = (arms * scores.inverse).sum(axis=1) ** 2
-    debiased = 2 * (arms**2 / scores.propensity).sum(axis=1) - plain
-    return np.asarray(debiased if scores.label_weights @ debiased > 0 else plain)
+    plain = (arms * scorer.held_out.weights).sum(axis=1) ** 2
+    debiased = 2 * (arms**2 * scorer.weight_variances).sum(axis=1) - plain
+    return np.asarray(debiased if shares @ debiased > 0 else plain)

@@ -17,7 +17,7 @@ def baselines(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     sample, n = study.sample, study.sample.n_labeled
     x = study.regressors[:n]
     answer = ask("linear_outcomes", x=x, a=study.arm, y=sample.reward)
-    means = study.analysis("corrected").cross_fit.training.scores.means
+    means = study.analysis("corrected").scorer.cross_fit.training[1].means
     yield compare("outcome model", means[np.arange(n), study.arm], answer["own_arm"], _FITTED)
     if np.linalg.matrix_rank(study.features[study.arm == 0]) == x.shape[1]:
         yield compare("baseline", means[:, 0], answer["baseline"], _FITTED)
@@ -29,14 +29,14 @@ def objectives(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     fits = {method: study.analysis(method).final for method in _OBJECTIVES}
     betas, paper = [fit.params for fit in fits.values()], fits["pooled"].paper
     assert paper is not None
-    scores, weights = paper.start.scores, paper.weights
+    found, weights = study.analysis("pooled").scorer.cross_fit.training[1], paper.weights
     answer = ask(
         "objectives",
         rule=sample.rule,
         a=study.arm,
         y=sample.reward,
-        baseline=scores.means[:, 0],
-        propensity=scores.propensity[:, 1],
+        baseline=found.means[:, 0],
+        propensity=found.propensity[:, 1],
         w=weights,
         betas=betas,
     )

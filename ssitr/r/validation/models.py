@@ -103,7 +103,7 @@ def budget(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     sample = study.sample
     if not sample.intercept:
         return
-    limit, training = Budget(study.budget, sample.weights), study.cross_fit.training
+    limit, training = Budget(study.budget, sample.weights), study.scorer.training
     fit = ConstrainedLearner(True, Method(), limit, None)(sample.rule, training)
     answer = ask("within_budget", rule=sample.rule, params=fit.params, budget=study.budget)
     binds, used = isinstance(fit, BudgetedFit), limit.used(fit.predict(sample.rule))

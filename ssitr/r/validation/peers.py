@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.evaluation.analyses.effects import EffectsAnalysis
 from ssitr.evaluation.estimate import Estimate
+from ssitr.evaluation.reports.contrasts import projection
 from ssitr.evaluation.reports.ranking import SHARES, Ranked, rank_curves
 from ssitr.r.validation.study import EXACT, Ask, CheckedStudy, Row, compare
-from ssitr.rules.fusion.calibration import calibration_weights
-from ssitr.rules.fusion.lasso import solve_path, strength_grid
 from ssitr.rules.tree.search import search_tree
+from ssitr.scores.fusion.calibration import calibration_weights
+from ssitr.scores.fusion.lasso import solve_path, strength_grid
 
 _CALIBRATED = 1e-6
 _FUSED = 1e-4
@@ -51,29 +51,31 @@ def values(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare AIPW gains over the first arm, given the same nuisance estimates."""
     scores = study.scores
     choice = scores.imputed.argmax(axis=1)
-    answer = ask("with_grf", choice=choice, propensity=scores.propensity, **_observed(study))
-    first, *others = (Estimate.of(scores.following(arm)) for arm in range(scores.n_arms))
+    answer = ask(
+        "with_grf", choice=choice, propensity=study.predictions.propensity, **_observed(study)
+    )
+    first, *others = (Estimate.of(scores, arm) for arm in range(scores.n_arms))
     effects = [arm - first for arm in others]
     errors = [scores.unit * np.linalg.norm(effect.totals) for effect in effects]
     yield compare("AIPW effect", [effect.mean for effect in effects], answer["effects"])
     yield compare("AIPW standard error", errors, answer["errors"])
-    gain = (Estimate.of(scores.following(choice)) - first).mean
+    gain = (Estimate.of(scores, np.eye(scores.n_arms)[choice]) - first).mean
     yield compare("AIPW gain of a rule", gain, answer["gain"])
 
 
 def effects(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare the reports on effects, given the same scores and one ranking of all rows."""
-    analysis = EffectsAnalysis(study.labeled_fit, np.arange(2), 0)
-    scores, rows = analysis.scores, np.arange(len(study.arm))
+    scores, rows = study.scores, np.arange(len(study.arm))
     terms = study.features[:, 1:][:, _independent([study.features[:, 1:]])]
-    priority = np.round(np.diff(scores.means)[:, 0] / scores.unit, 6)
-    given = _observed(study) | {"means": scores.means, "propensity": scores.propensity}
+    priority = np.round(np.diff(scores.imputed)[:, 0] / scores.unit, 6)
+    given = _observed(study) | {"propensity": study.predictions.propensity}
     answer = ask("with_grf_effects", terms=terms, priority=priority, shares=SHARES, **given)
     predicted = np.column_stack([0 * priority, priority * scores.unit])
     curves = rank_curves(Ranked(rows, 0 * rows, scores, predicted), 0)
-    projection = analysis.projection(np.column_stack([np.ones(len(rows)), terms]))
-    yield compare("average effect", analysis.average().estimate, scores.sign * answer["average"])
-    yield compare("projection", projection.estimate, scores.sign * answer["projection"])
+    sign, average = scores.scale.sign, Estimate.of(scores, np.array([-1.0, 1.0])).mean
+    slopes = projection(scores, 0, np.column_stack([np.ones(len(rows)), terms]))
+    yield compare("average effect", sign * average, sign * answer["average"])
+    yield compare("projection", slopes.estimate, sign * answer["projection"])
     yield compare("TOC", curves.toc.estimate, answer["toc"])
     for name, area in zip(("AUTOC", "Qini"), curves.areas.estimate, strict=True):
         yield compare(name, area, answer[name.lower()])
@@ -130,7 +132,7 @@ def rule(function: str, study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """
     held = np.sort(np.argsort(study.arm, kind="stable")[1::2])
     half = replace(study, given=study.sample.take(np.delete(np.arange(study.sample.n_rows), held)))
-    given = _observed(half) | {"propensity": half.scores.propensity[:, 1]}
+    given = _observed(half) | {"propensity": half.predictions.propensity[:, 1]}
     theirs = ask(function, new=study.covariates[held], **given)["choice"]
     ours = study.sample.rule[held] @ half.analysis("corrected", None).final.params >= 0
     effects = study.scores.labeled[held] @ [-1, 1]

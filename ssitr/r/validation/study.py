@@ -17,6 +17,8 @@ from ssitr.rules.linear.learn import LinearLearner
 from ssitr.rules.linear.paper import Method, optimal_labeled_share
 from ssitr.scores.cross_fit import CrossFit
 from ssitr.scores.endpoints import fit_endpoint
+from ssitr.scores.predictions import Predictions
+from ssitr.scores.scorer import Scorer
 from ssitr.scores.scores import Scores
 
 EXACT = 1e-8
@@ -58,22 +60,21 @@ class CheckedStudy:
         return replace(fit_endpoint(self.given)(self.given, fitted=True), bounds=None)
 
     @cached_property
-    def cross_fit(self) -> CrossFit:
+    def scorer(self) -> Scorer:
         """The built-in models of all rows."""
-        return CrossFit.of(self.sample, Models(), self.seed, 1)
+        return self._scorer(self.sample)
 
     @cached_property
-    def labeled_fit(self) -> CrossFit:
+    def labeled_scorer(self) -> Scorer:
         """The built-in models of the labeled rows alone."""
-        return CrossFit.of(self.sample.labeled_only(), Models(), self.seed, 1)
+        return self._scorer(self.sample.labeled_only())
 
     def analysis(self, method: str, outcome_model: str | None = "linear") -> LinearAnalysis:
         """Return a linear rule's analysis, by default with the paper's baseline."""
         sample = self.sample
         share = optimal_labeled_share(sample.n_labeled, sample.n_rows)
-        learner = LinearLearner(sample.intercept, Method(method, share, control_baseline=True))
-        cross_fit = CrossFit.of(sample, Models(None, outcome_model), self.seed, 1)
-        return LinearAnalysis(cross_fit, learner)
+        learner = LinearLearner(sample.intercept, Method(method, share))
+        return LinearAnalysis(self._scorer(sample, outcome_model), sample.rule, learner)
 
     @cached_property
     def features(self) -> Floats:
@@ -99,4 +100,12 @@ class CheckedStudy:
     @cached_property
     def scores(self) -> Scores:
         """The cross-fitted AIPW scores, from the labeled rows alone."""
-        return self.labeled_fit.held_out
+        return self.predictions.scores()
+
+    @property
+    def predictions(self) -> Predictions:
+        """The means and propensities behind `scores`."""
+        return self.labeled_scorer.cross_fit.held_out
+
+    def _scorer(self, sample: Sample, outcome_model: str | None = None) -> Scorer:
+        return Scorer.of_arms(CrossFit.of(sample, Models(None, outcome_model), self.seed, 1, 1))

@@ -118,8 +118,8 @@ def cross_validate(
         sample = build_design(inputs, "linear").sample
     if sample.rule.shape[1] == sample.intercept:
         raise SsitrError("The formula has no covariates, so there is no rule to check. Add one.")
-    if sample.supported is not None:
-        sample = replace(sample.take(np.flatnonzero(sample.supported)), supported=None)
+    sample = sample.take(np.flatnonzero(sample.allowed.all(axis=1) & (sample.target > 0)))
+    sample = replace(sample, comparable=None)
     rng, run = generator(rng), Rscript(rscript, libraries)
     study = CheckedStudy(_draw(sample, rng), int(rng.integers(2**63)), budget_share(budget) or 1.0)
     table = pd.DataFrame(

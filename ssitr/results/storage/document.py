@@ -10,7 +10,7 @@ from ssitr.errors import SsitrError
 from ssitr.results.storage.consistency import CHECKS, require
 from ssitr.results.storage.converter import reader, writer
 
-VERSION = 2
+VERSION = 3
 KINDS: dict[str, type] = {}
 """The classes that a file may hold, by the name that its header gives them."""
 

@@ -1,4 +1,4 @@
-"""The fields that changed since format 1, by the present name of their class.
+"""The fields that changed since each earlier format, by the present name of their class.
 
 A new field needs no entry if it has a default or is `Deferred`.
 """
@@ -38,20 +38,29 @@ def _labels(fusion: dict[str, Any]) -> list[Any]:
     return [write_label(each) for each in lists]
 
 
-DERIVED: dict[str, dict[str, Callable[[dict[str, Any]], Any]]] = {
-    "Fusion": {"labels": _labels},
-    "LinearRule": {"adjusted": _adjusted, "errors": _errors},
-    "Values": {"freedom": _freedom, "gain_freedom": _freedom},
+def _observational(effects: dict[str, Any]) -> bool:
+    return bool(dict(effects["description"])["Propensity"] != "known")
+
+
+DERIVED: dict[int, dict[str, dict[str, Callable[[dict[str, Any]], Any]]]] = {
+    1: {
+        "Fusion": {"labels": _labels},
+        "LinearRule": {"adjusted": _adjusted, "errors": _errors},
+        "Values": {"freedom": _freedom, "gain_freedom": _freedom},
+    },
+    2: {"Effects": {"observational": _observational}},
 }
-"""For each class, how to get a new or redefined field's JSON data from the object's old data."""
+"""By format and class, how to get the next format's new or redefined fields from the JSON data."""
 
 _ABSENT = "This result was saved by an earlier ssitr, which did not compute this part. Fit again."
 
 
 def upgrade(kind: Any, stored: dict[str, Any], version: int) -> dict[str, Any]:
     """Return the JSON data of one dataclass, with the keys of the present format."""
-    if version > 1:
-        return stored
-    derived = DERIVED.get(kind.__name__, {})
-    absent = {f.name: {"error": _ABSENT} for f in fields(kind) if get_origin(f.type) is Deferred}
-    return absent | stored | {name: derive(stored) for name, derive in derived.items()}
+    for old in (old for old in DERIVED if old >= version):
+        derived = DERIVED[old].get(kind.__name__, {})
+        absent = {
+            f.name: {"error": _ABSENT} for f in fields(kind) if get_origin(f.type) is Deferred
+        }
+        stored = absent | stored | {name: derive(stored) for name, derive in derived.items()}
+    return stored

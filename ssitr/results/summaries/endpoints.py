@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ssitr.evaluation.reports.survival import SurvivalReport
 from ssitr.evaluation.value import Values
 from ssitr.results.render.summary import Section
+from ssitr.scores.follow_up import SurvivalReport
 
 WORTHWHILE_EFFICIENCY = 1.05
 

@@ -10,9 +10,9 @@ from ssitr.design.frames.levels import Level
 from ssitr.errors import counted
 from ssitr.results.groups import member_lists
 from ssitr.results.render.summary import Section
-from ssitr.rules.fusion.balance import Balance
-from ssitr.rules.fusion.calibration import GAMMAS
-from ssitr.rules.fusion.groups import FusionSettings, Grouping
+from ssitr.scores.fusion.balance import Balance
+from ssitr.scores.fusion.calibration import GAMMAS
+from ssitr.scores.fusion.groups import FusionSettings, Grouping
 
 _MOST_NAMED = 5
 _RECOMMENDING_A_GROUP = (

@@ -6,6 +6,7 @@ import pandas as pd
 from ssitr.evaluation.reports.contrasts import Estimates
 from ssitr.results.render.cells import format_coverage, format_values
 from ssitr.results.render.summary import Section
+from ssitr.results.tables.populations import describe_populations
 from ssitr.results.tables.value import RANDOM, beats_every_arm, rivals
 
 
@@ -32,7 +33,7 @@ def value_section(frame: pd.DataFrame, alpha: float = 0.05) -> Section:
         f"{verdict} Each row was scored by {scorers} fitted without it. "
         f"A gain is the rule's advantage, with its {level} interval."
     )
-    return Section("Value", text, table)
+    return Section("Value", text + describe_populations(frame), table)
 
 
 def describe_gap(gap: Estimates, alpha: float, budgeted: bool) -> str:

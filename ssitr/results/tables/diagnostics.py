@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ssitr.evaluation.reports.diagnostics import Checks
 from ssitr.models.propensity import TOLERATED_CLIPPING
 from ssitr.results.render.cells import format_p_value
 from ssitr.results.render.summary import PrintsAsSummary, Section, Summary
+from ssitr.scores.diagnostics import Checks
 
 _MOST_ARMS = 4
 _CLEAR, _SUGGESTIVE = 0.001, 0.05

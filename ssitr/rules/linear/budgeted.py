@@ -14,7 +14,7 @@ from ssitr.rules.linear.geometry import normalised
 from ssitr.rules.linear.learn import LinearFit, LinearLearner
 from ssitr.rules.linear.paper import Method
 from ssitr.rules.linear.perturbation import Perturbation
-from ssitr.scores.cross_fit import Training
+from ssitr.scores.scores import Training
 
 _MOST_PRICES = 10
 _CLOSE_SHARE = 0.01
@@ -74,7 +74,7 @@ class BudgetedFit(LinearFit):
         )
 
     def _perturbed(self, multipliers: Floats) -> Budget:
-        return Budget(self.share, self.corrected.scores.weights * multipliers)
+        return Budget(self.share, self.corrected.scores.target * multipliers)
 
 
 def fit_within(budget: Budget, learner: LinearLearner, x: Floats, training: Training) -> LinearFit:
@@ -87,12 +87,12 @@ def fit_within(budget: Budget, learner: LinearLearner, x: Floats, training: Trai
     trend = geometry.to_params @ geometry.coordinates @ (training.scores.shares * effect)
     start = fit.params if _divides(fit) else trend
     if free.paper is not None:
-        fit = learner(x, replace(training, scores=priced(training.scores, price)))
+        fit = learner(x, priced(training, price))
     start, cells = _on_budget(budget, x, start), None
     params = _on_budget(budget, x, fit.params) if _divides(fit) else start
     if budget.used(x @ params >= 0) < _ENOUGH * budget.share:
         distinct, position = cells = np.unique(x[training.rows], axis=0, return_inverse=True)
-        weights, gains = training.scores.weights, free.corrected.gains
+        weights, gains = training.scores.target, free.corrected.gains
         weights, gains = (np.bincount(position, each).astype(float) for each in (weights, gains))
         params = _past_ties(Budget(budget.share, weights), distinct, gains, params)
         start = params = _on_budget(budget, x, params)
@@ -104,12 +104,12 @@ def _find_price(
     share: float, learner: LinearLearner, x: Floats, training: Training
 ) -> tuple[float, LinearFit]:
     """Bracket and bisect, from the price at which the imputed effects would meet the budget."""
-    scores, budget = training.scores, Budget(share, training.scores.weights)
+    scores, budget = training.scores, Budget(share, training.scores.target)
     effect = np.diff(scores.imputed)[:, 0]
     price, step = max(budget.cutoff(effect), 0.0), float(effect.std()) / 4 or scores.unit
     low, high, tried = 0.0, np.inf, []
     for _ in range(_MOST_PRICES):
-        fit = learner(x, replace(training, scores=priced(scores, price)))
+        fit = learner(x, priced(training, price))
         excess = budget.used(fit.predict(x[training.rows])) - share
         tried.append((abs(excess) if _divides(fit) else 1.0, price, fit))
         if tried[-1][0] <= _CLOSE_SHARE:

@@ -9,7 +9,7 @@ from ssitr.rules.budget import Budget
 from ssitr.rules.linear.budgeted import fit_within
 from ssitr.rules.linear.learn import LinearFit, LinearLearner
 from ssitr.rules.linear.sparse import TermLimit, fit_sparse
-from ssitr.scores.cross_fit import Training
+from ssitr.scores.scores import Training
 
 
 @dataclass(frozen=True)

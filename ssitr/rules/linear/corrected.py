@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import expit
 
 from ssitr.arrays import Floats
+from ssitr.numerics.chi_square import chi_square
 from ssitr.rules.linear.geometry import Geometry, unit_direction
 from ssitr.rules.linear.local import Projection, Window
 from ssitr.runtime.blocks import by_columns
-from ssitr.scores.chi_square import chi_square
 from ssitr.scores.scores import Scores
 
 FINE_WIDTH = 1.3

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ssitr.arrays import Floats
-from ssitr.models.features import fences
+from ssitr.numerics.fences import fences
 
 _VOTES_AT_ONCE = 1 << 20
 

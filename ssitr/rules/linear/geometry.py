@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular
 
 from ssitr.arrays import Floats
-from ssitr.models.features import fences
+from ssitr.numerics.fences import fences
 
 
 def normalised(vector: Floats) -> Floats:

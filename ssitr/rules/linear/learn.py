@@ -10,8 +10,8 @@ from ssitr.rules.linear.corrected import Corrected, fit_corrected
 from ssitr.rules.linear.geometry import Geometry, normalised
 from ssitr.rules.linear.paper import Method, PaperEstimator
 from ssitr.rules.linear.perturbation import Perturbation, adjusted_about
-from ssitr.scores.cross_fit import Training
 from ssitr.scores.resampling import resample
+from ssitr.scores.scores import Training
 
 METHODS = ("corrected", "supervised", "weighted", "pooled")
 
@@ -28,6 +28,11 @@ class LinearFit:
     def groups(self) -> Ints:
         """The two arms."""
         return np.arange(2)
+
+    @property
+    def substitutes(self) -> Ints:
+        """For each arm, the other."""
+        return np.array([1, 0])
 
     def predict(self, x: Floats) -> Ints:
         """Return each row's arm."""
@@ -79,5 +84,5 @@ class LinearLearner:
         corrected = fit_corrected(geometry, scores)
         if self.method.name == "corrected":
             return LinearFit(geometry.params(corrected.direction), corrected, None)
-        paper = PaperEstimator(x, corrected, self.method)
+        paper = PaperEstimator(x, training.contrasts, corrected, self.method)
         return LinearFit(geometry.params(paper.direction), corrected, paper)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.models.labeling import label_weights
+from ssitr.numerics.weights import inverse_weights
 from ssitr.rules.linear.corrected import Corrected
 from ssitr.rules.linear.geometry import normalised, rotated
 from ssitr.rules.linear.kernel import default_bandwidth, smooth
@@ -34,14 +34,11 @@ class Method:
         The paper's lambda, for the weighted method.
     bandwidth : float or None
         The kernel imputation's bandwidth on the scale of ``params @ x``; None sets it by rule.
-    control_baseline : bool
-        Whether the score's baseline is the paper's mean under control, and not that of AIPW.
     """
 
     name: str = "corrected"
     labeled_share: float = 1.0
     bandwidth: float | None = None
-    control_baseline: bool = False
 
 
 def optimal_labeled_share(n_labeled: int, n_rows: int) -> float:
@@ -51,20 +48,12 @@ def optimal_labeled_share(n_labeled: int, n_rows: int) -> float:
 
 @dataclass(frozen=True, eq=False)
 class PaperEstimator:
-    """One of the paper's step objectives on the rule's columns `x`, searched from a `start`."""
+    """One of the paper's step objectives on columns `x` and scores V, searched from a `start`."""
 
     x: Floats
+    contrasts: Floats
     start: Corrected
     method: Method
-
-    @cached_property
-    def contrasts(self) -> Floats:
-        """The paper's ``V = (Y - baseline) (A - propensity) / (propensity (1 - propensity))``."""
-        scores = self.start.scores
-        baseline = (scores.means * scores.propensity[:, ::-1]).sum(axis=1)
-        if self.method.control_baseline:
-            baseline = scores.means[:, 0]
-        return np.asarray((scores.reward - baseline) * np.diff(scores.inverse)[:, 0])
 
     @cached_property
     def weights(self) -> Floats:
@@ -75,8 +64,8 @@ class PaperEstimator:
         scores = self.start.scores
         n = scores.n_labeled
         explained = n * np.log(scores.chance).var() + 1e-300
-        return label_weights(
-            scores.chance ** max(1 - 2 * np.log(n) / explained, 0), scores.weights[:n]
+        return inverse_weights(
+            scores.chance ** max(1 - 2 * np.log(n) / explained, 0), scores.target[:n]
         )
 
     @cached_property
@@ -123,7 +112,7 @@ class PaperEstimator:
     ) -> Floats:
         """Return the part of `rows` in the weighted or pooled objective, imputed along `index`."""
         scores, n, share = self.start.scores, len(self.contrasts), self.method.labeled_share
-        own, shares = self.weights * multipliers[:n], scores.weights * multipliers
+        own, shares = self.weights * multipliers[:n], scores.target * multipliers
         own, shares = own / own.sum(), shares / shares.sum()
         bandwidth = self.method.bandwidth or default_bandwidth(index[:n])
         # The quick smoother works from left to right, which must not depend on `treated`.

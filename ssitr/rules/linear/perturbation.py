@@ -64,9 +64,7 @@ class Perturbation:
         influence = steepness * to_params @ smoother * misfit
         weights = to_params @ weights
         influence[:, :n] += weights * fit.residual
-        added, freedom = small_sample_terms(
-            weights * scores.inverse.sum(axis=1), scores.scaled_residuals, scores.measured_share
-        )
+        added, freedom = small_sample_terms(weights * scores.weights.sum(axis=1), scores)
         variance = (scores.unit_totals(influence) ** 2).sum(axis=1) + 1e-300
         widening = np.sqrt(1 + added / variance) * stdtrit(freedom, 0.975) / ndtri(0.975)
         determined = np.einsum("ji,ij->j", weights, geometry.x[:n])

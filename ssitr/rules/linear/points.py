@@ -17,7 +17,7 @@ from ssitr.rules.linear.learn import LinearFit
 from ssitr.rules.linear.sparse import SparseFit
 from ssitr.runtime.blocks import by_block
 from ssitr.runtime.lazy import cached_property
-from ssitr.scores.cross_fit import Training
+from ssitr.scores.scores import Training
 
 _POINT_SIZES = np.linspace(1.2, 0.7, 6)
 """What a point may stand for, in SDs of the item that varies most. That item has 4 to 8 ranges."""
@@ -37,6 +37,11 @@ class PointsFit:
     def groups(self) -> Ints:
         """The two arms."""
         return np.arange(2)
+
+    @property
+    def substitutes(self) -> Ints:
+        """For each arm, the other."""
+        return np.array([1, 0])
 
     def totals(self, x: Floats | Ints) -> Ints:
         """Return each row's total, from its range of each item."""
@@ -88,7 +93,7 @@ class Rounding:
         parts = [self._part(item, fit.params) for item in range(len(self.columns))]
         index = by_block(lambda rows: self.x[rows].clip(*self.limits) @ fit.params, len(self.x))
         benefit = _benefit(fit, index)
-        rows, weights = self.training.rows, self.training.scores.weights
+        rows, weights = self.training.rows, self.training.scores.target
         compared = np.asfortranarray(self.ranges[rows]), weights, benefit[rows]
         roundings = (
             [(means / size + origin).astype(np.intp) for means in scaled]
@@ -101,7 +106,11 @@ class Rounding:
     def _part(self, item: int, params: Floats) -> tuple[Floats, float]:
         """Return an item's mean part of the index in each range, from 0 up, and their SD."""
         sizes, totals = self._totals[item]
-        means = params[self.columns[item]] @ totals / sizes
+        means = params[self.columns[item]] @ totals / np.where(sizes > 0, sizes, np.nan)
+        ranges = np.arange(len(sizes))
+        means = np.interp(
+            ranges, ranges[sizes > 0], means[sizes > 0]
+        )  # A range may have no choice.
         means -= means.min()
         return means, float(np.sqrt(np.cov(means, aweights=sizes, ddof=0)))
 

@@ -9,7 +9,7 @@ from ssitr.arrays import Floats, Ints
 from ssitr.rules.linear.corrected import Corrected, fit_corrected
 from ssitr.rules.linear.geometry import Geometry
 from ssitr.rules.linear.learn import LinearFit
-from ssitr.scores.cross_fit import Training
+from ssitr.scores.scores import Training
 
 _RIDGE = 1e-8
 

@@ -12,13 +12,14 @@ from itertools import chain
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.rules.budget import Budget, reference_apart
+from ssitr.rules.allowed import substituted
+from ssitr.rules.budget import Budget
 from ssitr.rules.tree.learn import TreeFit, TreeLearner, penalised_rewards
 from ssitr.rules.tree.pruning import most_valuable
 from ssitr.rules.tree.search import search_tree
 from ssitr.rules.tree.thresholds import Allocation
 from ssitr.rules.tree.tree import Tree
-from ssitr.scores.cross_fit import Training
+from ssitr.scores.scores import Scores, Training
 
 _MOST_PRICES = 6
 
@@ -28,7 +29,7 @@ _SLACKS = (0.98, 1.02)
 
 @dataclass(frozen=True, eq=False)
 class BudgetedTreeLearner(TreeLearner):
-    """A tree under a `budget`; the first of its `groups` is the untreated arm alone.
+    """A tree under a `budget`; the first of its actions is the untreated arm alone.
 
     Where the budget binds, `budget_leaf` takes the place of `min_leaf`.
     """
@@ -44,13 +45,10 @@ class BudgetedTreeLearner(TreeLearner):
 
     def __call__(self, x: Floats, training: Training) -> TreeFit:
         """Fit the tree; a slack budget changes nothing."""
-        groups = self.groups
-        if self.fusion is not None:
-            groups = reference_apart(self.fusion.groups(training.rows))
-        free = TreeLearner.__call__(replace(self, groups=groups, fusion=None), x, training)
+        free = TreeLearner.__call__(self, x, training)
         if self.budget.used(free.predict(x)) <= self.budget.share:
             return free
-        scores = training.scores.grouped(groups)
+        scores = substituted(training.scores, free.substitutes)
         rewards, counted = np.zeros((len(x), scores.n_arms)), np.zeros(len(x), bool)
         searched, penalty = penalised_rewards(scores) if self.prune else (scores.rewards(), 0.0)
         rewards[training.rows], counted[training.rows[: scores.n_measured]] = searched, True
@@ -66,6 +64,10 @@ class BudgetedTreeLearner(TreeLearner):
         earned = np.take_along_axis(scores.rewards(), best.predict(x[rows])[:, None], 1)
         found = replace(best, total_reward=float(earned.sum()), optimal=False, gap=np.inf)
         return replace(free, tree=problem.simplified(found))
+
+    def _substitutes(self, scores: Scores) -> Ints:
+        """A row that cannot have its leaf's treatment goes untreated, and so costs nothing."""
+        return np.where(np.arange(scores.n_arms), 0, TreeLearner._substitutes(self, scores))
 
     def _best(self, problem: Allocation, rows: Ints, shares: Floats, penalty: float) -> Tree:
         by_depth = (self._priced_trees(problem, rows, shares, d) for d in range(self.depth + 1))

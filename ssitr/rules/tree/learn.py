@@ -6,12 +6,11 @@ from functools import partial
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.rules.fusion.fit import FusionProblem
+from ssitr.rules.allowed import best_substitutes, substituted
 from ssitr.rules.tree.pruning import most_valuable, pruned
 from ssitr.rules.tree.search import search_tree
 from ssitr.rules.tree.tree import Tree
-from ssitr.scores.cross_fit import Training
-from ssitr.scores.scores import Scores
+from ssitr.scores.scores import Scores, Training
 
 HALF_CORRECTED_ROWS = 20_000
 """The labeled rows at which a tree takes half of the scores' correction to the built-in model."""
@@ -22,10 +21,11 @@ LEAST_PENALTY, NOISE_PENALTY = 0.04, 1.5
 
 @dataclass(frozen=True, eq=False)
 class TreeFit:
-    """A tree whose actions are `groups` of arms."""
+    """A tree whose actions are `groups` of arms, each with its `substitutes`."""
 
     tree: Tree
     groups: Ints
+    substitutes: Ints
 
     def predict(self, x: Floats) -> Ints:
         """Return each row's group."""
@@ -42,10 +42,6 @@ class TreeLearner:
     lookahead : bool
     prune : bool
         False gives the best tree on the AIPW scores as they are.
-    groups : ndarray of shape (arms,)
-        The groups that all rows gave.
-    fusion : FusionProblem or None
-        Where the data chose `groups`, how to choose again on fewer rows.
     n_jobs : int or None
     """
 
@@ -53,14 +49,16 @@ class TreeLearner:
     min_leaf: int
     lookahead: bool
     prune: bool
-    groups: Ints
-    fusion: FusionProblem | None
     n_jobs: int | None
 
     def __call__(self, x: Floats, training: Training) -> TreeFit:
         """Fit the tree."""
-        groups = self.groups if self.fusion is None else self.fusion.groups(training.rows)
-        return TreeFit(self._search(x[training.rows], training.scores.grouped(groups)), groups)
+        substitutes = self._substitutes(training.scores)
+        tree = self._search(x[training.rows], substituted(training.scores, substitutes))
+        return TreeFit(tree, training.groups, substitutes)
+
+    def _substitutes(self, scores: Scores) -> Ints:
+        return best_substitutes(scores.rewards(correction_share(scores)), scores.allowed)
 
     def _search(self, x: Floats, scores: Scores) -> Tree:
         search = partial(
@@ -71,7 +69,7 @@ class TreeLearner:
             lookahead=self.lookahead,
             counts=np.arange(scores.n_rows) < scores.n_measured,
         )
-        depth = self.depth if scores.n_arms > 1 and np.ptp(scores.reward) > 0 else 0
+        depth = self.depth if scores.n_arms > 1 and scores.scale.spread > 0 else 0
         if not self.prune:
             return search(scores.rewards(), depth=depth)
         rewards, penalty = penalised_rewards(scores)
@@ -89,6 +87,11 @@ def default_min_leaf(n_labeled: int, n_groups: int) -> int:
     return max(20, 5 * n_groups, round(2 * n_labeled**0.5))
 
 
+def correction_share(scores: Scores) -> float:
+    """Return the share of the scores' correction that a tree takes."""
+    return scores.n_labeled / (scores.n_labeled + HALF_CORRECTED_ROWS) if scores.shrunk else 1.0
+
+
 def penalised_rewards(scores: Scores) -> tuple[Floats, float]:
     """Return the rewards that the default tree is searched on, and the penalty of a split.
 
@@ -98,14 +101,14 @@ def penalised_rewards(scores: Scores) -> tuple[Floats, float]:
     the root of the number of contrasts among which a split may choose.
     """
     n = scores.n_labeled
-    correction = n / (n + HALF_CORRECTED_ROWS) if scores.shrunk else 1.0
+    correction = correction_share(scores)
     spread = scores.unit * np.sqrt(scores.label_weights @ scores.scaled_residuals**2)
-    errors = spread * np.sqrt(scores.label_weights**2 @ (1 / scores.propensity))
+    errors = spread * np.sqrt(scores.label_weights**2 @ scores.weights**2)
     rewards = scores.rewards(correction)
     if scores.n_arms > 2:
         if not scores.shrunk:
-            sizes = scores.received.sum(axis=0)
-            pooled = (rewards @ sizes / n)[:, None]
+            sizes = np.count_nonzero(scores.weights, axis=0)
+            pooled = (rewards @ sizes / sizes.sum())[:, None]
             rewards = pooled + (rewards - pooled) * np.minimum(sizes / np.sqrt(n), 1)
         rewards -= scores.shares[:, None] * (errors - errors.min())
     error = float(np.hypot.reduce(np.sort(errors)[:2]) * np.sqrt(scores.n_arms - 1))

@@ -42,11 +42,6 @@ class Censored(Endpoint):
         numbers = outcome * inverse - expected
         return replace(sample, outcome=numbers, censoring=None, bounds=bounds)
 
-    def recorded(self, sample: Sample) -> Floats:
-        """Return the outcome where it is known, and otherwise minus the time of censoring."""
-        time, died, lost = cut_at_horizon(sample)
-        return np.where(lost, -time, self.survival.outcome(time, died))
-
     def outcome_model(self, sample: Sample, propensity: Floats) -> Outcome | None:
         """Return the survival model, which is free of the noise of the weights."""
         return self.survival if self.follow_up.censors else None

@@ -19,10 +19,6 @@ class Endpoint:
         """Return a model of the fitted rows that is better than a regression of those numbers."""
         return None
 
-    def recorded(self, sample: Sample) -> Floats:
-        """Return a number for each labeled row that stands for its outcome, and needs no model."""
-        return sample.outcome
-
     def measured(self, sample: Sample) -> tuple[Floats, Floats] | tuple[None, None]:
         """Where some outcomes are imputed, return the others and their chances of being known."""
         return None, None

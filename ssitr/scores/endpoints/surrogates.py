@@ -12,11 +12,11 @@ import numpy as np
 from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
 from ssitr.models.features import Features, covariates
-from ssitr.models.labeling import Labeling, floored
+from ssitr.models.labeling import Labeling
 from ssitr.models.outcome import BuiltIn, Outcome
+from ssitr.numerics.weights import floored, retained_share
 from ssitr.runtime.blocks import by_block
 from ssitr.scores.endpoints.numeric import Endpoint
-from ssitr.scores.scores import GREATEST_LEVERAGE
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class WithSurrogates(Endpoint):
     Attributes
     ----------
     inner : Endpoint
-        Makes the labeled rows' outcomes numbers, without the surrogates.
+        Makes the labeled rows' outcomes numbers. Censoring may depend on the surrogates.
     labeling : Labeling
     floor : float
         The least chance of being labeled.
@@ -50,7 +50,7 @@ class WithSurrogates(Endpoint):
     ) -> "WithSurrogates":
         """Fit the labeling on the leading rows, and then the outcome on the labeled ones."""
         n, leading = sample.n_labeled, _given_surrogates(sample, sample.n_leading)
-        features, labeled = Features.of(leading), sample.labeled_only()
+        features, labeled = Features.of(leading), leading.labeled_only()
         labeling = Labeling.fit(leading, features)
         chance = floored(labeling(leading))
         weights = labeled.weights / chance
@@ -64,7 +64,7 @@ class WithSurrogates(Endpoint):
     def __call__(self, sample: Sample, *, fitted: bool = False) -> Sample:
         """Add the labeled rows' weighted residuals to the imputations."""
         (known, chance), outcome = self.measured(sample), self._impute(sample)
-        kept = 1 - np.minimum(self.imputation.leverage, GREATEST_LEVERAGE) if fitted else 1
+        kept = retained_share(self.imputation.leverage) if fitted else 1
         outcome[: len(known)] += (known - outcome[: len(known)]) / (chance * kept)
         return replace(sample, outcome=outcome, censoring=None, surrogates=None, bounds=self.bounds)
 
@@ -76,14 +76,10 @@ class WithSurrogates(Endpoint):
         )
         return BuiltIn.fit(imputed, Features.of(sample, lacking=False), propensity)
 
-    def recorded(self, sample: Sample) -> Floats:
-        """Return the inner endpoint's numbers."""
-        return self.inner.recorded(sample)
-
     def measured(self, sample: Sample) -> tuple[Floats, Floats]:
         """Return the labeled rows' outcomes, and their chances among the leading rows."""
-        chance = self.labeling(_given_surrogates(sample, sample.n_labeled))
-        return self.inner(sample.labeled_only()).outcome, np.maximum(chance, self.floor)
+        labeled = _given_surrogates(sample, sample.n_labeled)
+        return self.inner(labeled).outcome, np.maximum(self.labeling(labeled), self.floor)
 
     def _impute(self, sample: Sample) -> Floats:
         def impute(rows: slice) -> Floats:

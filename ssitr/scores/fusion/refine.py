@@ -7,8 +7,8 @@ stay alone until whole groups have joined.
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.rules.fusion.criterion import count_prior, criterion, likeliest_prior, size_prior
-from ssitr.rules.fusion.likelihood import Likelihood
+from ssitr.scores.fusion.criterion import count_prior, criterion, likeliest_prior, size_prior
+from ssitr.scores.fusion.likelihood import Likelihood
 
 
 def refine(likelihood: Likelihood, groups: Ints, variances: Floats, n_groups: int | None) -> Ints:

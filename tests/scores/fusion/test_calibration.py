@@ -2,7 +2,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from ssitr.rules.fusion.calibration import STABLE_SHARE, calibration_weights, effective_size
+from ssitr.scores.fusion.calibration import STABLE_SHARE, calibration_weights, effective_size
 
 GAMMAS = [-3, -2, -1, -0.5, -1e-9, 0, 0.5, 1, 2, 3]
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from ssitr.arrays import Floats, Ints
+from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.models.features import covariates
 from ssitr.models.propensity import propensity_floor
-from ssitr.rules.fusion.calibration import effective_size
+from ssitr.numerics.chi_square import chi_square
 from ssitr.runtime.blocks import block_total
-from ssitr.scores.chi_square import chi_square
-from ssitr.scores.cross_fit import CrossFit
+from ssitr.scores.fusion.calibration import effective_size
+from ssitr.scores.scorer import Scorer
 
 N_BINS = 40
 _LEAST_ROWS = 5
@@ -32,7 +32,7 @@ class Checks:
     effective_rows : ndarray of shape (arms,)
         Kish's effective sample size under the inverse-probability weights.
     quantiles : ndarray of shape (arms, 3)
-        The least, median and greatest propensity for each arm.
+        The least, median and greatest propensity for each arm, among the rows that could get it.
     histogram : ndarray of shape (arms, 2, N_BINS)
         Counts over [0, 1] of each arm's propensity, among rows that did not get it, then that did.
     before, after : ndarray of shape (arms, covariates)
@@ -56,38 +56,42 @@ class Checks:
     labeling_p_value: float
 
 
-def run_checks(cross_fit: CrossFit, groups: Ints) -> Checks:
-    """Check the weights that the final rule's scores give to these groups of arms."""
-    scores = cross_fit.training.scores.without_surrogates().grouped(groups)
-    whole = cross_fit.sample.grouped(groups)
-    n, received, propensity = scores.n_labeled, scores.received.T, scores.propensity
-    x = covariates(whole, cross_fit.training.rows[:n])
+def run_checks(scorer: Scorer) -> Checks:
+    """Check the weights that the estimates used, each arm against the rows that could get it."""
+    rows, found = scorer.cross_fit.training
+    found = found.without_surrogates().grouped(scorer.groups)
+    whole = scorer.cross_fit.given.grouped(scorer.groups)
+    n, received, propensity = len(found.reward), found.received.T, found.propensity
+    x, allowed = covariates(whole, slice(n)), whole.allowed[:n]
     scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
-    plain, inverse = received * scores.weights[:n], scores.inverse.T * scores.label_weights
-    (labeled, own), (unlabeled, rest) = _means(whole, labeled=True), _means(whole, labeled=False)
-    target = labeled + np.nan_to_num(unlabeled - labeled) * rest / (own + rest)
+    plain = received * whole.weights[:n]
+    inverse = found.inverse.T * found.label_weights * found.compared
+    first = np.arange(whole.n_rows) < n
+    labeled, unlabeled = _means(whole, first, 0), _means(whole, ~first, _LEAST_ROWS)
+    members = whole.allowed.T[: 1 if whole.available is None else None] & (whole.target > 0)
+    target = np.array([_means(whole, each, 0) for each in members])
     bins = np.minimum(propensity.T * N_BINS, N_BINS - 1).astype(int) + N_BINS * received
-    clipped = propensity <= propensity_floor(whole) * (1 + 1e-9)
-    if whole.supported is not None:
-        clipped = clipped[whole.supported[cross_fit.training.rows[:n]]]
+    clipped = allowed & (propensity <= propensity_floor(whole) * (1 + 1e-9))
+    quantiles = [
+        np.quantile(e[own], [0, 0.5, 1]) for e, own in zip(propensity.T, allowed.T, strict=True)
+    ]
     return Checks(
         rows=received.sum(axis=1),
         clipped=clipped.sum(axis=0),
         effective_rows=np.array([effective_size(weights) for weights in inverse]),
-        quantiles=np.quantile(propensity, [0, 0.5, 1], axis=0).T,
+        quantiles=np.array(quantiles),
         histogram=np.array([np.bincount(b, minlength=2 * N_BINS).reshape(2, -1) for b in bins]),
         before=(plain @ x / plain.sum(axis=1, keepdims=True) - target) / scale,
-        after=(inverse @ x / inverse.sum(axis=1, keepdims=True) - target) / scale,
+        after=(inverse @ x / (inverse.sum(axis=1, keepdims=True) + 1e-300) - target) / scale,
         labeled_mean=labeled,
         unlabeled_mean=unlabeled,
         labeled_difference=(labeled - unlabeled) / scale,
-        labeling_p_value=_labeling_p_value(whole.take(cross_fit.training.rows)),
+        labeling_p_value=_labeling_p_value(whole.take(rows)),
     )
 
 
-def _means(sample: Sample, labeled: bool) -> tuple[Floats, float]:
-    """Return one set of rows' means, NaN where too few would give a patient away, and weight."""
-    member = (np.arange(sample.n_rows) < sample.n_labeled) == labeled
+def _means(sample: Sample, member: Bools, fewest: int) -> Floats:
+    """Return some rows' means; under the `fewest` would give a patient away, and gives NaN."""
     weights = sample.weights * member
 
     def totals(rows: slice) -> Floats:
@@ -96,7 +100,7 @@ def _means(sample: Sample, labeled: bool) -> tuple[Floats, float]:
         return np.array([own @ np.where(known, x, 0), own @ known, 1.0 * member[rows] @ known])
 
     sums, weight, count = block_total(totals, sample.n_rows)
-    return sums / np.where(count >= _LEAST_ROWS * (not labeled), weight, np.nan), weights.sum()
+    return np.asarray(sums / np.where(count >= max(fewest, 1), weight, np.nan))
 
 
 def _labeling_p_value(sample: Sample) -> float:

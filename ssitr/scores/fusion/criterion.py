@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import binom, gammaln
 
 from ssitr.arrays import Floats, Ints
-from ssitr.rules.fusion.likelihood import Likelihood, pseudo_inverse
+from ssitr.scores.fusion.likelihood import Likelihood, pseudo_inverse
 
 _LEAST_CONCENTRATION = 0.125
 _VARIANCES = 5

@@ -2,7 +2,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from ssitr.rules.fusion.lasso import solve_path, strength_grid
+from ssitr.scores.fusion.lasso import solve_path, strength_grid
 
 
 def problem(seed, n_arms, n_terms, even):

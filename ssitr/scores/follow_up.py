@@ -1,29 +1,16 @@
 """Follow-up in each arm, and survival curves under a rule and under each arm."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.evaluation.held_out import HeldOut
 from ssitr.models.survival import FollowUp, cut_at_horizon
-from ssitr.scores.cross_fit import CrossFit
+from ssitr.numerics.weights import inverse_weights
+from ssitr.scores.scorer import Scorer
 
 N_PERIODS = 100
-
-
-class Analysis(Protocol):
-    """The analysis of any kind of rule."""
-
-    @property
-    def cross_fit(self) -> CrossFit:
-        """Its rows and models."""
-
-    @property
-    def held_out(self) -> HeldOut:
-        """The refitted rules' scores."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +37,18 @@ class SurvivalReport:
     curves: Floats
 
 
-def report_survival(analysis: Analysis) -> SurvivalReport:
-    """Weight the rows that followed each policy by their chances of arm, label and follow-up."""
-    sample, held_out = analysis.cross_fit.sample.labeled_only(), analysis.held_out
+def report_survival(scorer: Scorer, policy: Floats) -> SurvivalReport:
+    """Weight the rows that followed the rule's `policy`, and each arm, by their inverse chances."""
+    sample = scorer.cross_fit.given.labeled_only()
     assert sample.censoring is not None
-    scores, rule = held_out.scores.without_surrogates(), held_out.rule.without_surrogates()
+    found = scorer.cross_fit.held_out.without_surrogates().grouped(scorer.groups)
+    weights = found.inverse.T * found.label_weights * found.compared
+    followed = (weights * policy[: sample.n_labeled].T).sum(axis=0)
     _, died, lost = cut_at_horizon(sample)
-    event, members = sample.censoring.event, scores.received.T
+    event, members = sample.censoring.event, found.received.T
     times = np.linspace(0, sample.censoring.horizon, N_PERIODS + 1)
-    sample = replace(sample, weights=scores.label_weights * sample.n_labeled)
+    labeled = inverse_weights(np.asarray(found.sample.chance), sample.weights)
+    sample = replace(sample, weights=labeled * sample.n_labeled)
     return SurvivalReport(
         rows=members.sum(axis=1),
         events=(members & died).sum(axis=1),
@@ -67,7 +57,7 @@ def report_survival(analysis: Analysis) -> SurvivalReport:
             [_median_follow_up(sample.outcome[m], event[m]) for m in members]
         ),
         times=times,
-        curves=_curves(sample, np.hstack([rule.inverse, scores.inverse]).T * sample.weights, times),
+        curves=_curves(sample, np.vstack([followed, weights]), times),
     )
 
 

@@ -8,23 +8,27 @@ from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.models.features import Features, covariates
-from ssitr.rules.fusion.balance import Balance, arm_rows, balance_arms
-from ssitr.rules.fusion.groups import FusionSettings, Grouping, choose_groups
-from ssitr.rules.fusion.likelihood import fit_arms, pseudo_inverse
-from ssitr.rules.fusion.working_model import working_model
 from ssitr.runtime.pool import single_threaded_blas
 from ssitr.scores.endpoints import fit_endpoint
+from ssitr.scores.fusion.balance import Balance, arm_rows, balance_arms
+from ssitr.scores.fusion.groups import FusionSettings, Grouping, choose_groups
+from ssitr.scores.fusion.likelihood import fit_arms, pseudo_inverse
+from ssitr.scores.fusion.working_model import working_model
 
 _LARGEST_PROBLEM = 500_000
 
 
 @dataclass(frozen=True, eq=False)
 class FusionProblem:
-    """A sample, the `columns` to balance on each of its rows, and the user's choices."""
+    """A sample, the `columns` to balance on each of its rows, and the user's choices.
+
+    Under a budget the first arm alone is free, so `groups` keeps it `apart`.
+    """
 
     sample: Sample
     columns: Floats
     settings: FusionSettings
+    apart: bool = False
     _known: dict[bytes, Ints] = field(default_factory=dict, init=False)
 
     def groups(self, rows: Ints) -> Ints:
@@ -32,11 +36,22 @@ class FusionProblem:
         if (key := rows.tobytes()) not in self._known:
             part = FusionProblem(self.sample.take(rows), self.columns[rows], self.settings)
             self._known[key] = fit_fusion(part).grouping.groups
-        return self._known[key]
+        return reference_apart(self._known[key]) if self.apart else self._known[key]
 
     def reweighted(self, multipliers: Floats) -> "FusionProblem":
         """Return the same problem under perturbed weights."""
         return replace(self, sample=self.sample.reweighted(multipliers))
+
+
+def reference_apart(groups: Ints) -> Ints:
+    """Return the groups with the first arm alone in the first, since it alone is free.
+
+    Examples
+    --------
+    >>> reference_apart(np.array([0, 1, 0, 1]))
+    array([0, 2, 1, 2])
+    """
+    return np.unique(np.r_[-1, groups[1:]], return_inverse=True)[1]
 
 
 @dataclass(frozen=True, eq=False)

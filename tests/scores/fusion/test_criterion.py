@@ -3,9 +3,9 @@ import pytest
 from scipy.special import gammaln
 from scipy.stats import multivariate_normal
 
-from ssitr.rules.fusion.criterion import count_prior, criterion, prior_variances, size_prior
-from ssitr.rules.fusion.likelihood import Likelihood
-from ssitr.rules.fusion.refine import refine
+from ssitr.scores.fusion.criterion import count_prior, criterion, prior_variances, size_prior
+from ssitr.scores.fusion.likelihood import Likelihood
+from ssitr.scores.fusion.refine import refine
 
 
 def partitions(n):

@@ -7,7 +7,7 @@ import numpy as np
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.models.features import Features, covariates
-from ssitr.rules.fusion.calibration import calibration_weights, effective_size
+from ssitr.scores.fusion.calibration import calibration_weights, effective_size
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.rules.fusion.fit import FusionProblem, fit_fusion
+from ssitr.scores.fusion.fit import FusionProblem, fit_fusion
 from ssitr.scores.resampling import independent_units, resample
 
 

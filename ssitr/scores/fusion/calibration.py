@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ssitr.arrays import Floats
-from ssitr.rules.fusion.dual import Dual, minimise, second_moments
+from ssitr.scores.fusion.dual import Dual, minimise, second_moments
 
 GAMMAS = {"entropy": 0.0, "empirical_likelihood": -1.0}
 STABLE_SHARE = 1 / 3

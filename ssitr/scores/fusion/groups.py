@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
-from ssitr.rules.fusion.criterion import criterion, distances, prior_variances
-from ssitr.rules.fusion.lasso import LassoPath, solve_path, strength_grid
-from ssitr.rules.fusion.likelihood import ArmFits
-from ssitr.rules.fusion.refine import refine
+from ssitr.scores.fusion.criterion import criterion, distances, prior_variances
+from ssitr.scores.fusion.lasso import LassoPath, solve_path, strength_grid
+from ssitr.scores.fusion.likelihood import ArmFits
+from ssitr.scores.fusion.refine import refine
 
 PATH_STEPS = 50
 ADAPTIVE_POWER = 3

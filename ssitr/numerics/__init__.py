@@ -1,0 +1,1 @@
+"""Statistics of plain arrays, which models and rules share."""

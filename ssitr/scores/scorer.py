@@ -1,0 +1,243 @@
+"""The boundary: all that rules and reports may ask of a sample."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Protocol
+
+import numpy as np
+
+from ssitr.arrays import Bools, Floats, Ints
+from ssitr.design.sample import Sample
+from ssitr.models.features import Features, covariates
+from ssitr.runtime.lazy import cached_property
+from ssitr.runtime.parallel import run_tasks
+from ssitr.runtime.pool import on_cores
+from ssitr.scores.cross_fit import CrossFit, Fold
+from ssitr.scores.endpoints import recorded_outcomes
+from ssitr.scores.predictions import Predictions
+from ssitr.scores.resampling import independent_units
+from ssitr.scores.scores import Scores, Training
+from ssitr.scores.sequence import predict_in_sequence
+from ssitr.scores.targeting import targeted
+
+
+class Regrouping(Protocol):
+    """Chooses the groups of arms again."""
+
+    def groups(self, rows: Ints) -> Ints:
+        """Return each arm's group, as these rows alone would have it."""
+
+    def reweighted(self, multipliers: Floats) -> "Regrouping":
+        """Return the same under perturbed weights."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Gives the scores of `groups` of arms: those that a rule learns from, and those that judge it.
+
+    Where the data chose the groups, `regrouping` chooses them again without each fold.
+    """
+
+    cross_fit: CrossFit
+    groups: Ints
+    regrouping: Regrouping | None = None
+    _scores: dict[bytes, Scores] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of_arms(cls, cross_fit: CrossFit) -> "Scorer":
+        """Return the scorer in which each arm is an action."""
+        return cls(cross_fit, np.arange(cross_fit.given.n_arms))
+
+    @property
+    def n_jobs(self) -> int | None:
+        """The number of cores."""
+        return self.cross_fit.n_jobs
+
+    @property
+    def resampling_seed(self) -> int:
+        """The seed of any resamples."""
+        return int(self.cross_fit.stream(3).integers(2**63))
+
+    @property
+    def splits(self) -> list[Fold]:
+        """The held-out rows of each fold of each repeat."""
+        return self.cross_fit.splits
+
+    @property
+    def units(self) -> Ints:
+        """Each row's independent unit."""
+        return independent_units(self._sample.cluster, self._sample.n_rows)
+
+    @property
+    def target(self) -> Floats:
+        """Each row's weight in the population."""
+        return self._sample.target
+
+    @property
+    def n_measured(self) -> int:
+        """The number of the first rows, whose outcomes are known."""
+        return self._sample.n_labeled
+
+    @cached_property
+    def training(self) -> Training:
+        """The scores for the final rule."""
+        return self._training(*self.cross_fit.training, self.groups)
+
+    @cached_property
+    def trainings(self) -> list[Training]:
+        """For each of the `splits`, the scores for a rule that has never seen its fold."""
+        parts = self.cross_fit.trainings
+        groups = [self.groups] * len(parts)
+        if self.regrouping is not None:
+            task: Callable[[Ints], Ints] = self.regrouping.groups
+            rows = [rows for rows, _ in parts]
+            groups = run_tasks(task, rows, n_jobs=self.n_jobs, label="Fusing again")
+        return [self._training(*part, own) for part, own in zip(parts, groups, strict=True)]
+
+    @property
+    def cross_fitted(self) -> Training:
+        """The held-out AIPW scores of all rows, with no targeted update."""
+        return self._training(np.arange(self._sample.n_rows), self.cross_fit.held_out, self.groups)
+
+    @property
+    def held_out(self) -> Scores:
+        """The held-out scores after the targeted update, whose means are the values."""
+        return self.held_out_of(self.groups)
+
+    def held_out_of(self, groups: Ints) -> Scores:
+        """Return `held_out` for any other groups."""
+        if (key := groups.tobytes()) not in self._scores:
+            self._scores[key] = self._judging(self.cross_fit.held_out.grouped(groups))
+        return self._scores[key]
+
+    @cached_property
+    def observed(self) -> Scores:
+        """The held-out scores of one action: treatment as it is assigned now."""
+        return self._judging(self.cross_fit.held_out.as_observed())
+
+    def without_surrogates(self) -> Scores | None:
+        """Return `held_out` with any surrogates serving only to weight the labeled rows."""
+        if self._predictions.measured is None or self._sample.n_labeled == self._sample.n_leading:
+            return None
+        return self._judging(self._predictions.without_surrogates())
+
+    def without_unlabeled(self) -> Scores:
+        """Return `held_out` on the labeled rows alone, where each arm keeps its weight."""
+        if self._sample.n_labeled == self._sample.n_rows:
+            return self.held_out
+        whole = self._predictions.without_surrogates()
+        alone = whole.take(np.arange(len(whole.reward)))
+        arm, weights = alone.sample.arm, alone.sample.weights
+        chance = np.bincount(arm, weights)[arm] / (
+            np.bincount(arm, whole.label_weights)[arm] + 1e-300
+        )
+        sample = replace(alone.sample, chance=chance, unrepresented=None)
+        return self._judging(replace(alone, sample=sample))
+
+    @cached_property
+    def removable(self) -> Floats:
+        """What labeling every row would take from each squared residual, in squared units."""
+        scores, found = self.held_out, self._predictions
+        removable: Floats = scores.scaled_residuals**2 * (1 - scores.chance)
+        if found.measured is not None and found.measured_chance is not None:
+            n, unknown = scores.n_measured, np.maximum(1 - found.measured_chance, 1e-9)
+            excess = (found.reward[:n] - found.measured) / scores.unit
+            removable[:n] += excess**2 * scores.chance[:n] / unknown
+        return removable
+
+    @property
+    def recorded(self) -> Floats:
+        """The known rewards before any model, which tell whether two analyses share them."""
+        sample = self._sample
+        return sample.sign * recorded_outcomes(sample) - sample.paid(sample.n_labeled)
+
+    @cached_property
+    def weight_variances(self) -> Floats:
+        """Each labeled row's expected squared weight under each action; 0 if it is not allowed."""
+        found = self._predictions
+        squares = found.compared[:, None] ** 2 * (found.propensity > 0)
+        return np.asarray(squares / np.where(found.propensity > 0, found.propensity, 1))
+
+    @property
+    def contrasts(self) -> Floats:
+        """The weight of each arm in each action, of shape (actions, arms)."""
+        return self._sample.group_shares(self.groups)
+
+    def covariates(self) -> Floats:
+        """Return the labeled rows' standardised covariates and confounders, one in each row."""
+        sample = self._sample
+        return Features.of(sample, False).standardise(covariates(sample, slice(sample.n_leading)))
+
+    def predicted(self, split: int, rows: Ints) -> Floats:
+        """Return each action's reward for some rows, as imputed without one of the `splits`."""
+        predicted = self.cross_fit.predicted(split, rows)
+        if len(self.groups) == self.groups.max() + 1:
+            return predicted[:, np.argsort(self.groups)]
+        return self._sample.mixed(predicted, self.groups, rows)
+
+    def predicted_in_sequence(self) -> tuple[Ints, Floats]:
+        """Return each labeled row's fold, and its rewards as the earlier folds predict them."""
+        with on_cores(self.n_jobs):
+            return predict_in_sequence(self._predictions, self.splits)
+
+    def followed_up(self, members: Bools) -> Bools:
+        """Say of each action whether the follow-up of some rows determines its value there."""
+        sample = self._predictions.sample
+        if sample.censoring is None:
+            return np.ones(sample.n_arms, bool)
+        arm, own = sample.arm[: sample.n_labeled], members[: sample.n_labeled]
+        ends_early = sample.censoring.ends_early
+        return ~np.array(
+            [ends_early(sample.outcome, own & (arm == a)) for a in range(sample.n_arms)]
+        )
+
+    def ungrouped(self) -> "Scorer":
+        """Return the scorer of the arms themselves."""
+        same = np.array_equal(self.groups, np.arange(len(self.groups)))
+        return self if same and self.regrouping is None else Scorer.of_arms(self.cross_fit)
+
+    def labeled_only(self) -> "Scorer":
+        """Return the scorer that has no unlabeled rows."""
+        sample = replace(self._sample.labeled_only(), surrogates=None)
+        return Scorer(replace(self.cross_fit, given=sample, lacking=False), self.groups)
+
+    def reweighted(self, multipliers: Floats) -> "Scorer":
+        """Return the scorer of one resample, whose models and groups are found again."""
+        sample, groups = self._sample.reweighted(multipliers), self.groups
+        if self.regrouping is not None:
+            groups = self.regrouping.reweighted(multipliers).groups(np.arange(sample.n_rows))
+        return Scorer(replace(self.cross_fit, given=sample, n_jobs=1, n_repeats=1), groups)
+
+    def without(self, dropped: Bools) -> tuple["Scorer", "Scorer"]:
+        """Return scorers of the arms with all covariates, and without the `dropped` ones.
+
+        Built-in models stand in for any predictions that the user gave, which cannot be refitted.
+        """
+        full, sample = self.cross_fit, self._sample
+        if sample.propensity is not None or sample.means is not None:
+            full = replace(full, given=replace(sample, propensity=None, means=None))
+        names = full.models.names and tuple(compress(full.models.names, ~dropped))
+        models, fewer = replace(full.models, names=names), full.given.with_covariates(~dropped)
+        short = CrossFit.of(fewer, models, full.seed, full.n_jobs, full.n_repeats)
+        return Scorer.of_arms(full), Scorer.of_arms(short)
+
+    @property
+    def _sample(self) -> Sample:
+        return self.cross_fit.given
+
+    @cached_property
+    def _predictions(self) -> Predictions:
+        return self.cross_fit.held_out.grouped(self.groups)
+
+    def _judging(self, predictions: Predictions) -> Scores:
+        """All of an analysis's held-out scores have one unit, so that their estimates subtract."""
+        with on_cores(self.n_jobs):
+            scores = targeted(predictions).scores(normalised=True)
+        return replace(scores, scale=scores.scale._replace(unit=self.cross_fit.held_out.unit))
+
+    def _training(self, rows: Ints, predictions: Predictions, groups: Ints) -> Training:
+        found = predictions.grouped(groups)
+        contrasts = found.contrasts(control_baseline=self.cross_fit.models.outcome == "linear")
+        training = Training(rows, found.scores(), groups, contrasts)
+        return training.among(training.scores.target > 0)
