@@ -37,7 +37,7 @@ ssitr_evaluate <- function(formula, data, rule, unlabeled = NULL, adjust = NULL,
                            maximize = NULL, weights = NULL, cluster = NULL, cost = NULL,
                            alpha = 0.05, seed = NULL, n_jobs = NULL, horizon = NULL,
                            estimand = "rmst", missing = "keep", surrogates = NULL, subset = NULL,
-                           na.action = NULL) {
+                           na.action = NULL, available = NULL, n_repeats = NULL) {
   study <- prepare(match.call(), environment(), parent.frame())
   arguments <- study$arguments
   for (name in names(study$frames)) {

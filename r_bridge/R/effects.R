@@ -24,7 +24,8 @@ ssitr_effects <- function(formula, data, unlabeled = NULL, adjust = NULL, refere
                           propensity = NULL, outcome_model = NULL, treated = NULL,
                           maximize = TRUE, weights = NULL, cluster = NULL, cost = NULL,
                           seed = NULL, n_jobs = NULL, horizon = NULL, estimand = "rmst",
-                          missing = "keep", surrogates = NULL, subset = NULL, na.action = NULL) {
+                          missing = "keep", surrogates = NULL, subset = NULL, na.action = NULL,
+                          available = NULL, n_repeats = NULL) {
   fit_formula("effects", match.call(), environment(), parent.frame())
 }
 

@@ -1,5 +1,5 @@
 # R values in the plain form that ssitr.design.frames.r_values reads. Both transports corrupt
-# integer and logical NA, so only doubles and bytes cross. The Python package has a copy of this
+# integer and logical NA, so only doubles and bytes cross. The Python package's wheel carries this
 # file, for rpy2, so it uses base R alone.
 
 encode <- function(x) {

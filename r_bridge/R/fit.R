@@ -55,6 +55,10 @@
 #' @param subset The rows to use. A condition also applies to `unlabeled`, if that has its columns.
 #' @param na.action `na.omit` and `na.exclude` mean `missing = "drop"`, `na.pass` means `"keep"`,
 #'   and `na.fail` refuses any missing value.
+#' @param available For each arm that not everyone could get, the condition under which they
+#'   could, as in `list(C = ~ age < 75)`. It may use the transforms that [ssitr_save()] can save.
+#'   Ranges in which the data show that an arm was never given are added.
+#' @param n_repeats How often the cross-fitting is repeated; by default, more often for less data.
 #' @return A list of class `ssitr`, with `coefficients` (of unit norm), `resamples`, `arms`
 #'   (control, then treated), `rows` (labeled, unlabeled and dropped) and the `seed`.
 #' @seealso [predict.ssitr()], [value()], [confint.ssitr()], [summary.ssitr_result()],
@@ -73,7 +77,8 @@ ssitr <- function(formula, data, unlabeled = NULL, adjust = NULL, method = "corr
                   bandwidth = NULL, n_resamples = 500, perturbation = "exponential",
                   seed = NULL, n_jobs = NULL, budget = NULL, max_terms = NULL,
                   horizon = NULL, estimand = "rmst", missing = "keep",
-                  surrogates = NULL, subset = NULL, na.action = NULL) {
+                  surrogates = NULL, subset = NULL, na.action = NULL,
+                  available = NULL, n_repeats = NULL) {
   fit_formula("fit", match.call(), environment(), parent.frame())
 }
 
@@ -109,7 +114,8 @@ ssitr_fuse <- function(formula, data, unlabeled = NULL, adjust = NULL, calibrati
                        cluster = NULL, n_resamples = 100, seed = NULL, n_jobs = NULL,
                        propensity = NULL, outcome_model = NULL, treated = NULL,
                        horizon = NULL, estimand = "rmst", missing = "keep",
-                       surrogates = NULL, subset = NULL, na.action = NULL) {
+                       surrogates = NULL, subset = NULL, na.action = NULL,
+                       available = NULL) {
   fit_formula("fuse", match.call(), environment(), parent.frame())
 }
 
@@ -139,7 +145,8 @@ ssitr_tree <- function(formula, data, unlabeled = NULL, adjust = NULL, depth = 2
                        outcome_model = NULL, maximize = TRUE, weights = NULL, cluster = NULL,
                        cost = NULL, seed = NULL, n_jobs = NULL, prune = TRUE, budget = NULL,
                        treated = NULL, horizon = NULL, estimand = "rmst", missing = "keep",
-                       surrogates = NULL, subset = NULL, na.action = NULL) {
+                       surrogates = NULL, subset = NULL, na.action = NULL,
+                       available = NULL, n_repeats = NULL) {
   fit_formula("fit_tree", match.call(), environment(), parent.frame())
 }
 

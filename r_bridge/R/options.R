@@ -118,6 +118,30 @@ subset_rows <- function(option, frames) {
   rows
 }
 
+# Return each arm's condition as text, with the values of any variables, and the columns it reads.
+read_available <- function(available, frames, treatment, caller) {
+  if (inherits(available, "formula") || is.null(names(available)) || !all(nzchar(names(available)))) {
+    abort("Name each condition of `available` by its arm, as in list(C = ~ age < 75).")
+  }
+  conditions <- lapply(available, function(given) {
+    if (is.character(given) && length(given) == 1) given <- str2lang(paste("~", given))
+    if (!is.call(given) || !identical(given[[1]], as.name("~")) || length(given) != 2) {
+      abort("Give each condition of `available` as a one-sided formula, such as ~ age < 75.")
+    }
+    others <- setdiff(all.vars(given), names(frames$data))
+    values <- mget(others, environment(given) %||% caller, ifnotfound = list(NULL), inherits = TRUE)
+    do.call(substitute, list(given[[2]], Filter(function(x) is.atomic(x) && length(x), values)))
+  })
+  reads <- unique(unlist(lapply(conditions, all.vars)))
+  list(
+    argument = stats::setNames(
+      lapply(conditions, deparse1, backtick = TRUE, control = "digits17"),
+      arm_labels(names(available), treatment)
+    ),
+    columns = lapply(frames, function(frame) read_columns(frame, intersect(reads, names(frame))))
+  )
+}
+
 # A labelled treatment's arms are its labels, and may also be given by their codes.
 arm_labels <- function(arms, treatment) {
   labels <- treatment$labels

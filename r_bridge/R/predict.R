@@ -106,12 +106,13 @@ rule_frame <- function(object, rows, argument) {
     return(with_labels(rows, label_categories(object)))
   }
   reads <- object[["reads"]]
-  used <- Filter(function(x) isTRUE(x$in_rule) || any(x$keys %in% unlist(reads)), object$variables)
+  wanted <- unlist(c(reads, object[["restricts"]]))
+  used <- Filter(function(x) isTRUE(x$in_rule) || any(x$keys %in% wanted), object$variables)
   if (!is.null(reads)) {
     used <- lapply(used, function(x) replace(x, "in_rule", any(x$keys %in% reads$needed)))
   }
   columns <- model_columns(used, rows, argument)
-  plain <- setdiff(intersect(unlist(reads), names(rows)), names(columns))
+  plain <- setdiff(intersect(wanted, names(rows)), names(columns))
   as_frame(c(columns, read_columns(rows, plain)), nrow(rows))
 }
 

@@ -10,7 +10,7 @@ read_study <- function(formula, frames, options, arguments, caller, coefficients
 
   terms <- lapply(roles, python_terms, variables)
   arguments[intersect(term_options, names(roles))] <- terms[intersect(term_options, names(roles))]
-  checked <- setdiff(names(arguments), c("na.action", "rule"))
+  checked <- setdiff(names(arguments), c("na.action", "rule", "available"))
   Map(check_option, arguments[checked], checked)
   for (name in intersect(c("treated", "reference"), names(Filter(length, arguments)))) {
     arguments[[name]] <- arm_labels(arguments[[name]], treatment)
@@ -21,6 +21,10 @@ read_study <- function(formula, frames, options, arguments, caller, coefficients
   options <- options[names(options) != "subset"]
   options <- Map(option_columns, options, names(options), list(frames), list(treatment))
   arguments[names(options)] <- lapply(options, `[[`, "argument")
+  if (length(arguments$available)) {
+    options$available <- read_available(arguments$available, frames, treatment, caller)
+    arguments$available <- options$available$argument
+  }
   for (name in names(frames)) {
     arguments[[name]] <- python_frame(name, frames[[name]], rows[[name]], variables, options)
   }

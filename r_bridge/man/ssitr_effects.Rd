@@ -25,7 +25,9 @@ ssitr_effects(
   missing = "keep",
   surrogates = NULL,
   subset = NULL,
-  na.action = NULL
+  na.action = NULL,
+  available = NULL,
+  n_repeats = NULL
 )
 
 \method{effects}{ssitr_result}(object, ...)
@@ -75,6 +77,12 @@ R's generator, so \code{\link[=set.seed]{set.seed()}} governs.}
 
 \item{na.action}{\code{na.omit} and \code{na.exclude} mean \code{missing = "drop"}, \code{na.pass} means \code{"keep"},
 and \code{na.fail} refuses any missing value.}
+
+\item{available}{For each arm that not everyone could get, the condition under which they
+could, as in \code{list(C = ~ age < 75)}. It may use the transforms that \code{\link[=ssitr_save]{ssitr_save()}} can save.
+Ranges in which the data show that an arm was never given are added.}
+
+\item{n_repeats}{How often the cross-fitting is repeated; by default, more often for less data.}
 
 \item{object}{A result of \code{\link[=ssitr]{ssitr()}} or \code{\link[=ssitr_tree]{ssitr_tree()}}.}
 

@@ -62,7 +62,7 @@ def fuse(
     ('1 / 2 / 3 / 4', '5 / 6 / 7 / 8', '9 / 10 / 11 / 12', '13 / 14 / 15 / 16')
     """
     study = read_study(fuse, formula, data, **options)
-    for name in ("propensity", "outcome_model"):
+    for name in ("propensity", "outcome_model", "n_repeats"):
         if options.get(name) is not None:
             raise SsitrError(
                 f"fuse() does not use `{name}`: it weights each arm by calibration, and fits its "

@@ -3,7 +3,7 @@
 import difflib
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar
 
@@ -96,11 +96,17 @@ def read_study(entry: Callable[..., Any], formula: Any, data: Any, **options: An
         close = difflib.get_close_matches(name, known, n=1)
         remedy = f"Did you mean `{close[0]}`?" if close else f"It takes {', '.join(known)}."
         raise SsitrError(f"{entry.__name__}() has no option `{name}`. {remedy}")
-    given = {name: native(value) for name, value in options.items()}
+    given = {name: _converted(value) for name, value in options.items()}
     given["n_jobs"] = worker_count(given.get("n_jobs"))
     if given.get("n_repeats") is not None:
         given["n_repeats"] = whole_number(given["n_repeats"], "n_repeats", 1, _MOST_REPEATS)
     return Study(native(formula), native(data), **given)
+
+
+def _converted(option: Any) -> Any:
+    if isinstance(option, Mapping):
+        return {arm: native(value) for arm, value in option.items()}
+    return native(option)
 
 
 def takes_study(entry: EntryPoint) -> EntryPoint:

@@ -107,7 +107,9 @@ def _platform(setting: Setting) -> Layout:
 
 def _site_effects(setting: Setting) -> Layout:
     site, level = setting.sites()
-    return Layout(setting.chances(0.8 * level + 0.5 * setting.prognosis), {"site": site}, 0.8 * level)
+    return Layout(
+        setting.chances(0.8 * level + 0.5 * setting.prognosis), {"site": site}, 0.8 * level
+    )
 
 
 def _contraindication(setting: Setting) -> Layout:

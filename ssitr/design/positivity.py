@@ -130,8 +130,8 @@ class Positivity:
         """Say that, and what follows for the estimates."""
         compared = " An average effect is of the rows that could get both of its arms."
         return (
-            f"{self.describe(arms, advise)} A patient's effect there is extrapolated, and its interval "
-            f"excludes nothing.{compared * bool(self.exclusions)}"
+            f"{self.describe(arms, advise)} A patient's effect there is extrapolated, and its "
+            f"interval excludes nothing.{compared * bool(self.exclusions)}"
         )
 
     def _range(self, each: Range) -> str:

@@ -75,8 +75,14 @@ def _analysis(result: Any, spec: RuleSpec) -> dict[str, Any]:
         "arms": result.arms,
         "maximize": result.maximize,
         "parts": _column_parts(spec),
+        "restricts": _restricting(result),
         "rows": pd.Series({k: getattr(account, k) for k in ("labeled", "unlabeled", "dropped")}),
     }
+
+
+def _restricting(result: Any) -> tuple[str, ...] | None:
+    """Return the columns that say which arms a row could get."""
+    return result.positivity.spec.variables if result.positivity else None
 
 
 def _linear(rule: LinearRule) -> dict[str, Any]:
@@ -136,6 +142,7 @@ def _points(score: PointScore) -> dict[str, Any]:
     parts = [_column_parts(spec) for spec in specs]
     return {name: getattr(score, name) for name in names} | {
         "class": "ssitr_points",
+        "restricts": _restricting(score),
         "reads": {"needed": [name for spec in specs for name in spec.variables]},
         "parts": pd.concat(parts, ignore_index=True) if parts else None,
     }

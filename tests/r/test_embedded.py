@@ -5,12 +5,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def test_the_python_package_has_a_true_copy_of_the_r_encoder():
-    copy = ROOT / "ssitr" / "design" / "frames" / "encode.R"
-    assert not copy.is_symlink()
-    assert copy.read_text() == (ROOT / "r_bridge" / "R" / "encode.R").read_text()
-
-
 def test_rpy2_passes_r_objects_in_and_gives_the_object_that_reticulate_reads(under_rpy2, rscript):
     under_rpy2("rpy2_session.py")
     output = rscript("""

@@ -58,7 +58,7 @@ def read_node(node: Any) -> Any:
 @cache
 def _encoder() -> Any:
     """Load the R package's own encoder, which the wheel carries so that R need not have it."""
-    source = (files(__package__) / "encode.R").read_text()
+    source = (files("ssitr_encoder") / "encode.R").read_text()
     return r_interface().evalr(f"local({{\n{source}\nencode\n}}, new.env(parent = baseenv()))")
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 from ssitr.arrays import Bools, Floats
 from ssitr.design.frames.convert import as_frame
 from ssitr.design.frames.levels import Level
-from ssitr.design.frames.r_session import native
 from ssitr.design.frames.table import Rows, Table
 from ssitr.design.matrix.factors import out_of_range
 from ssitr.design.rows.arms import find_arm
@@ -97,7 +96,7 @@ def _by_arm(option: Any, arms: Sequence[Level], name: str) -> dict[int, Any]:
                 f"{{{arms[0]!r}: ..., {arms[1]!r}: ..., ...}}."
             )
         return {1: option}
-    given = {find_arm(arm, arms, name): native(value) for arm, value in option.items()}
+    given = {find_arm(arm, arms, name): value for arm, value in option.items()}
     if len(given) < len(option.keys()):
         raise SsitrError(f"`{name}` names an arm twice. Give each arm once.")
     return given
