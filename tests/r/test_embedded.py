@@ -1,8 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
-
-ROOT = Path(__file__).resolve().parents[2]
 
 
 def test_rpy2_passes_r_objects_in_and_gives_the_object_that_reticulate_reads(under_rpy2, rscript):
