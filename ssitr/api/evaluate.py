@@ -17,8 +17,6 @@ from ssitr.options import check_alpha
 from ssitr.results.tables.populations import name_value_populations
 from ssitr.results.tables.value import value_frame
 
-_FEWEST_DISTINCT = 20
-
 
 @takes_study
 def evaluate(
@@ -41,7 +39,8 @@ def evaluate(
         The column that holds each row's recommended arm; one arm for all; a function from a
         pandas frame to those arms; or a result that was fitted to other rows, or loaded.
     maximize : bool, optional
-        Whether a higher outcome is better; by default as in a fitted `rule`, or else True.
+        Whether a higher outcome is better; by default True, or as in a `rule` that was fitted
+        to the same outcome.
     alpha : float
         One less the coverage of the intervals.
     **options
@@ -60,10 +59,12 @@ def evaluate(
     (['rule', 'observed', 'all 0', 'all 1'], True)
     """
     alpha = check_alpha(alpha)
-    maximize = getattr(rule, "maximize", True) if maximize is None else maximize
-    study = read_study(evaluate, formula, data, maximize=maximize, **options)
+    direction = getattr(rule, "maximize", True) if maximize is None else maximize
+    study = read_study(evaluate, formula, data, maximize=direction, **options)
     design, models = study.prepare("effects")
     _refuse_own_rows(rule, design)
+    if maximize is None:
+        _check_direction(rule, design)
     labels, groups = read_labels(rule, design.arms)
     choice = read_choices(rule, design.blocks, labels)
     held_out = HeldOut.fixed(replace(study.scorer(design, models), groups=groups), choice)
@@ -89,12 +90,18 @@ def _population(design: Design, held_out: HeldOut) -> str | None:
     return f"the {counted(kept, 'row')} that could follow the rule"
 
 
+def _check_direction(rule: Any, design: Design) -> None:
+    """A fitted rule's direction says nothing of another outcome."""
+    if not getattr(rule, "maximize", True) and rule.outcome != design.outcome:
+        raise SsitrError(
+            f"The rule was fitted to lower {rule.outcome!r}, and is now valued by "
+            f"{design.outcome!r}. Say with `maximize` whether more of that is better."
+        )
+
+
 def _refuse_own_rows(rule: Any, design: Design) -> None:
-    """Compare the outcomes, in any order if they are varied enough to tell samples apart."""
-    fitted, given = getattr(rule, "fitted_outcomes", None), design.sample.outcome
-    if fitted is not None and len(np.unique(given)) >= _FEWEST_DISTINCT:
-        fitted, given = np.sort(fitted), np.sort(given)
-    if fitted is not None and len(fitted) == len(given) and np.allclose(fitted, given, 1e-9, 0):
+    fitted = getattr(rule, "fitted_rows", None)
+    if fitted is not None and fitted.same_as(design.labeled_rows):
         raise SsitrError(
             "This rule was fitted to these very rows, so its value would be too good. Use its own "
             "value(), which holds rows out, or evaluate it on other patients."

@@ -26,7 +26,12 @@ def point_score(
     """Read what is needed of the user's frames now, and leave the rest until it is asked for."""
     sample = design.sample
     readings = find_readings(design.spec, sample.rule[: sample.n_labeled], design.blocks)
-    names = {"outcome": design.outcome, "treatment": design.treatment, "arms": design.arms}
+    names: dict[str, Any] = {
+        "outcome": design.outcome,
+        "treatment": design.treatment,
+        "arms": design.arms,
+    }
+    names["fitted_rows"] = design.labeled_rows
     return Deferred(partial(_score, analysis, readings, budget, design.positivity, **names))
 
 
@@ -60,7 +65,6 @@ def _score(
         values=values,
         unrounded=float(analysis.values().value[0]),
         maximize=sample.sign > 0,
-        fitted_outcomes=sample.outcome,
     )
 
 

@@ -65,7 +65,7 @@ def rule_fields(
         "budget": share,
         "reports": _reports(design, RuleAnalysis(analysis, share), labels, groups),
         "survival": Deferred(partial(_survival, analysis)) if sample.censoring else None,
-        "fitted_outcomes": sample.outcome,
+        "fitted_rows": design.labeled_rows,
     }
 
 

@@ -10,6 +10,7 @@ from ssitr.design.frames.table import Rows
 from ssitr.design.matrix.spec import RuleSpec
 from ssitr.design.positivity import Positivity
 from ssitr.design.rows.account import RowAccount
+from ssitr.design.rows.identity import LabeledRows
 from ssitr.design.sample import Sample
 
 
@@ -75,6 +76,13 @@ class Design:
     def labeled_index(self) -> pd.Index:
         """The labeled rows' index in `data`."""
         return self.blocks[0].index
+
+    @property
+    def labeled_rows(self) -> LabeledRows:
+        """What tells the labeled rows from any others."""
+        treatment = [self.treatment] * (self.treatment in self.blocks[0].table.names)
+        variables = (*treatment, *self.model_spec.variables)
+        return LabeledRows(self.blocks[0], self.sample.outcome, variables).held()
 
     @property
     def adjust_columns(self) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ import numpy as np
 from ssitr.arrays import Floats, Ints
 from ssitr.evaluation.held_out import Chooser, HeldOut, hold_out
 from ssitr.rules.budget import Budget
+from ssitr.runtime.pool import on_cores
 from ssitr.scores.scorer import Scorer
 
 
@@ -16,8 +17,11 @@ def unrestricted(scorer: Scorer, reference: int, budget: float | None) -> HeldOu
     treats = np.arange(scores.n_arms) != reference
     limit = None if budget is None else Budget.of(budget, scores.target, scores.allowed, reference)
 
+    with on_cores(scorer.n_jobs):
+        predictors = [scorer.predictor(at, reference) for at in range(len(scorer.splits))]
+
     def rewards(split: int, rows: Ints) -> Floats:
-        return np.where(scores.allowed[rows], scorer.predicted(split, rows), -np.inf)
+        return np.where(scores.allowed[rows], predictors[split](rows), -np.inf)
 
     def price(split: int, rows: Ints) -> float:
         if limit is None or not len(rows := rows[limit.weights[rows] > 0]):

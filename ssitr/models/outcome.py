@@ -7,7 +7,7 @@ import numpy as np
 
 from ssitr.arrays import Bools, Floats
 from ssitr.design.sample import Sample
-from ssitr.models.builtin.links import candidate_links
+from ssitr.models.builtin.links import Link, candidate_links
 from ssitr.models.builtin.regression import Regression, regress
 from ssitr.models.dependence import design_effects
 from ssitr.models.features import Features, covariates
@@ -73,18 +73,21 @@ class BuiltIn:
     shrunk: ClassVar[bool] = True
 
     @classmethod
-    def fit(cls, sample: Sample, features: Features, propensity: Floats | None) -> "BuiltIn":
+    def fit(
+        cls, sample: Sample, features: Features, propensity: Floats | None, additive: bool = False
+    ) -> "BuiltIn":
         """Fit on the labeled rows, which are balanced by their `propensity` if it is given.
 
         A wild outcome is winsorised, far enough out to leave a long tail whole. The scores use
-        it as it is, so values stay unbiased.
+        it as it is, so values stay unbiased. An `additive` model has the identity link.
         """
         n, y = sample.n_labeled, sample.outcome.clip(*fences(sample.outcome, spans=3))
         received, weights = sample.arm[:n] == np.arange(sample.n_arms)[:, None], sample.weights[:n]
         if propensity is not None:
             weights = overlap_weights(received, propensity, weights)
         z, codes = features.standardise(covariates(sample, slice(n))), arm_codes(received, weights)
-        links, contrasts, inflation = candidate_links(y, sample.bounds), codes @ received, 1.0
+        links = [Link.standardising(y)] if additive else candidate_links(y, sample.bounds)
+        contrasts, inflation = codes @ received, 1.0
         if sample.cluster is not None:
             shared = z[~own_columns(z, sample.cluster[:n])]
             lines = np.vstack([shared, contrasts, shared * contrasts[-1:].sum(axis=0)])

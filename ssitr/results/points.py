@@ -12,6 +12,7 @@ from ssitr.design.frames.levels import Level
 from ssitr.design.frames.table import Table
 from ssitr.design.matrix.readings import Reading
 from ssitr.design.positivity import Positivity
+from ssitr.design.rows.identity import LabeledRows
 from ssitr.evaluation.value import Values
 from ssitr.results.base import arms_by_score
 from ssitr.results.render.summary import Section, Summary
@@ -19,6 +20,7 @@ from ssitr.results.storage import Savable
 from ssitr.results.summaries.value import value_section
 from ssitr.results.tables.populations import name_value_populations
 from ssitr.results.tables.value import value_frame
+from ssitr.results.verdict import LEVEL, Verdict
 from ssitr.rules.linear.ranges import range_of
 
 
@@ -89,13 +91,23 @@ class PointScore(Savable):
     unrounded: float
     positivity: Positivity | None
     maximize: bool
-    fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
+    fitted_rows: LabeledRows | None = field(default=None, metadata=PER_PATIENT)
 
     @property
     def table(self) -> pd.DataFrame:
         """The ``points`` of each ``level`` or range of each ``item``."""
         lines = [line for item in self.items for line in item.lines()]
-        return pd.DataFrame(lines, columns=["item", "level", "points"])
+        table = pd.DataFrame(lines, columns=["item", "level", "points"])
+        table.attrs["verdict"] = self.verdict.headline
+        return table
+
+    @property
+    def verdict(self) -> Verdict:
+        """What the score's own held-out values show of it."""
+        treats = self.share > 0 if self.items else not self.cutoff
+        only = f"{self.treatment} = {self.arms[int(treats)]}"
+        alike = not self.items or self.share in (0, 1)
+        return Verdict.of(value_frame(self.values, self.arms, LEVEL), only if alike else None)
 
     def total(self, new: Any) -> pd.Series:
         """Return each row's points; missing where it has a gap that the fit never saw."""
@@ -111,6 +123,7 @@ class PointScore(Savable):
     def value(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the table of `LinearRule.value`; each fold's rule was rounded afresh."""
         frame = value_frame(self.values, self.arms, alpha)
+        frame.attrs["verdict"] = self.verdict.headline
         return name_value_populations(frame, self.positivity, np.arange(2))
 
     def summary(self, alpha: float = 0.05) -> Summary:
@@ -129,7 +142,9 @@ class PointScore(Savable):
         if self.positivity:
             rule += f" {self.positivity.describe(self.arms)}"
         points = Section("Points", rule, self.table if self.items else None)
-        return Summary("Score in points", facts, [points, value_section(self.value(alpha), alpha)])
+        verdict = self.verdict.section(self.value(LEVEL), "points")
+        sections = [verdict, points, value_section(self.value(alpha), alpha)]
+        return Summary("Score in points", facts, sections)
 
     def __repr__(self) -> str:
         return f"<PointScore: {len(self.items)} items, treats at {self.cutoff} or more>"

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ssitr.arrays import PER_PATIENT, Floats, Ints
+from ssitr.arrays import PER_PATIENT, Ints
 from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.spec import RuleSpec
+from ssitr.design.rows.identity import LabeledRows
 from ssitr.errors import SsitrError
 from ssitr.evaluation.analyses.rule import RuleAnalysis
 from ssitr.evaluation.reports.contrasts import Estimates
@@ -27,6 +28,7 @@ from ssitr.results.tables.labels import label_plan
 from ssitr.results.tables.populations import name_value_populations
 from ssitr.results.tables.sensitivity import Sensitivity
 from ssitr.results.tables.value import RANDOM, value_frame
+from ssitr.results.verdict import LEVEL, Verdict, describe_averages
 from ssitr.scores.diagnostics import Checks
 from ssitr.scores.follow_up import SurvivalReport
 
@@ -62,7 +64,7 @@ class FittedRule(AnalysisResult, ABC):
     budget: float | None = None
     reports: Reports | None = None
     survival: Deferred[SurvivalReport] | None = None
-    fitted_outcomes: Floats | None = field(default=None, metadata=PER_PATIENT)
+    fitted_rows: LabeledRows | None = field(default=None, metadata=PER_PATIENT)
 
     @property
     @abstractmethod
@@ -73,6 +75,23 @@ class FittedRule(AnalysisResult, ABC):
     def overall_values(self) -> Values:
         """Return the arrays behind `value`."""
 
+    @property
+    def only_choice(self) -> int | None:
+        """The position in `choices` of what the rule gives to all, if it makes no distinction."""
+        return None
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the rule is better than any one arm, an unproven guess, or one arm for all."""
+        frame, only = value_frame(self.overall_values(), self.choices, LEVEL), self.only_choice
+        named = None if only is None else self._named(self.choices)[only] + self._exception
+        return Verdict.of(frame, named, self._shown())
+
+    @property
+    def identified(self) -> bool:
+        """Whether the data show that the rule does better than giving any one arm to all."""
+        return self.verdict.kind == "better"
+
     def value(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return the held-out value of the rule, of observed care and of each choice for all.
 
@@ -82,6 +101,7 @@ class FittedRule(AnalysisResult, ABC):
         Where some rows cannot get a choice, or were not followed up, ``population`` says so.
         """
         frame = value_frame(self.overall_values(), self.choices, alpha)
+        frame.attrs["verdict"] = self.verdict.headline
         return name_value_populations(frame, self.positivity, self._groups)
 
     def plan_labels(self, further: Any, alpha: float = 0.05) -> pd.DataFrame:
@@ -116,6 +136,19 @@ class FittedRule(AnalysisResult, ABC):
     def _exception(self) -> str:
         restricted = self.positivity is not None and bool(self.positivity.exclusions)
         return ", except where an arm is not available (see Rows)" * restricted
+
+    def _shown(self) -> bool | None:
+        """Return a verdict that was saved with the rule, where one was."""
+        return None
+
+    def _verdict_section(self, guess: str) -> Section:
+        frame = self.value(LEVEL)
+        if self.reports is None:
+            return self.verdict.section(frame, guess)
+        effects, (first, *others) = self.reports.effects, self._named(self.choices)
+        averages = describe_averages(effects.average(), others, first, 1 if self.maximize else -1)
+        p_value = effects.heterogeneity().pvalue if effects.covariates else None
+        return self.verdict.section(frame, guess, [averages], p_value)
 
     def _reports(self) -> Reports:
         if self.reports is None:

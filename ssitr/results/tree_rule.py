@@ -11,7 +11,6 @@ from ssitr.design.frames.levels import Level
 from ssitr.design.matrix.gaps import split_variable
 from ssitr.evaluation.analyses.tree import Stability, TreeValues
 from ssitr.evaluation.intervals import mean_interval
-from ssitr.evaluation.reports.evidence import VERDICT_LEVEL
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha
 from ssitr.results.base import allowed_choice, label_series
@@ -24,9 +23,7 @@ from ssitr.results.storage import Savable
 from ssitr.results.summaries import tree as words
 from ssitr.results.summaries.fusion import groups_section, stability_section
 from ssitr.results.summaries.value import value_section
-from ssitr.results.summaries.verdict import tree_doubt
 from ssitr.results.tables.diagnostics import Diagnostics
-from ssitr.results.tables.value import beats_every_arm
 
 
 class TreeStability(NamedTuple):
@@ -118,9 +115,9 @@ class TreeRule(FittedRule, Savable):
         return pd.DataFrame(self.by_depth, columns=["gain", "se"], copy=True).rename_axis("depth")
 
     @property
-    def identified(self) -> bool:
-        """Whether the data show that the tree does better than giving any one arm to all."""
-        return self.tree.n_leaves > 1 and beats_every_arm(self.value(VERDICT_LEVEL))
+    def only_choice(self) -> int | None:
+        """The action of a tree with no split."""
+        return None if self.tree.n_leaves > 1 else int(self.tree.tree.action[0])
 
     @property
     def _groups(self) -> Ints:
@@ -149,6 +146,7 @@ class TreeRule(FittedRule, Savable):
         values, nodes = self.values(), self.tree.nodes
         gain = values.leaf_gain, values.leaf_se, values.leaf_skew
         lower, upper = mean_interval(*gain, check_alpha(alpha), values.leaf_freedom)
+        nodes.attrs["verdict"] = self.verdict.headline
         return nodes.loc[nodes["is_leaf"], ["rule", "action", "n"]].assign(
             followed=self.followed,
             gain=values.leaf_gain,
@@ -180,8 +178,7 @@ class TreeRule(FittedRule, Savable):
         facts = self._outcome_facts() | {"Treatment": self.treatment, "Arms": str(len(self.arms))}
         facts |= self.account.facts() | self.description
         sections, rows = diagnostics.cautions(), [self.account.describe()]
-        if not self.identified:
-            sections.append(tree_doubt(self.value(VERDICT_LEVEL), self._named(self.labels)))
+        sections.append(self._verdict_section("recommendations"))
         if fusion or self.labels != self.arms:
             sections.append(self._groups_section())
         if stability and fusion:

@@ -62,6 +62,11 @@ class CrossFit:
         lacking = bool(np.isnan(sample.adjust[:, :1]).any())
         return cls(sample, models, seed, n_jobs, n_repeats, lacking)
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the outcome model is the built-in one."""
+        return self.models.outcome is None and self.given.means is None
+
     @cached_property
     def sample(self) -> Sample:
         """The `given` sample, with each row's chances of its arm and its label."""

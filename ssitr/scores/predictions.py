@@ -82,6 +82,12 @@ class Predictions:
             return np.ones(len(self.reward))
         return self.sample.comparable / (self.label_weights @ self.sample.comparable or 1.0)
 
+    @cached_property
+    def weight_variances(self) -> Floats:
+        """Each leading row's expected squared weight under each arm; 0 if it is not allowed."""
+        possible = self.propensity > 0
+        return np.asarray(self.compared[:, None] ** 2 / np.where(possible, self.propensity, np.inf))
+
     def scores(self, normalised: bool = False) -> Scores:
         """Return the AIPW scores (Robins, Rotnitzky and Zhao 1994).
 

@@ -14,6 +14,7 @@ from ssitr.runtime.lazy import cached_property
 from ssitr.runtime.parallel import run_tasks
 from ssitr.runtime.pool import on_cores
 from ssitr.scores.cross_fit import CrossFit, Fold
+from ssitr.scores.dr_learner import learn_effects
 from ssitr.scores.endpoints import recorded_outcomes
 from ssitr.scores.predictions import Predictions
 from ssitr.scores.resampling import independent_units
@@ -152,12 +153,10 @@ class Scorer:
         sample = self._sample
         return sample.sign * recorded_outcomes(sample) - sample.paid(sample.n_labeled)
 
-    @cached_property
+    @property
     def weight_variances(self) -> Floats:
         """Each labeled row's expected squared weight under each action; 0 if it is not allowed."""
-        found = self._predictions
-        squares = found.compared[:, None] ** 2 * (found.propensity > 0)
-        return np.asarray(squares / np.where(found.propensity > 0, found.propensity, 1))
+        return self._predictions.weight_variances
 
     @property
     def contrasts(self) -> Floats:
@@ -169,12 +168,25 @@ class Scorer:
         sample = self._sample
         return Features.of(sample, False).standardise(covariates(sample, slice(sample.n_leading)))
 
-    def predicted(self, split: int, rows: Ints) -> Floats:
-        """Return each action's reward for some rows, as imputed without one of the `splits`."""
-        predicted = self.cross_fit.predicted(split, rows)
-        if len(self.groups) == self.groups.max() + 1:
-            return predicted[:, np.argsort(self.groups)]
-        return self._sample.mixed(predicted, self.groups, rows)
+    def predictor(self, split: int, reference: int) -> Callable[[Ints], Floats]:
+        """Return what gives rows' rewards over the `reference`, without one of the `splits`.
+
+        It is the model of each patient's effect, fitted as the final one is.
+        """
+        sample, groups = self._sample, self.groups
+        if not self.cross_fit.is_built_in:
+            model = learn_effects(self.cross_fit.trainings[split][1].grouped(groups), reference)
+
+        def predict(rows: Ints) -> Floats:
+            if self.cross_fit.is_built_in:
+                rewards = sample.mixed(self.cross_fit.predicted(split, rows), groups, rows)
+            else:
+                effects = model(covariates(sample, rows), np.empty((len(rows), 0)))[0]
+                prices = sample.mixed(sample.prices[rows], groups, rows)
+                rewards = sample.sign * np.insert(effects, reference, 0, axis=0).T - prices
+            return np.asarray(rewards - rewards[:, [reference]])
+
+        return predict
 
     def predicted_in_sequence(self) -> tuple[Ints, Floats]:
         """Return each labeled row's fold, and its rewards as the earlier folds predict them."""

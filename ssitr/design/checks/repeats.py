@@ -28,7 +28,7 @@ def find_repeats(data: Sequence[Rows], pool: Rows, names: Sequence[str]) -> Ints
             candidates = candidates[_column(candidates, name).isin(_column(own, name)).to_numpy()]
     if len(candidates) < FEWEST_MATCHES:
         return np.empty(0, np.intp)
-    patterns = pd.factorize(np.concatenate([_hashes(own, names), _hashes(pool, names)]))[0]
+    patterns = pd.factorize(np.concatenate([row_hashes(own, names), row_hashes(pool, names)]))[0]
     sides = np.split(patterns, [len(own)])
     in_data, in_pool = (np.bincount(side, minlength=patterns.max() + 1) for side in sides)
     if not _split_too_evenly(in_data, in_pool):
@@ -57,7 +57,8 @@ def _column(rows: Rows, name: str) -> pd.Series:
     return pd.Series(values, copy=False)
 
 
-def _hashes(rows: Rows, names: Sequence[str]) -> Ints:
+def row_hashes(rows: Rows, names: Sequence[str]) -> Ints:
+    """Return a number for each row that depends on its values of these columns alone."""
     hashes = np.zeros(len(rows), np.uint64)
     for name in names:
         hashes = pd.util.hash_array(hashes) ^ pd.util.hash_array(_column(rows, name).to_numpy())

@@ -31,5 +31,6 @@ def survival(result: LinearRule | TreeRule, ax: "Axes | None" = None) -> "Axes":
         lines += ax.step(report.times, curve, where="post", color=color, linestyle=style)
     ax.set(xlim=(0, report.times[-1]), ylim=(0, 1.02))
     label(ax, f"Time, in {result.outcome}", "Chance of being free of the event")
-    legend(ax, lines, ["The rule", *(f"All: {choice}" for choice in choice_names(result))])
+    rule = f"The rule ({result.verdict.headline})"
+    legend(ax, lines, [rule, *(f"All: {choice}" for choice in choice_names(result))])
     return ax

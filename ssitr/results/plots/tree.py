@@ -4,7 +4,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ssitr.results.plots.canvas import COLORS, GREY, LITERAL, axes, choice_names, require, wrap
+from ssitr.results.plots.canvas import (
+    COLORS,
+    GREY,
+    LITERAL,
+    axes,
+    choice_names,
+    label,
+    require,
+    wrap,
+)
 from ssitr.results.policy_tree import PolicyTree
 from ssitr.results.tree_rule import TreeRule
 
@@ -28,7 +37,7 @@ def tree(result: TreeRule | PolicyTree, ax: "Axes | None" = None) -> "Axes":
     shape, depths = policy.tree, policy.tree.node_depths
     conditions, leaves = _conditions(policy), _leaf_texts(result)
     lines = max(text.count("\n") + 1 for text in [*conditions.values(), *leaves.values()])
-    ax = axes(ax, 1.9 * (policy.depth + _LEAF_ROOM), len(leaves) * (0.17 * lines + 0.35) + 0.3)
+    ax = axes(ax, 1.9 * (policy.depth + _LEAF_ROOM), len(leaves) * (0.17 * lines + 0.35) + 0.55)
     heights = np.zeros(len(depths))
     heights[shape.leaves] = range(len(leaves))
     ends = np.where(np.isin(range(len(depths)), shape.leaves), policy.depth, depths)
@@ -46,6 +55,8 @@ def tree(result: TreeRule | PolicyTree, ax: "Axes | None" = None) -> "Axes":
         _text(ax, text, policy.depth, heights[node], (4, 0), va="center", bbox=box)
     ax.set(xlim=(-0.03, policy.depth + _LEAF_ROOM), ylim=(len(leaves) - 0.5, -0.8))
     ax.set_axis_off()
+    if isinstance(result, TreeRule):
+        label(ax, title=result.verdict.headline)
     return ax
 
 

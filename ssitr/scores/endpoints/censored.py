@@ -5,12 +5,14 @@ survival model or the censoring model is right. At a tied time, events precede c
 """
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
-from ssitr.models.outcome import Outcome
+from ssitr.models.features import covariates
+from ssitr.models.outcome import BuiltIn, Outcome
 from ssitr.models.survival import FollowUp, Survival, cut_at_horizon
 from ssitr.scores.endpoints.numeric import Endpoint
 
@@ -43,5 +45,29 @@ class Censored(Endpoint):
         return replace(sample, outcome=numbers, censoring=None, bounds=bounds)
 
     def outcome_model(self, sample: Sample, propensity: Floats) -> Outcome | None:
-        """Return the survival model, which is free of the noise of the weights."""
-        return self.survival if self.follow_up.censors else None
+        """Return the survival model, corrected by the regression of its pseudo-residuals.
+
+        The survival model is free of the noise of the weights. The correction shrinks to nothing
+        where hazards are proportional, and otherwise takes up the misfit as the rows grow.
+        """
+        if not self.follow_up.censors:
+            return None
+        numeric, n = self(sample, fitted=True), sample.n_labeled
+        own = self.survival(covariates(sample, slice(n)))[np.arange(n), sample.arm[:n]]
+        residuals = replace(numeric, outcome=numeric.outcome - own, bounds=None)
+        correction = BuiltIn.fit(residuals, self.survival.features, propensity, additive=True)
+        return _CorrectedSurvival(self.survival, correction)
+
+
+@dataclass(frozen=True, eq=False)
+class _CorrectedSurvival:
+    survival: Survival
+    correction: BuiltIn
+    shrunk: ClassVar[bool] = True
+
+    @property
+    def leverage(self) -> Floats:
+        return np.maximum(self.survival.leverage, self.correction.leverage)
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.survival(x) + self.correction(x)
