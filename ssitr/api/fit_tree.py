@@ -42,8 +42,8 @@ def fit_tree(
 ) -> TreeRule:
     """Fit the decision tree on the covariates that best chooses among two or more treatments.
 
-    The tree maximises a doubly robust estimate of its value, shrunk toward the outcome model, and
-    keeps only the splits that gain enough. Arms that are clearly alike are fused first.
+    The tree maximises its value under the built-in model, or else a doubly robust estimate of it,
+    and keeps only the splits that gain enough. Arms that are clearly alike are fused first.
 
     Parameters
     ----------
@@ -51,8 +51,8 @@ def fit_tree(
         The most splits on a path; "cv" chooses from 0 to 3 by cross-validation, and always
         searches depth 3 by look-ahead.
     min_leaf : int, optional
-        The fewest labeled rows in a leaf. By default the largest of 20, 5 for each group, and
-        twice the square root of the number of labeled rows, but no more than half a `budget`.
+        The fewest labeled rows in a leaf. By default the larger of 20 and 5 for each group, but
+        no more than half a `budget`.
     search : {"exact", "lookahead"}
         The look-ahead search is quick at any depth, but not proven optimal beyond depth 2.
     fuse : bool, Fusion or mapping, optional
@@ -94,7 +94,7 @@ def fit_tree(
         )
     learner = TreeLearner(
         depth=levels or 0,
-        min_leaf=least or default_min_leaf(design.sample.n_labeled, len(groups.labels)),
+        min_leaf=least or default_min_leaf(len(groups.labels)),
         lookahead=lookahead,
         prune=flag(prune, "prune"),
         n_jobs=study.n_jobs,

@@ -120,11 +120,12 @@ def hold_out(scorer: Scorer, choosers: Sequence[Chooser], budgeted: bool = False
     """
     scores, repeats = scorer.held_out, scorer.splits[-1].repeat + 1
     labeled, policy = np.arange(scores.n_labeled), np.zeros(scores.imputed.shape)
-    votes, policies = np.zeros(scores.corrections.shape), {}
+    policies: dict[tuple[int, ...], Floats] = {}
+    choices = np.empty((len(choosers), len(labeled)), np.int16)
     with on_cores(scorer.n_jobs):
-        for split, (groups, chosen) in zip_longest(scorer.splits, choosers):
+        for own, split, (groups, chosen) in zip_longest(choices, scorer.splits, choosers):
             final = scorer.groups[np.unique(groups, return_index=True)[1]]
-            votes[labeled, final[chosen(labeled)]] += 1
+            own[:] = final[chosen(labeled)]
             if split is None:
                 continue
             if (key := tuple(groups)) not in policies:
@@ -138,7 +139,15 @@ def hold_out(scorer: Scorer, choosers: Sequence[Chooser], budgeted: bool = False
         ]
     policy /= repeats
     rule = replace(sum(parts[1:], parts[0]), unsupported=unsupported_weights(scores, policy))
-    corrections, votes = scores.corrections / scores.unit, votes / len(choosers)
-    corrections -= (votes * corrections).sum(axis=1, keepdims=True)
-    instability = (votes * corrections**2).sum(axis=1) if votes.mean(axis=0).max() < 1 else None
-    return HeldOut(scorer, scores, policy, rule, instability, budgeted)
+    return HeldOut(scorer, scores, policy, rule, _instability(scores, choices), budgeted)
+
+
+def _instability(scores: Scores, choices: Ints) -> Floats | None:
+    """Return `HeldOut.instability`, times the design effect of clusters that change together."""
+    if not np.ptp(choices):
+        return None
+    corrections = scores.corrections[np.arange(scores.n_labeled), choices] / scores.unit
+    corrections -= corrections.mean(axis=0)
+    terms = corrections * scores.label_weights
+    inflation = (scores.unit_totals(terms) ** 2).sum() / ((terms**2).sum() + 1e-300)
+    return np.asarray((corrections**2).mean(axis=0) * max(inflation, 1))

@@ -12,11 +12,8 @@ from ssitr.rules.tree.search import search_tree
 from ssitr.rules.tree.tree import Tree
 from ssitr.scores.scores import Scores, Training
 
-HALF_CORRECTED_ROWS = 20_000
-"""The labeled rows at which a tree takes half of the scores' correction to the built-in model."""
-
-LEAST_PENALTY, NOISE_PENALTY = 0.04, 1.5
-"""What a split must gain, in standard errors of an average effect, with no correction and all."""
+POSTERIOR_PENALTY, NOISE_PENALTY = 0.01, 1.5
+"""What a split must gain, in standard errors of an average effect: of a model, or of scores."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +55,7 @@ class TreeLearner:
         return TreeFit(tree, training.groups, substitutes)
 
     def _substitutes(self, scores: Scores) -> Ints:
-        return best_substitutes(scores.rewards(correction_share(scores)), scores.allowed)
+        return best_substitutes(scores.rewards(not scores.shrunk), scores.allowed)
 
     def _search(self, x: Floats, scores: Scores) -> Tree:
         search = partial(
@@ -82,34 +79,28 @@ class TreeLearner:
         return replace(best, optimal=False, gap=gap)
 
 
-def default_min_leaf(n_labeled: int, n_groups: int) -> int:
-    """Return the largest of 20 rows, 5 for each group, and twice the root of the sample size."""
-    return max(20, 5 * n_groups, round(2 * n_labeled**0.5))
-
-
-def correction_share(scores: Scores) -> float:
-    """Return the share of the scores' correction that a tree takes."""
-    return scores.n_labeled / (scores.n_labeled + HALF_CORRECTED_ROWS) if scores.shrunk else 1.0
+def default_min_leaf(n_groups: int) -> int:
+    """Return the larger of 20 rows, and 5 for each group."""
+    return max(20, 5 * n_groups)
 
 
 def penalised_rewards(scores: Scores) -> tuple[Floats, float]:
     """Return the rewards that the default tree is searched on, and the penalty of a split.
 
-    Posterior means need little penalty, and the AIPW correction joins them as the rows grow. Of
-    three or more arms, each is marked down by its standard error, so that a small arm does not
-    win by chance. A model that does not shrink has such an arm shrunk here. The penalty grows as
-    the root of the number of contrasts among which a split may choose.
+    Posterior means are taken as they are, so the tree is the best one under the model and needs
+    little penalty. Any other model's predictions take the whole AIPW correction. Of three or more
+    arms, each is marked down by its standard error, so that a small arm does not win by chance,
+    and a model that does not shrink has such an arm shrunk here. The penalty grows as the root of
+    the number of contrasts among which a split may choose.
     """
-    n = scores.n_labeled
-    correction = correction_share(scores)
     spread = scores.unit * np.sqrt(scores.label_weights @ scores.scaled_residuals**2)
     errors = spread * np.sqrt(scores.label_weights**2 @ scores.weights**2)
-    rewards = scores.rewards(correction)
+    rewards = scores.rewards(not scores.shrunk)
     if scores.n_arms > 2:
         if not scores.shrunk:
             sizes = np.count_nonzero(scores.weights, axis=0)
             pooled = (rewards @ sizes / sizes.sum())[:, None]
-            rewards = pooled + (rewards - pooled) * np.minimum(sizes / np.sqrt(n), 1)
+            rewards = pooled + (rewards - pooled) * np.minimum(sizes / np.sqrt(sizes.sum()), 1)
         rewards -= scores.shares[:, None] * (errors - errors.min())
     error = float(np.hypot.reduce(np.sort(errors)[:2]) * np.sqrt(scores.n_arms - 1))
-    return rewards, error * (LEAST_PENALTY + NOISE_PENALTY * correction)
+    return rewards, error * (POSTERIOR_PENALTY if scores.shrunk else NOISE_PENALTY)
