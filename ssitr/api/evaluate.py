@@ -59,11 +59,11 @@ def evaluate(
     (['rule', 'observed', 'all 0', 'all 1'], True)
     """
     alpha = check_alpha(alpha)
-    direction = getattr(rule, "maximize", True) if maximize is None else maximize
-    study = read_study(evaluate, formula, data, maximize=direction, **options)
+    inherits = maximize is None and not getattr(rule, "maximize", True)
+    study = read_study(evaluate, formula, data, maximize=False if inherits else maximize, **options)
     design, models = study.prepare("effects")
     _refuse_own_rows(rule, design)
-    if maximize is None:
+    if inherits:
         _check_direction(rule, design)
     labels, groups = read_labels(rule, design.arms)
     choice = read_choices(rule, design.blocks, labels)
@@ -92,7 +92,7 @@ def _population(design: Design, held_out: HeldOut) -> str | None:
 
 def _check_direction(rule: Any, design: Design) -> None:
     """A fitted rule's direction says nothing of another outcome."""
-    if not getattr(rule, "maximize", True) and rule.outcome != design.outcome:
+    if rule.outcome != design.outcome:
         raise SsitrError(
             f"The rule was fitted to lower {rule.outcome!r}, and is now valued by "
             f"{design.outcome!r}. Say with `maximize` whether more of that is better."

@@ -124,10 +124,8 @@ def _reports(
 
 def _greatest_effect(sample: Sample) -> float:
     """Return the range of a censored or a binary outcome, widened by that of the prices."""
-    if sample.censoring:
-        span = sample.censoring.horizon if sample.censoring.estimand == "rmst" else 1.0
-    else:
-        span = 1.0 if np.isin(sample.outcome, (0, 1)).all() else np.inf
+    binary = 1.0 if np.isin(sample.outcome, (0, 1)).all() else np.inf
+    span = sample.censoring.span if sample.censoring else binary
     return float(span + np.ptp(sample.prices))
 
 
@@ -165,7 +163,4 @@ def describe_models(scorer: Scorer) -> dict[str, str]:
 
 def describe_estimand(sample: Sample) -> str:
     """Say what is measured of a censored outcome, and nothing of any other."""
-    if (censoring := sample.censoring) is None:
-        return ""
-    name = "mean survival time up to" if censoring.estimand == "rmst" else "chance of passing"
-    return f"{name} {censoring.horizon:g}"
+    return sample.censoring.describe() if sample.censoring else ""

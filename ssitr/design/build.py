@@ -66,7 +66,6 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
     >>> design.spec.columns, design.arms, design.account.unlabeled
     (('Intercept', 'log(x)'), (0, 1), 1)
     """
-    sign = 1.0 if flag(inputs.maximize, "maximize") else -1.0
     conditions = parse_conditions(inputs.available)
     roles, selection = _select(inputs, balance, conditions)
     blocks, notes, linear = selection.blocks, list(selection.account.notes), kind == "linear"
@@ -75,7 +74,9 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
     outcome = read_outcome(roles.outcome, blocks[0])
     arms, codes = read_arms(roles.treatment, blocks, inputs.treated, two_only=linear)
     notes += lost_arms(roles.treatment.expression, table, arms) if selection.account.dropped else []
-    censoring = read_censoring(roles, blocks[0], inputs.horizon, inputs.estimand)
+    censoring = read_censoring(roles, blocks[0], inputs.horizon, inputs.estimand, inputs.cause)
+    higher = not (censoring and censoring.lower_is_better)
+    sign = 1.0 if flag(higher if inputs.maximize is None else inputs.maximize, "maximize") else -1.0
     if censoring is not None:
         check_follow_up(roles.response, outcome, censoring, codes[: len(outcome)], arms)
     rule, _, term_of = rule_columns(roles.rule, blocks, linear, notes)

@@ -28,16 +28,20 @@ class Inputs:
         mean outcomes, which must be out of fold. The default needs no tuning.
     treated : optional
         Which of two arms counts as treatment; by default, the second in order.
-    maximize : bool
-        False where a lower outcome is better.
+    maximize : bool, optional
+        False where a lower outcome is better. That is the default only for a risk or time lost.
     weights, cluster : str, optional
         The columns of sampling weights and of clusters.
     cost : float, str or mapping, optional
         The price of treatment, or of each arm, in the outcome's units: a number or a column.
     horizon : float, optional
         The time up to which a ``Surv(time, event)`` outcome is measured, which requires it.
-    estimand : {"rmst", "survival"}
-        Of such an outcome, the restricted mean survival time or the chance of passing `horizon`.
+    estimand : {"rmst", "survival", "risk", "time_lost"}, optional
+        Of such an outcome: the restricted mean survival time, the chance of passing `horizon`, the
+        risk of the event by then, or the mean time lost to it. By default the first, or with a
+        `cause` the risk.
+    cause : optional
+        The status of the event of interest, where 0 is censoring and other codes compete with it.
     missing : {"keep", "drop"}
         Whether a row that lacks a covariate or a confounder stays.
     surrogates : str or list of str, optional
@@ -45,6 +49,14 @@ class Inputs:
     available : mapping, optional
         For each arm that not everyone could get, the condition under which they could, as in
         ``{"C": "age < 75"}``. Ranges in which the data show that an arm was never given are added.
+    population : {"all", "treated", "control", "overlap", "unlabeled"}
+        Whom the rule, values and effects are for: all rows; those on any arm but the first; those
+        on the first; rows weighted by their overlap in propensity; or those with no outcome.
+    harm : str, optional
+        A second outcome, of which less is better.
+    received : str, optional
+        Where the formula's arm was only assigned, the arm that was received. Average effects are
+        then those among compliers.
     """
 
     formula: str
@@ -55,12 +67,16 @@ class Inputs:
     propensity: Any = None
     outcome_model: Any = None
     treated: Any = None
-    maximize: bool = True
+    maximize: bool | None = None
     weights: str | None = None
     cluster: str | None = None
     cost: Any = None
     horizon: float | None = None
-    estimand: Literal["rmst", "survival"] = "rmst"
+    estimand: Literal["rmst", "survival", "risk", "time_lost"] | None = None
+    cause: Any = None
     missing: Literal["keep", "drop"] = "keep"
     surrogates: str | Sequence[str] | None = None
     available: Mapping[Any, str] | None = None
+    population: Literal["all", "treated", "control", "overlap", "unlabeled"] = "all"
+    harm: str | None = None
+    received: str | None = None

@@ -5,45 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints, membership, take_rows
+from ssitr.design.censoring import Censoring
 from ssitr.runtime.lazy import cached_property
-
-MOST_SURVIVING, MOST_UNKNOWN = 0.1, 0.01
-"""The share that may outlive their follow-up, and of the estimand's range that this leaves open."""
 
 _LEADING = ("propensity", "chance", "surcharge", "strata", "comparable")
 _BY_ROW = (
     *_LEADING, "rule", "adjust", "outcome", "arm", "weights", "cluster", "row_prices",
     "surrogates", "means", "available", "population", "unrepresented",
 )  # fmt: skip
-
-
-@dataclass(frozen=True, eq=False)
-class Censoring:
-    """What makes an outcome a right-censored time.
-
-    Attributes
-    ----------
-    event : ndarray of shape (labeled,)
-        Whether each time ended in the event, and not in censoring.
-    horizon : float
-        The time up to which survival is measured.
-    estimand : {"rmst", "survival"}
-        The restricted mean survival time, or the chance of passing the horizon.
-    """
-
-    event: Bools
-    horizon: float
-    estimand: str
-
-    def ends_early(self, times: Floats, rows: Bools) -> bool:
-        """Say whether some rows' follow-up ends before the horizon, with many still surviving."""
-        times, event = times[rows], self.event[rows]
-        if (unseen := 1 - times.max(initial=0) / self.horizon) <= 0:
-            return False
-        in_order = event[np.lexsort((~event, times))]
-        surviving = np.prod(1 - in_order / np.arange(len(times), 0, -1))  # By Kaplan-Meier.
-        unknown = surviving * (unseen if self.estimand == "rmst" else 1)
-        return bool(surviving > MOST_SURVIVING or unknown > MOST_UNKNOWN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -242,8 +211,6 @@ class Sample:
 
     def take(self, rows: Ints) -> "Sample":
         """Return the sample of these rows, whose positions must not decrease."""
-        censoring = self.censoring and replace(
-            self.censoring, event=take_rows(self.censoring.event, rows)
-        )
+        censoring = self.censoring and self.censoring.take(rows)
         arrays = {name: take_rows(getattr(self, name), rows) for name in _BY_ROW}
         return replace(self, censoring=censoring, **arrays)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
+from ssitr.design.censoring import Censoring
 from ssitr.design.formula.expressions import Call, variables
 from ssitr.design.formula.roles import Roles, Variable
 from ssitr.design.frames.levels import Level, plain
 from ssitr.design.frames.table import Rows
 from ssitr.design.matrix.factors import learn_factor, out_of_range, undefined_error
-from ssitr.design.sample import Censoring
 from ssitr.errors import SsitrError, counted, listing
 from ssitr.options import is_number, one_of
 
@@ -27,9 +27,11 @@ def read_outcome(outcome: Variable, labeled: Rows) -> Floats:
     return values
 
 
-def read_censoring(roles: Roles, labeled: Rows, horizon: Any, estimand: Any) -> Censoring | None:
+def read_censoring(
+    roles: Roles, labeled: Rows, horizon: Any, estimand: Any, cause: Any
+) -> Censoring | None:
     """Return the events of a ``Surv`` outcome with what is to be estimated, or else None."""
-    estimand = one_of(estimand, "estimand", ("rmst", "survival"))
+    estimand = one_of(estimand or "rmst", "estimand", ("rmst", "survival"))
     if roles.event is None:
         if horizon is not None or estimand != "rmst":
             raise SsitrError(
