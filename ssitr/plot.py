@@ -7,6 +7,7 @@ from ssitr.results.plots.effects import effect_groups, qini, sensitivity, subgro
 from ssitr.results.plots.estimates import coefficients, effect, value
 from ssitr.results.plots.fusion import fusion_path, fusion_stability
 from ssitr.results.plots.survival import survival
+from ssitr.results.plots.tradeoff import tradeoff
 from ssitr.results.plots.tree import tree
 from ssitr.results.plots.weighting import balance, overlap
 
@@ -23,6 +24,7 @@ __all__ = [
     "subgroups",
     "survival",
     "toc",
+    "tradeoff",
     "tree",
     "value",
 ]

@@ -14,6 +14,8 @@ PARTS = (
     "coverage",
     "layouts",
     "chance",
+    "estimands",
+    "protocols",
     "ablation",
     "faults",
     "own",

@@ -8,7 +8,7 @@ import numpy as np
 from ssitr.api.grouping import Groups
 from ssitr.design.design import Design
 from ssitr.errors import SsitrError
-from ssitr.options import budget_share, whole_number
+from ssitr.options import budget_share, is_number, whole_number
 from ssitr.results.groups import group_labels
 from ssitr.rules.budget import Budget
 from ssitr.rules.linear.learn import LinearFit
@@ -25,7 +25,21 @@ def read_budget(budget: Any, design: Design) -> Budget | None:
             "A rule meets a `budget` through its intercept, and the formula has none. Remove its "
             "`0 +` or `- 1`."
         )
-    return Budget.of(share, design.sample.weights, design.sample.allowed)
+    return Budget.of(share, design.sample.weights * design.sample.members, design.sample.allowed)
+
+
+def read_max_harm(max_harm: Any, design: Design) -> float | None:
+    """Return the most that mean harm may rise above that of the first arm for all."""
+    if max_harm is None:
+        return None
+    if design.harm is None:
+        raise SsitrError("`max_harm` limits a second outcome. Name its column as `harm`.")
+    if not is_number(max_harm) or not 0 <= max_harm < np.inf:
+        raise SsitrError(
+            f"`max_harm` is {max_harm!r}. Give the most that the mean of {design.harm!r} may rise "
+            "above that of the first arm for all, as a number that is 0 or more."
+        )
+    return float(max_harm)
 
 
 def read_max_terms(max_terms: Any, design: Design) -> TermLimit | None:
@@ -56,8 +70,8 @@ def budget_groups(groups: Groups, design: Design) -> Groups:
         return groups
     if groups.fusion is None:
         raise SsitrError(
-            f"`fuse` groups the arm {design.arms[0]!r} with others, but a `budget` counts every "
-            "arm except that one as treatment. Give it a group of its own."
+            f"`fuse` groups the arm {design.arms[0]!r} with others, but a `budget` or a limit "
+            "on harm sets that arm apart. Give it a group of its own."
         )
     codes = reference_apart(groups.codes)
     return replace(groups, codes=codes, labels=group_labels(design.arms, codes))

@@ -14,7 +14,7 @@ from ssitr.errors import SsitrError, SsitrWarning, counted
 from ssitr.evaluation.held_out import HeldOut
 from ssitr.evaluation.value import estimate_values
 from ssitr.options import check_alpha
-from ssitr.results.tables.populations import name_value_populations
+from ssitr.results.tables.populations import Population
 from ssitr.results.tables.value import value_frame
 
 
@@ -48,7 +48,8 @@ def evaluate(
     Returns
     -------
     DataFrame
-        As from a fit's ``value()``: the rule, observed care, and each arm or group for all.
+        As from a fit's ``value()``: the rule, observed care, and each arm or group for all. Any
+        harm, and any competing causes, have the same columns again under their name.
 
     Examples
     --------
@@ -62,6 +63,8 @@ def evaluate(
     inherits = maximize is None and not getattr(rule, "maximize", True)
     study = read_study(evaluate, formula, data, maximize=False if inherits else maximize, **options)
     design, models = study.prepare("effects")
+    if design.sample.uptake is not None:
+        raise SsitrError("evaluate() values the offer of treatment. Give `received` to effects().")
     _refuse_own_rows(rule, design)
     if inherits:
         _check_direction(rule, design)
@@ -69,13 +72,18 @@ def evaluate(
     choice = read_choices(rule, design.blocks, labels)
     held_out = HeldOut.fixed(replace(study.scorer(design, models), groups=groups), choice)
     frame = value_frame(estimate_values(held_out), labels, alpha)
-    population = _population(design, held_out)
-    return name_value_populations(frame, design.positivity, groups, population)
+    for name in design.sample.second_outcomes:
+        second = value_frame(estimate_values(held_out.of_outcome(name)), labels, alpha)
+        frame = frame.join(second.add_prefix(f"{name.replace(' ', '_')}_"))
+    population = Population(design.sample.aim, design.positivity)
+    return population.of_values(frame, groups, _followers(design, held_out))
 
 
-def _population(design: Design, held_out: HeldOut) -> str | None:
+def _followers(design: Design, held_out: HeldOut) -> str | None:
     """Name the population, where the rule gives some rows an arm that they could not get."""
-    kept, whole = (int(np.count_nonzero(each.target)) for each in (held_out.scores, design.sample))
+    kept, whole = (
+        int(np.count_nonzero(each.target)) for each in (held_out.scores, held_out.scorer)
+    )
     if design.positivity is None or kept == whole:
         return None
     reason = design.positivity.describe(design.arms, advise=False)

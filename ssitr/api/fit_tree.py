@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ssitr.api.constraints import budget_groups, read_budget
+from ssitr.api.constraints import budget_groups, read_budget, read_max_harm
 from ssitr.api.grouping import Groups, read_groups
 from ssitr.api.reports import describe_models, rule_fields
 from ssitr.api.study import read_study, takes_study
@@ -38,6 +38,7 @@ def fit_tree(
     fuse: Any = None,
     prune: bool = True,
     budget: float | None = None,
+    max_harm: float | None = None,
     **options: Any,
 ) -> TreeRule:
     """Fit the decision tree on the covariates that best chooses among two or more treatments.
@@ -57,13 +58,15 @@ def fit_tree(
         The look-ahead search is quick at any depth, but not proven optimal beyond depth 2.
     fuse : bool, Fusion or mapping, optional
         Whether to fuse; by default, only where the evidence for the groups is decisive, since
-        fusing arms that differ loses value. A result of `fuse` gives its groups, and a mapping
-        from arms to labels gives groups that were fixed in advance.
+        fusing arms that differ loses value, and never beside a `harm`. A result of `fuse` gives
+        its groups, and a mapping from arms to labels gives groups that were fixed in advance.
     prune : bool
         By default a split must be earned. False gives the best tree on the raw AIPW scores.
     budget : float, optional
         The greatest share of all rows that may get any arm but the first, which is never fused.
         Write ``C(arm, ref="none")`` to put the untreated arm first.
+    max_harm : float, optional
+        The most that the mean of `harm` may rise above that of the first arm for all.
     **options
 
     Examples
@@ -83,9 +86,11 @@ def fit_tree(
     least = None if min_leaf is None else whole_number(min_leaf, "min_leaf", 1, 10**12)
     study = read_study(fit_tree, formula, data, **options)
     design, models = study.prepare("tree")
-    groups = read_groups(fuse, design, study.seed, study.n_jobs)
-    limit = read_budget(budget, design)
-    groups = groups if limit is None else budget_groups(groups, design)
+    groups = read_groups(
+        False if fuse is None and design.harm else fuse, design, study.seed, study.n_jobs
+    )
+    limit, most = read_budget(budget, design), read_max_harm(max_harm, design)
+    groups = groups if limit is None and most is None else budget_groups(groups, design)
     if groups.problem is None:
         scorer = study.scorer(design, models, groups.codes)
     else:
@@ -101,7 +106,8 @@ def fit_tree(
     )
     if limit is not None:
         learner = BudgetedTreeLearner.of(learner, limit, design.sample.n_labeled, bool(least))
-    analysis = TreeAnalysis(scorer, np.asarray(design.splits), learner, limit is not None)
+    scorer = replace(scorer, weighs_harm=most is not None)
+    analysis = TreeAnalysis(scorer, np.asarray(design.splits), learner, limit is not None, most)
     return _wrap(design, groups, *(choose_depth(analysis) if levels is None else (analysis, None)))
 
 

@@ -62,8 +62,8 @@ def fuse(
     ('1 / 2 / 3 / 4', '5 / 6 / 7 / 8', '9 / 10 / 11 / 12', '13 / 14 / 15 / 16')
     """
     study = read_study(fuse, formula, data, **options)
-    for name in ("propensity", "outcome_model", "n_repeats"):
-        if options.get(name) is not None:
+    for name in ("propensity", "outcome_model", "n_repeats", "population", "harm", "received"):
+        if not isinstance(options.get(name), str | None) or options.get(name) not in (None, "all"):
             raise SsitrError(
                 f"fuse() does not use `{name}`: it weights each arm by calibration, and fits its "
                 "own working model. Give that option to fit_tree."

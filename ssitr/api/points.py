@@ -11,6 +11,7 @@ from ssitr.arrays import Floats, Ints
 from ssitr.design.design import Design
 from ssitr.design.matrix.readings import FittedReading, Reading, find_readings
 from ssitr.design.positivity import Positivity
+from ssitr.errors import SsitrError
 from ssitr.evaluation.analyses.linear import LinearAnalysis
 from ssitr.evaluation.analyses.points import round_rule
 from ssitr.results.deferred import Deferred
@@ -31,7 +32,7 @@ def point_score(
         "treatment": design.treatment,
         "arms": design.arms,
     }
-    names["fitted_rows"] = design.labeled_rows
+    names |= {"fitted_rows": design.labeled_rows, "population": sample.aim}
     return Deferred(partial(_score, analysis, readings, budget, design.positivity, **names))
 
 
@@ -42,6 +43,8 @@ def _score(
     positivity: Positivity | None,
     **names: Any,
 ) -> PointScore:
+    if getattr(analysis, "max_harm", None) is not None:
+        raise SsitrError("Rounding to points would not keep to `max_harm`. Use a tree under it.")
     sample, items = analysis.scorer.cross_fit.given, []
     ranges = np.empty((sample.n_rows, len(readings)), np.int16, order="F")
     for at, each in enumerate(readings):

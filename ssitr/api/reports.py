@@ -38,7 +38,13 @@ def shared_fields(design: Design, advised: Positivity | None = None) -> dict[str
     if positivity:
         note = positivity.note(design.arms, advise=bool(advised))
         account = replace(account, notes=(*account.notes, note))
-    own = {"maximize": design.sample.sign > 0, "account": account, "positivity": positivity}
+    own = {
+        "maximize": design.sample.sign > 0,
+        "account": account,
+        "positivity": positivity,
+        "population": design.sample.aim,
+        "harm": design.harm,
+    }
     return {name: getattr(design, name) for name in names} | own
 
 
@@ -55,6 +61,9 @@ def rule_fields(
     if share is not None:
         free = f"{design.treatment} = {design.arms[0]}"
         facts = facts | {"Budget": f"at most {100 * share:g}% get other than {free}"}
+    if (most := getattr(analysis, "max_harm", None)) is not None:
+        facts = facts | {"Limit on harm": f"mean {design.harm} rises by at most {most:g}"}
+    rule = RuleAnalysis(analysis, share)
     advised = design.positivity and design.positivity.substituting(
         analysis.final.substitutes, groups
     )
@@ -63,8 +72,13 @@ def rule_fields(
         "spec": design.spec,
         "checks": Deferred(partial(run_checks, analysis.scorer)),
         "budget": share,
-        "reports": _reports(design, RuleAnalysis(analysis, share), labels, groups),
+        "reports": _reports(design, rule, labels, groups),
         "survival": Deferred(partial(_survival, analysis)) if sample.censoring else None,
+        "max_harm": most,
+        "second_values": {
+            name: Deferred(partial(rule.values, name)) for name in sample.second_outcomes
+        },
+        "by_price": Deferred(rule.tradeoff) if design.harm else None,
         "fitted_rows": design.labeled_rows,
     }
 
@@ -98,6 +112,15 @@ def effects_of(
         confounding=Deferred(analysis.confounding),
         checks=Deferred(partial(run_checks, scorer)),
         greatest=_greatest_effect(sample),
+        ratios=None if sample.prices.any() else Deferred(analysis.ratios),
+        compliers=None
+        if sample.uptake is None
+        else Deferred(partial(analysis.ratios, "compliers")),
+        counts=Deferred(analysis.events) if sample.censoring or _is_binary(sample) else None,
+        is_chance=scorer.is_risk and _greatest_effect(sample) == 1,
+        second_values={
+            name: Deferred(partial(analysis.values, None, name)) for name in sample.second_outcomes
+        },
         analysis=analysis,
         baseline=Baseline.of(design),
     )
@@ -122,10 +145,13 @@ def _reports(
     )
 
 
+def _is_binary(sample: Sample) -> bool:
+    return bool(np.isin(sample.outcome, (0, 1)).all())
+
+
 def _greatest_effect(sample: Sample) -> float:
     """Return the range of a censored or a binary outcome, widened by that of the prices."""
-    binary = 1.0 if np.isin(sample.outcome, (0, 1)).all() else np.inf
-    span = sample.censoring.span if sample.censoring else binary
+    span = sample.censoring.span if sample.censoring else 1.0 if _is_binary(sample) else np.inf
     return float(span + np.ptp(sample.prices))
 
 
@@ -140,15 +166,13 @@ def _if_savable(confounders: RuleSpec) -> RuleSpec | None:
 
 def describe_models(scorer: Scorer) -> dict[str, str]:
     """Return the facts on models and sampling that every summary gives, where they apply."""
-    sample, models, repeats = (
-        scorer.cross_fit.given,
-        scorer.cross_fit.models,
-        scorer.cross_fit.n_repeats,
-    )
+    sample, models = scorer.cross_fit.given, scorer.cross_fit.models
+    repeats = scorer.cross_fit.n_repeats
     fitted = "built in" if models.propensity is None else type(models.propensity).__name__
     learner = type(models.outcome).__name__ if models.learns_outcome else models.outcome
     facts = {
         "Estimand": describe_estimand(sample),
+        "Population": sample.aim * (sample.aim != "all"),
         "Propensity": fitted if sample.propensity is None else "known",
         "Outcome model": "given" if sample.means is not None else learner or "built in",
         "Cross-fitting": counted(repeats, "repeat") * (repeats > 1),

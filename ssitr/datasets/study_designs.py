@@ -89,13 +89,18 @@ class StudyDesign(RandomDesign):
     @property
     def allowed(self) -> pd.DataFrame:
         """Whether each row of `population` could get each arm."""
-        return pd.DataFrame(self._population_layout.chances > 0)
+        return pd.DataFrame(self.chances > 0)
+
+    @property
+    def chances(self) -> Floats:
+        """The propensities of each row of `population`: (rows, arms)."""
+        return self._population_layout.chances
 
     def values(
         self, rule: Callable[[pd.DataFrame], ArrayLike], among: Bools | slice = slice(None)
     ) -> pd.Series:
         """Return the true values `among` some rows; an arm goes to those who are allowed it."""
-        chances, means = self._population_layout.chances[among], self.means[among]
+        chances, means = self.chances[among], self.means[among]
         earned = means[np.arange(len(means)), np.asarray(rule(self.population), int)[among]]
         arms = np.where(chances > 0, means, earned[:, None]).mean(axis=0)
         found = {"rule": earned.mean(), "observed": (chances * means).sum(axis=1).mean()}

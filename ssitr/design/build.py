@@ -7,14 +7,15 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ssitr.arrays import Bools, Floats, take_rows
+from ssitr.arrays import Bools, Floats, Ints, take_rows
 from ssitr.design.checks.assignment import check_propensity, check_unaffected
 from ssitr.design.checks.confounded_gaps import find_comparable
 from ssitr.design.checks.outliers import describe_outliers
 from ssitr.design.checks.positivity import find_positivity
 from ssitr.design.checks.separation import check_separation
-from ssitr.design.checks.support import check_support
+from ssitr.design.checks.support import check_support, describe_reach
 from ssitr.design.design import Design
+from ssitr.design.formula.expressions import variables
 from ssitr.design.formula.roles import Roles, Variable, parse_roles
 from ssitr.design.frames.levels import Level
 from ssitr.design.frames.table import Rows, Table
@@ -36,6 +37,7 @@ from ssitr.design.rows.options import (
 )
 from ssitr.design.rows.outcomes import check_follow_up, read_censoring, read_outcome
 from ssitr.design.rows.sampling import read_clusters, read_weights
+from ssitr.design.rows.secondary import parse_secondary, read_harm, read_uptake
 from ssitr.design.rows.selection import SelectedRows, select_rows
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
@@ -44,6 +46,7 @@ from ssitr.numerics.weights import among
 from ssitr.options import flag, one_of
 
 Kind: TypeAlias = Literal["linear", "effects", "fusion", "tree"]
+POPULATIONS = ("all", "treated", "control", "overlap", "unlabeled")
 
 
 def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> Design:
@@ -67,12 +70,14 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
     (('Intercept', 'log(x)'), (0, 1), 1)
     """
     conditions = parse_conditions(inputs.available)
-    roles, selection = _select(inputs, balance, conditions)
+    second, aim = parse_secondary(inputs), one_of(inputs.population, "population", POPULATIONS)
+    later = [name for each in second.values() for name in variables(each.expression)]
+    roles, selection = _select(inputs, balance, conditions, later)
     blocks, notes, linear = selection.blocks, list(selection.account.notes), kind == "linear"
     table, calibrates = blocks[0].table, kind in ("fusion", "tree")
 
     outcome = read_outcome(roles.outcome, blocks[0])
-    arms, codes = read_arms(roles.treatment, blocks, inputs.treated, two_only=linear)
+    arms, codes = _read_arms(roles, blocks, inputs.treated, linear, aim)
     notes += lost_arms(roles.treatment.expression, table, arms) if selection.account.dropped else []
     censoring = read_censoring(roles, blocks[0], inputs.horizon, inputs.estimand, inputs.cause)
     higher = not (censoring and censoring.lower_is_better)
@@ -80,8 +85,8 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
     if censoring is not None:
         check_follow_up(roles.response, outcome, censoring, codes[: len(outcome)], arms)
     rule, _, term_of = rule_columns(roles.rule, blocks, linear, notes)
-    variables = split_coding(roles.rule, rule.factors[: len(roles.rule.expressions)])
-    spec = variables if kind == "tree" else rule
+    searched = split_coding(roles.rule, rule.factors[: len(roles.rule.expressions)])
+    spec = searched if kind == "tree" else rule
     notes += describe_filling(spec)
     confounders, adjusted = confounder_columns(roles.adjust, rule, blocks, notes)
     width = len(rule.products) + len(confounders.products)
@@ -109,14 +114,18 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
         surrogates=_surrogates(roles, selection.leading),
         means=read_means(inputs.outcome_model, arms, blocks),
         available=allowed,
+        aim=aim,
+        harm=read_harm(second.get("harm"), roles, blocks[0]),
+        uptake=read_uptake(second.get("received"), roles, blocks[0], arms),
         indicators=rule.joined(confounders).gap_columns,
     )
     check_support(roles, blocks)
+    notes += describe_reach(roles, blocks) if aim == "unlabeled" else []
     check_separation([*rule.factors, *confounders.factors], blocks[0], sample, inputs.cluster)
-    searched = RuleSpec((), ())
+    optional = RuleSpec((), ())
     if roles.adjust.products and not np.isnan(adjusted[:, :1]).any():
-        searched = split_coding(roles.adjust, confounders.factors[: len(roles.adjust.expressions)])
-    if positivity := find_positivity(stated, variables, searched, blocks, sample):
+        optional = split_coding(roles.adjust, confounders.factors[: len(roles.adjust.expressions)])
+    if positivity := find_positivity(stated, searched, optional, blocks, sample):
         sample = _restricted(sample, positivity, blocks)
     assigned = _with_every_propensity(sample, inputs.propensity, arms, blocks)
     check_propensity(assigned, arms, rule.columns)
@@ -138,10 +147,15 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
         outcome=roles.response,
         treatment=roles.treatment.name,
         adjust_spec=confounders,
-        after_treatment=roles.after_treatment,
+        after_treatment=(
+            *roles.after_treatment,
+            *(name for name in later if name not in rule.variables),
+        ),
+        harm=second["harm"].name if "harm" in second else None,
         cost_columns=cost_columns(inputs.cost, arms),
         account=replace(selection.account, notes=tuple(notes)),
         blocks=blocks,
+        terms=tuple(map(":".join, roles.rule.products)),
         term_of=term_of,
         positivity=positivity,
         splits=splits,
@@ -151,7 +165,7 @@ def build_design(inputs: Inputs, kind: Kind = "linear", balance: Any = None) -> 
 
 
 def _select(
-    inputs: Inputs, balance: Any, conditions: dict[Any, Variable]
+    inputs: Inputs, balance: Any, conditions: dict[Any, Variable], later: list[str]
 ) -> tuple[Roles, SelectedRows]:
     """Return the roles of the columns, and the rows that can be used."""
     weights, cluster = inputs.weights, inputs.cluster
@@ -162,9 +176,26 @@ def _select(
         raise SsitrError("`data` has no rows. Check the file or the filter that it came from.")
     pool = None if inputs.unlabeled is None else Table(inputs.unlabeled, "unlabeled") or None
     reserved = named_columns(inputs.propensity, inputs.cost, inputs.outcome_model, weights, cluster)
-    roles = parse_roles(inputs.formula, table, reserved, inputs.adjust, balance, inputs.surrogates)
+    roles = parse_roles(
+        inputs.formula, table, reserved + later, inputs.adjust, balance, inputs.surrogates
+    )
     roles = adjusted_for(roles, conditions)
     return roles, select_rows(roles, table, pool, weights, cluster, keep)
+
+
+def _read_arms(
+    roles: Roles, blocks: Sequence[Rows], treated: Any, two_only: bool, aim: str
+) -> tuple[tuple[Level, ...], Ints]:
+    """Read the arms. A separate target's were assigned in another way, and so are not read."""
+    if aim != "unlabeled":
+        return read_arms(roles.treatment, blocks, treated, two_only)
+    if len(blocks) == 1 or roles.surrogates.products:
+        raise SsitrError(
+            "population='unlabeled' needs rows with no outcome, and takes no `surrogates`. Give "
+            "the target's covariates as `unlabeled`."
+        )
+    arms, codes = read_arms(roles.treatment, blocks[:1], treated, two_only)
+    return arms, np.pad(codes, (0, sum(map(len, blocks[1:]))), constant_values=-1)
 
 
 def _restricted(sample: Sample, positivity: Positivity, blocks: Sequence[Rows]) -> Sample:

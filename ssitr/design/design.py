@@ -40,9 +40,13 @@ class Design:
         What became of each row.
     blocks : tuple of Rows
         The frames' rows, in the order of `sample`.
+    terms : tuple of str
+        The formula's terms.
     term_of : tuple of int
         The position in the formula of the term of each column of ``sample.rule``, and -1 for the
         intercept. An indicator of gaps goes with the first term that has its variable.
+    harm : str or None
+        The name of any second outcome.
     positivity : Positivity or None
         Where an arm is not available, or nobody reached the horizon.
     splits : ndarray of shape (rows, len(spec.columns)), or None
@@ -66,7 +70,9 @@ class Design:
     after_treatment: tuple[str, ...]
     account: RowAccount
     blocks: tuple[Rows, ...]
+    terms: tuple[str, ...]
     term_of: tuple[int, ...]
+    harm: str | None = None
     positivity: Positivity | None = None
     splits: Floats | None = None
     balance: Floats | None = None

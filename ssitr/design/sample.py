@@ -8,10 +8,10 @@ from ssitr.arrays import Bools, Floats, Ints, membership, take_rows
 from ssitr.design.censoring import Censoring
 from ssitr.runtime.lazy import cached_property
 
-_LEADING = ("propensity", "chance", "surcharge", "strata", "comparable")
+_LEADING = ("propensity", "chance", "surcharge", "strata", "comparable", "expected_tilt")
 _BY_ROW = (
     *_LEADING, "rule", "adjust", "outcome", "arm", "weights", "cluster", "row_prices",
-    "surrogates", "means", "available", "population", "unrepresented",
+    "surrogates", "means", "available", "population", "unrepresented", "tilt", "harm", "uptake",
 )  # fmt: skip
 
 
@@ -64,6 +64,12 @@ class Sample:
         The arms that each row could get, where those differ. Read them through `allowed`.
     population : ndarray of shape (rows,), or None
         The rows that estimates are of, where there are others. Read it through `target`.
+    aim : {"all", "treated", "control", "overlap", "unlabeled"}
+        The population that the user asked for.
+    tilt, expected_tilt : ndarray of shapes (rows,) and (leading,), or None
+        Its weights of predictions and of residuals, once the chances are estimated.
+    harm, uptake : ndarray of shape (labeled,), or None
+        A second outcome of which less is better, and 1 where the treated arm was received.
     strata : ndarray of shape (leading,), or None
         Codes of the fixed effects that lie within one cluster each.
     comparable : ndarray of shape (leading,), or None
@@ -92,6 +98,11 @@ class Sample:
     unrepresented: Bools | None = None
     available: Bools | None = None
     population: Bools | None = None
+    aim: str = "all"
+    tilt: Floats | None = None
+    expected_tilt: Floats | None = None
+    harm: Floats | None = None
+    uptake: Floats | None = None
     strata: Ints | None = None
     comparable: Bools | None = None
     indicators: tuple[int, ...] = ()
@@ -122,10 +133,34 @@ class Sample:
         n = self.n_labeled
         return n if self.cluster is None else len(np.unique(self.cluster[:n]))
 
+    @property
+    def members(self) -> Bools:
+        """Which rows are known to be of the `aim`; for the overlap, all."""
+        if self.aim in ("treated", "control"):
+            return self.arm > 0 if self.aim == "treated" else self.arm == 0
+        return np.arange(self.n_rows) >= self.n_labeled * (self.aim == "unlabeled")
+
     @cached_property
     def target(self) -> Floats:
         """Each row's weight in the population that estimates are of."""
+        return self._reached if self.tilt is None else self._reached * self.tilt
+
+    @cached_property
+    def expected(self) -> Floats:
+        """The mean of `target` among rows like each leading one, which weights its residual."""
+        if self.expected_tilt is None:
+            return self.target[: self.n_leading]
+        return self._reached[: self.n_leading] * self.expected_tilt
+
+    @property
+    def _reached(self) -> Floats:
         return self.weights if self.population is None else self.weights * self.population
+
+    @property
+    def second_outcomes(self) -> tuple[str, ...]:
+        """The names of what else a rule is valued by."""
+        competing = self.censoring is not None and self.censoring.of_other_causes() is not None
+        return ("harm",) * (self.harm is not None) + ("other causes",) * competing
 
     @property
     def allowed(self) -> Bools:
@@ -183,6 +218,22 @@ class Sample:
             available=None if self.available is None else self.available @ members > 0,
         )
         return replace(grouped, surcharge=self.paid(n) - grouped.paid(n))
+
+    def of_outcome(self, name: str) -> "Sample":
+        """Return the same rows, free of cost, with one of the `second_outcomes` or another.
+
+        The others are "uptake", and "event": the outcome as the chance of an event by the horizon.
+        """
+        free = replace(self, cost=0 * self.cost, row_prices=None, surcharge=None, means=None)
+        if name in ("harm", "uptake"):
+            sign = -1.0 if name == "harm" else 1.0
+            return replace(free, outcome=getattr(self, name), censoring=None, sign=sign)
+        if (censoring := self.censoring) is None:
+            return free
+        if name == "event":
+            estimand = "risk" if censoring.lower_is_better else "survival"
+            return replace(free, censoring=replace(censoring, estimand=estimand))
+        return replace(free, censoring=censoring.of_other_causes(), sign=-1.0)
 
     def with_covariates(self, kept: Bools) -> "Sample":
         """Return the sample with only some of the rule's covariates and the confounders."""

@@ -32,6 +32,8 @@ class Baseline:
     after_treatment: tuple[str, ...]
     sources: tuple[frozenset[str], ...]
     """The variables that each covariate and confounder column is computed from."""
+    terms: tuple[str, ...]
+    """The formula's term of each of those columns; a confounder's is empty."""
 
     @classmethod
     def of(cls, design: Design) -> "Baseline":
@@ -45,7 +47,13 @@ class Baseline:
             if product.parts
         ]
         blocks = tuple(replace(rows, table=held[rows.table]) for rows in design.blocks)
-        return cls(blocks, design.after_treatment, tuple(sources))
+        terms = [design.terms[at] for at in design.term_of if at >= 0]
+        return cls(
+            blocks,
+            design.after_treatment,
+            tuple(sources),
+            (*terms, *[""] * len(design.adjust_columns)),
+        )
 
     def subgroups(self, text: Any) -> dict[str, tuple[Ints, list[Any]]]:
         """Return, for each term, the rows' codes and the levels; a product crosses its factors."""
@@ -77,6 +85,17 @@ class Baseline:
                 "labeled rows, so their coefficients are not defined. Leave out one of them."
             )
         return stack(spec, blocks), spec.columns
+
+    def priority(self, text: Any) -> Floats:
+        """Return one number for each labeled row."""
+        terms, labeled = self._parse(text), self.blocks[0]
+        factors = [learn_factor(name, node, [labeled]) for name, node in terms.expressions]
+        if len(factors) != 1 or factors[0].levels or factors[0].width > 1 or factors[0].filling:
+            raise SsitrError(
+                f"`by` is {text!r}. Give one numeric column with a value in every labeled row, "
+                "which is highest for those to treat first."
+            )
+        return np.asarray(factors[0].values(labeled)[0], float)
 
     def computed_from(self, names: Sequence[str]) -> Bools:
         """Mark the covariates' and the confounders' columns that read any of these variables."""

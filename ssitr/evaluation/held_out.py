@@ -12,6 +12,7 @@ from ssitr.arrays import Floats, Ints
 from ssitr.evaluation.estimate import Estimate, Policy, unsupported_weights
 from ssitr.rules.rule import Learner, Rule, choose
 from ssitr.runtime.blocks import by_block
+from ssitr.runtime.lazy import cached_property
 from ssitr.runtime.parallel import run_tasks
 from ssitr.runtime.pool import on_cores
 from ssitr.scores.scorer import Scorer
@@ -41,9 +42,8 @@ class HeldOut:
         The share of the repeats in which each row got each action.
     rule : Estimate
         Its value.
-    instability : ndarray of shape (labeled,), or None
-        The variance of each row's correction over the choices of all refitted rules, in squared
-        units; None for a rule that the data did not vary.
+    choices : ndarray of shape (rules, labeled), or None
+        Those of every refitted rule and the final one; None for a rule that was fixed in advance.
     budgeted : bool
         Whether it is also compared with giving each action to the same share at random.
     """
@@ -52,7 +52,7 @@ class HeldOut:
     scores: Scores
     policy: Floats
     rule: Estimate
-    instability: Floats | None = None
+    choices: Ints | None = None
     budgeted: bool = False
 
     @classmethod
@@ -61,6 +61,12 @@ class HeldOut:
         policy = np.eye(scorer.held_out.n_arms)[choice]
         scores = scorer.held_out.among(scorer.held_out.allowed[np.arange(len(choice)), choice])
         return cls(scorer, scores, policy, Estimate.of(scores, policy))
+
+    def of_outcome(self, name: str) -> "HeldOut":
+        """Return the same rule, as another outcome values it."""
+        scorer = self.scorer.of_outcome(name)
+        scores = scorer.held_out.among(self.scores.members)
+        return replace(self, scorer=scorer, scores=scores, rule=Estimate.of(scores, self.policy))
 
     def for_all(self, action: int) -> Policy:
         """Return the policy of one action wherever it is allowed, and of the rule elsewhere."""
@@ -84,12 +90,22 @@ class HeldOut:
         none of them. Both matter only in the rows where the rules disagree, which are taken to be
         one more than were seen, unless every rule gives one action to all.
         """
-        if self.instability is None:
+        if self.choices is None or not np.ptp(self.choices):
             return 0.0
         scores = within or self.scores
         weights, ranges = scores.label_weights**2, np.ptp(scores.corrections, axis=1) / scores.unit
         one_row = weights @ ranges**2 / 4 / max(np.count_nonzero(weights), 1)
-        return REFIT_MULTIPLE * float(weights @ self.instability + one_row)
+        return REFIT_MULTIPLE * float(weights @ self._instability + one_row)
+
+    @cached_property
+    def _instability(self) -> Floats:
+        """The variance of each row's correction over the `choices`, times its design effect."""
+        scores = self.scores
+        corrections = scores.corrections[np.arange(scores.n_labeled), self.choices] / scores.unit
+        corrections -= corrections.mean(axis=0)
+        terms = corrections * scores.label_weights
+        inflation = (scores.unit_totals(terms) ** 2).sum() / ((terms**2).sum() + 1e-300)
+        return np.asarray((corrections**2).mean(axis=0) * max(inflation, 1))
 
 
 def refit(scorer: Scorer, x: Floats, learner: Learner) -> list[Rule]:
@@ -114,7 +130,7 @@ def hold_out_rules(
 def hold_out(scorer: Scorer, choosers: Sequence[Chooser], budgeted: bool = False) -> HeldOut:
     """Score each of the scorer's splits under its own chooser, and average over the repeats.
 
-    A further chooser scores no row, and counts only in the `instability`. A group that only a
+    A further chooser scores no row, and counts only in the refit variance. A group that only a
     refitted rule has is valued by its own scores; in the `policy` it counts as the scorer's group
     of its first arm.
     """
@@ -139,15 +155,4 @@ def hold_out(scorer: Scorer, choosers: Sequence[Chooser], budgeted: bool = False
         ]
     policy /= repeats
     rule = replace(sum(parts[1:], parts[0]), unsupported=unsupported_weights(scores, policy))
-    return HeldOut(scorer, scores, policy, rule, _instability(scores, choices), budgeted)
-
-
-def _instability(scores: Scores, choices: Ints) -> Floats | None:
-    """Return `HeldOut.instability`, times the design effect of clusters that change together."""
-    if not np.ptp(choices):
-        return None
-    corrections = scores.corrections[np.arange(scores.n_labeled), choices] / scores.unit
-    corrections -= corrections.mean(axis=0)
-    terms = corrections * scores.label_weights
-    inflation = (scores.unit_totals(terms) ** 2).sum() / ((terms**2).sum() + 1e-300)
-    return np.asarray((corrections**2).mean(axis=0) * max(inflation, 1))
+    return HeldOut(scorer, scores, policy, rule, choices, budgeted)

@@ -15,7 +15,11 @@ def unrestricted(scorer: Scorer, reference: int, budget: float | None) -> HeldOu
     """Hold the rule out. Under a `budget`, each fold prices every action but the `reference`."""
     scores = scorer.held_out
     treats = np.arange(scores.n_arms) != reference
-    limit = None if budget is None else Budget.of(budget, scores.target, scores.allowed, reference)
+    limit = (
+        None
+        if budget is None
+        else Budget.of(budget, scorer.budget_weights, scores.allowed, reference)
+    )
 
     with on_cores(scorer.n_jobs):
         predictors = [scorer.predictor(at, reference) for at in range(len(scorer.splits))]

@@ -115,7 +115,7 @@ def _estimate(held_out: HeldOut) -> Values:
 
 def observed_care(scorer: Scorer, scores: Scores) -> Estimate:
     """Return the value of treatment as it is assigned now, in the population of some `scores`."""
-    estimate = Estimate.of(replace(scorer.observed, target=scores.target), 0)
+    estimate = Estimate.of(scorer.observed.among(scores.members), 0)
     # What no labeled row represents is spread evenly over the actions' models.
     return replace(estimate, unsupported=estimate.unsupported.repeat(scores.n_arms) / scores.n_arms)
 

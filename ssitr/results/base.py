@@ -12,6 +12,7 @@ from ssitr.arrays import Ints, membership
 from ssitr.design.frames.levels import Level
 from ssitr.design.positivity import Positivity
 from ssitr.design.rows.account import RowAccount
+from ssitr.results.tables.populations import Population
 from ssitr.rules.allowed import among_allowed
 
 
@@ -31,6 +32,8 @@ class AnalysisResult:
         What became of each row.
     positivity : Positivity or None
         Where an arm is not available, and is therefore not recommended.
+    population, harm : str
+        As given.
     """
 
     formula: str
@@ -40,17 +43,25 @@ class AnalysisResult:
     maximize: bool
     account: RowAccount
     positivity: Positivity | None = None
+    population: str = "all"
+    harm: str | None = None
 
     @property
     def nobs(self) -> int:
         """The number of labeled rows."""
         return self.account.labeled
 
+    @property
+    def target(self) -> Population:
+        """Whom the result is for."""
+        return Population(self.population, self.positivity)
+
     def _named(self, levels: Iterable[Level]) -> list[str]:
         return [f"{self.treatment} = {level}" for level in levels]
 
     def _outcome_facts(self) -> dict[str, str]:
-        return {"Outcome": self.outcome, "Better": "higher" if self.maximize else "lower"}
+        facts = {"Outcome": self.outcome, "Better": "higher" if self.maximize else "lower"}
+        return facts | ({"Harm": self.harm} if self.harm else {})
 
 
 def label_series(

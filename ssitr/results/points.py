@@ -18,7 +18,7 @@ from ssitr.results.base import arms_by_score
 from ssitr.results.render.summary import Section, Summary
 from ssitr.results.storage import Savable
 from ssitr.results.summaries.value import value_section
-from ssitr.results.tables.populations import name_value_populations
+from ssitr.results.tables.populations import Population
 from ssitr.results.tables.value import value_frame
 from ssitr.results.verdict import LEVEL, Verdict
 from ssitr.rules.linear.ranges import range_of
@@ -91,6 +91,7 @@ class PointScore(Savable):
     unrounded: float
     positivity: Positivity | None
     maximize: bool
+    population: str = "all"
     fitted_rows: LabeledRows | None = field(default=None, metadata=PER_PATIENT)
 
     @property
@@ -124,7 +125,7 @@ class PointScore(Savable):
         """Return the table of `LinearRule.value`; each fold's rule was rounded afresh."""
         frame = value_frame(self.values, self.arms, alpha)
         frame.attrs["verdict"] = self.verdict.headline
-        return name_value_populations(frame, self.positivity, np.arange(2))
+        return Population(self.population, self.positivity).of_values(frame, np.arange(2))
 
     def summary(self, alpha: float = 0.05) -> Summary:
         """Return the report, which renders as text, HTML and LaTeX."""

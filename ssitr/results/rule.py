@@ -1,7 +1,7 @@
 """What linear rules and trees share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,18 +16,21 @@ from ssitr.errors import SsitrError
 from ssitr.evaluation.analyses.rule import RuleAnalysis
 from ssitr.evaluation.reports.contrasts import Estimates
 from ssitr.evaluation.reports.sensitivity import Confounding
+from ssitr.evaluation.reports.tradeoff import Tradeoff
 from ssitr.evaluation.value import Values
+from ssitr.options import check_alpha
 from ssitr.results.base import AnalysisResult
 from ssitr.results.deferred import Deferred
 from ssitr.results.effects import Effects
 from ssitr.results.render.summary import Section
 from ssitr.results.storage import NotComputedError
 from ssitr.results.summaries.endpoints import endpoint_sections
+from ssitr.results.summaries.events import secondary_section
 from ssitr.results.summaries.value import describe_gap
 from ssitr.results.tables.labels import label_plan
-from ssitr.results.tables.populations import name_value_populations
+from ssitr.results.tables.populations import name_populations
 from ssitr.results.tables.sensitivity import Sensitivity
-from ssitr.results.tables.value import RANDOM, value_frame
+from ssitr.results.tables.value import RANDOM, second_outcome, value_frame
 from ssitr.results.verdict import LEVEL, Verdict, describe_averages
 from ssitr.scores.diagnostics import Checks
 from ssitr.scores.follow_up import SurvivalReport
@@ -56,6 +59,8 @@ class FittedRule(AnalysisResult, ABC):
         The greatest share that may get any arm but the first.
     reports : Reports or None
         None for one group of arms, and for a file of format 1.
+    max_harm : float or None
+        As given.
     """
 
     description: dict[str, str]
@@ -64,6 +69,9 @@ class FittedRule(AnalysisResult, ABC):
     budget: float | None = None
     reports: Reports | None = None
     survival: Deferred[SurvivalReport] | None = None
+    max_harm: float | None = None
+    second_values: dict[str, Deferred[Values]] = field(default_factory=dict)
+    by_price: Deferred[Tradeoff] | None = None
     fitted_rows: LabeledRows | None = field(default=None, metadata=PER_PATIENT)
 
     @property
@@ -92,17 +100,37 @@ class FittedRule(AnalysisResult, ABC):
         """Whether the data show that the rule does better than giving any one arm to all."""
         return self.verdict.kind == "better"
 
-    def value(self, alpha: float = 0.05) -> pd.DataFrame:
+    def value(self, alpha: float = 0.05, *, outcome: str | None = None) -> pd.DataFrame:
         """Return the held-out value of the rule, of observed care and of each choice for all.
 
         The columns ``value, se, lower, upper`` are in the outcome's units, net of any cost. The
         ``gain`` columns pair the rule with each row, and are positive where the rule is better.
         The models, any fusion and the rule are all refitted without the rows that they score.
         Where some rows cannot get a choice, or were not followed up, ``population`` says so.
+        `outcome` may be "harm" or "other causes", for the same rule's effect on that.
         """
-        frame = value_frame(self.overall_values(), self.choices, alpha)
+        values: Callable[[], Values] = self.overall_values
+        if outcome is not None:
+            values = self.second_values[second_outcome(self.second_values, outcome)]
+        frame = value_frame(values(), self.choices, alpha)
         frame.attrs["verdict"] = self.verdict.headline
-        return name_value_populations(frame, self.positivity, self._groups)
+        return self.target.of_values(frame, self._groups)
+
+    def tradeoff(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return the held-out benefit and harm of such a rule, at several prices of harm.
+
+        At each ``price``, in the outcome's units for each unit of harm, the rule maximises the
+        outcome less the priced harm. ``share`` get any arm but the first. ``benefit`` and ``harm``
+        are the changes from the first arm for all, each with its limits.
+        """
+        if self.by_price is None:
+            raise SsitrError("A trade-off needs a second outcome. Fit again with `harm`.")
+        found, alpha = self.by_price(), check_alpha(alpha)
+        columns = {"price": found.prices, "share": found.shares}
+        for name, each in {"benefit": found.benefit, "harm": found.harm}.items():
+            names = name, f"{name}_se", f"{name}_lower", f"{name}_upper"
+            columns |= zip(names, (each.estimate, each.se, *each.limits(alpha)), strict=True)
+        return name_populations(pd.DataFrame(columns), [self.target.name()] * len(found.prices))
 
     def plan_labels(self, further: Any, alpha: float = 0.05) -> pd.DataFrame:
         """Forecast what each number of `further` labels, chosen like the others, would buy.
@@ -146,7 +174,9 @@ class FittedRule(AnalysisResult, ABC):
         if self.reports is None:
             return self.verdict.section(frame, guess)
         effects, (first, *others) = self.reports.effects, self._named(self.choices)
-        averages = describe_averages(effects.average(), others, first, 1 if self.maximize else -1)
+        averages = describe_averages(
+            effects.of_assignment(), others, first, 1 if self.maximize else -1
+        )
         p_value = effects.heterogeneity().pvalue if effects.covariates else None
         return self.verdict.section(frame, guess, [averages], p_value)
 
@@ -186,6 +216,12 @@ class FittedRule(AnalysisResult, ABC):
             lines.append(self.sensitivity(alpha=alpha).describe())
         return replace(value, text="\n".join(lines))
 
-    def _endpoint_sections(self) -> list[Section]:
+    def _endpoint_sections(self, alpha: float = 0.05) -> list[Section]:
+        sections = [
+            secondary_section(name, self.value(alpha, outcome=name), alpha)
+            for name in self.second_values
+        ]
+        sections += self.reports.effects.outcome_sections(alpha) if self.reports else []
         survival = self.survival() if self.survival else None
-        return endpoint_sections(survival, self.overall_values(), self.choices, self.nobs)
+        sections += endpoint_sections(survival, self.overall_values(), self.choices, self.nobs)
+        return sections

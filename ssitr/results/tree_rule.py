@@ -190,7 +190,7 @@ class TreeRule(FittedRule, Savable):
             rows.append(diagnostics.describe_overlap())
         if self.account.unlabeled:
             rows.append(diagnostics.describe_labeling())
-        sections += [self._value_section(alpha), *self._endpoint_sections()]
+        sections += [self._value_section(alpha), *self._endpoint_sections(alpha)]
         return Summary("Treatment tree", facts, [*sections, Section("Rows", "\n".join(rows))])
 
     def __repr__(self) -> str:

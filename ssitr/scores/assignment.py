@@ -16,6 +16,7 @@ from ssitr.models.labeling import Labeling
 from ssitr.models.learners import Models
 from ssitr.models.propensity import clip_propensity, fit_propensity, propensity_floor
 from ssitr.scores.folds import make_folds
+from ssitr.scores.populations import tilted
 from ssitr.scores.thinning import thin
 
 _POOL = 2, 2000
@@ -23,7 +24,7 @@ _POOL = 2, 2000
 
 
 def with_chances(sample: Sample, models: Models, rng: np.random.Generator) -> Sample:
-    """Return the sample with its `propensity`, `chance` and `unrepresented` filled in."""
+    """Return the sample with its chances filled in, and its population's weights."""
     features = Features.of(sample)
     leading = replace(sample, outcome=np.zeros(sample.n_leading), surrogates=None, censoring=None)
     pool, propensity = thin(leading, *_POOL)[1], sample.propensity
@@ -35,12 +36,13 @@ def with_chances(sample: Sample, models: Models, rng: np.random.Generator) -> Sa
         allowed = sample.allowed[: sample.n_leading]
         propensity = clip_propensity(propensity, propensity_floor(sample), allowed)
     labeling = Labeling.fit(pool, features)
-    return replace(
+    filled = replace(
         sample,
         propensity=propensity,
         chance=labeling(leading),
         unrepresented=labeling.unrepresented(leading),
     )
+    return tilted(filled, known=sample.propensity is not None)
 
 
 def _cross_fitted(

@@ -1,6 +1,6 @@
 """Overlap, balance and effective sample size, and labeled against unlabeled rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc
@@ -23,7 +23,7 @@ class Checks:
     """Aggregates that show how far the weights can be trusted; none describes one patient.
 
     Covariates are the rule's columns, less any intercept, then the confounders. Differences are
-    from the mean of all rows, in standard deviations of the labeled rows.
+    from the population's mean, in standard deviations of the labeled rows.
 
     Attributes
     ----------
@@ -68,8 +68,9 @@ def run_checks(scorer: Scorer) -> Checks:
     inverse = found.inverse.T * found.label_weights * found.compared
     first = np.arange(whole.n_rows) < n
     labeled, unlabeled = _means(whole, first, 0), _means(whole, ~first, _LEAST_ROWS)
-    members = whole.allowed.T[: 1 if whole.available is None else None] & (whole.target > 0)
-    target = np.array([_means(whole, each, 0) for each in members])
+    members = whole.allowed.T[: 1 if whole.available is None else None]
+    population = replace(whole, weights=scorer.target)
+    target = np.array([_means(population, each, 0) for each in members])
     bins = np.minimum(propensity.T * N_BINS, N_BINS - 1).astype(int) + N_BINS * received
     clipped = allowed & (propensity <= propensity_floor(whole) * (1 + 1e-9))
     quantiles = [
@@ -100,7 +101,7 @@ def _means(sample: Sample, member: Bools, fewest: int) -> Floats:
         return np.array([own @ np.where(known, x, 0), own @ known, 1.0 * member[rows] @ known])
 
     sums, weight, count = block_total(totals, sample.n_rows)
-    return np.asarray(sums / np.where(count >= max(fewest, 1), weight, np.nan))
+    return np.asarray(sums / np.where((count >= fewest) & (weight > 0), weight, np.nan))
 
 
 def _labeling_p_value(sample: Sample) -> float:

@@ -30,10 +30,10 @@ def learn_effects(found: Predictions, reference: int, own: Floats | None = None)
     psi, t = (sample.sign * (each + sample.prices[:n]) for each in (scores.labeled, predicted))
     arms = [arm for arm in range(sample.n_arms) if arm != reference]
     for arm, place in zip(arms, np.eye(len(arms))[..., None], strict=True):
-        rows = (variances[:, [arm, reference]] > 0).all(axis=1) & (sample.target[:n] > 0)
+        rows = (variances[:, [arm, reference]] > 0).all(axis=1) & (sample.expected > 0)
         if rows.sum() < 2:
             continue
-        weights = sample.target[:n][rows] / variances[rows][:, [arm, reference]].sum(axis=1)
+        weights = sample.expected[rows] / variances[rows][:, [arm, reference]].sum(axis=1)
         score, model = (each[rows, arm] - each[rows, reference] for each in (psi, t))
         if own is None:
             model *= _slope(score / scores.unit, model / scores.unit, weights)

@@ -67,8 +67,7 @@ class Predictions:
     @cached_property
     def label_weights(self) -> Floats:
         """The leading rows' weights, by which they stand for the population; they sum to 1."""
-        chance = np.asarray(self.sample.chance)
-        return inverse_weights(chance, self.sample.target[: len(chance)])
+        return inverse_weights(np.asarray(self.sample.chance), self.sample.expected)
 
     @cached_property
     def inverse(self) -> Floats:
@@ -117,6 +116,7 @@ class Predictions:
             allowed=sample.allowed,
             unsupported=self._unsupported(),
             target=sample.target,
+            expected=sample.expected,
             cluster=sample.cluster,
             scale=self._scale(),
             n_measured=sample.n_labeled,
@@ -161,13 +161,13 @@ class Predictions:
         sample = self.sample
         one = self.grouped(np.zeros(sample.n_arms, np.intp))
         one = replace(one, sample=replace(one.sample, strata=None, comparable=None))
-        if (sample.arm < 0).any():
+        if (sample.target[sample.arm < 0] > 0).any():
             return one
         imputed, prices = (
             np.take_along_axis(each, sample.arm[:, None], axis=1)
             for each in (self.imputed, sample.prices)
         )
-        own = replace(one.sample, row_prices=prices, surcharge=sample.surcharge)
+        own = replace(one.sample, row_prices=prices, surcharge=sample.surcharge, expected_tilt=None)
         return replace(one, sample=own, imputed=imputed, means=self.means[self.received][:, None])
 
     @staticmethod

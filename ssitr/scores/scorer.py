@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import compress
 from typing import Protocol
 
@@ -10,17 +11,22 @@ import numpy as np
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.models.features import Features, covariates
+from ssitr.models.learners import Models
+from ssitr.models.survival import cut_at_horizon
 from ssitr.runtime.lazy import cached_property
 from ssitr.runtime.parallel import run_tasks
 from ssitr.runtime.pool import on_cores
 from ssitr.scores.cross_fit import CrossFit, Fold
 from ssitr.scores.dr_learner import learn_effects
 from ssitr.scores.endpoints import recorded_outcomes
+from ssitr.scores.importance import predictions_without
 from ssitr.scores.predictions import Predictions
 from ssitr.scores.resampling import independent_units
 from ssitr.scores.scores import Scores, Training
 from ssitr.scores.sequence import predict_in_sequence
 from ssitr.scores.targeting import targeted
+
+_CHANCES = ("survival", "risk")
 
 
 class Regrouping(Protocol):
@@ -37,12 +43,15 @@ class Regrouping(Protocol):
 class Scorer:
     """Gives the scores of `groups` of arms: those that a rule learns from, and those that judge it.
 
-    Where the data chose the groups, `regrouping` chooses them again without each fold.
+    Where the data chose the groups, `regrouping` chooses them again without each fold. Where it
+    `weighs_harm`, what rules learn from has the harm's scores too.
     """
 
     cross_fit: CrossFit
     groups: Ints
     regrouping: Regrouping | None = None
+    weighs_harm: bool = False
+    _others: dict[str, "Scorer"] = field(default_factory=dict, init=False)
     _scores: dict[bytes, Scores] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -73,7 +82,12 @@ class Scorer:
     @property
     def target(self) -> Floats:
         """Each row's weight in the population."""
-        return self._sample.target
+        return self.cross_fit.sample.target
+
+    @property
+    def budget_weights(self) -> Floats:
+        """Each row's weight in the share that a budget limits."""
+        return self._sample.weights * self._sample.members
 
     @property
     def n_measured(self) -> int:
@@ -83,7 +97,7 @@ class Scorer:
     @cached_property
     def training(self) -> Training:
         """The scores for the final rule."""
-        return self._training(*self.cross_fit.training, self.groups)
+        return self._training(lambda cross_fit: cross_fit.training, self.groups)
 
     @cached_property
     def trainings(self) -> list[Training]:
@@ -94,12 +108,13 @@ class Scorer:
             task: Callable[[Ints], Ints] = self.regrouping.groups
             rows = [rows for rows, _ in parts]
             groups = run_tasks(task, rows, n_jobs=self.n_jobs, label="Fusing again")
-        return [self._training(*part, own) for part, own in zip(parts, groups, strict=True)]
+        return [self._training(partial(_training_of, at), own) for at, own in enumerate(groups)]
 
     @property
     def cross_fitted(self) -> Training:
         """The held-out AIPW scores of all rows, with no targeted update."""
-        return self._training(np.arange(self._sample.n_rows), self.cross_fit.held_out, self.groups)
+        rows = np.arange(self._sample.n_rows)
+        return self._training(lambda cross_fit: (rows, cross_fit.held_out), self.groups)
 
     @property
     def held_out(self) -> Scores:
@@ -125,7 +140,7 @@ class Scorer:
 
     def without_unlabeled(self) -> Scores:
         """Return `held_out` on the labeled rows alone, where each arm keeps its weight."""
-        if self._sample.n_labeled == self._sample.n_rows:
+        if self._sample.n_labeled == self._sample.n_rows or self._sample.aim != "all":
             return self.held_out
         whole = self._predictions.without_surrogates()
         alone = whole.take(np.arange(len(whole.reward)))
@@ -204,6 +219,43 @@ class Scorer:
             [ends_early(sample.outcome, own & (arm == a)) for a in range(sample.n_arms)]
         )
 
+    def predicted_without(self, effect: Floats, weights: Floats, dropped: list[Bools]) -> Floats:
+        """Return held-out predictions of an effect's scores, without each set of covariates."""
+        folds = np.zeros(len(effect), np.intp)
+        for split in (split for split in self.splits if split.repeat == 0):
+            folds[split.test[split.test < len(effect)]] = split.fold
+        return predictions_without(self.covariates(), effect, weights, folds, dropped, self.n_jobs)
+
+    @property
+    def is_risk(self) -> bool:
+        """Whether the rewards are chances of an event, or of escaping it, and free of cost."""
+        sample = self._sample
+        return not sample.prices.any() and (
+            not sample.censoring or sample.censoring.estimand in _CHANCES
+        )
+
+    def events(self) -> tuple[Ints, Ints]:
+        """Return each action's labeled rows, and those with the event by any horizon."""
+        sample = self._sample
+        action = self.groups[sample.arm[: sample.n_labeled]]
+        happened = cut_at_horizon(sample)[1] if sample.censoring else sample.outcome == 1
+        return np.bincount(action), np.bincount(action, happened).astype(np.intp)
+
+    def of_outcome(self, name: str) -> "Scorer":
+        """Return the scorer of another outcome, with the same folds and weights."""
+        if name not in self._others:
+            sample = self.cross_fit.sample.of_outcome(name)
+            self._others[name] = Scorer(
+                replace(self.cross_fit, given=sample, models=Models()), self.groups
+            )
+        return self._others[name]
+
+    def with_harm(self) -> "Scorer":
+        """Return the scorer that `weighs_harm`, and shares all that is fitted already."""
+        scorer = replace(self, weighs_harm=True)
+        scorer._others["harm"] = self.of_outcome("harm")
+        return scorer
+
     def ungrouped(self) -> "Scorer":
         """Return the scorer of the arms themselves."""
         same = np.array_equal(self.groups, np.arange(len(self.groups)))
@@ -211,15 +263,20 @@ class Scorer:
 
     def labeled_only(self) -> "Scorer":
         """Return the scorer that has no unlabeled rows."""
-        sample = replace(self._sample.labeled_only(), surrogates=None)
-        return Scorer(replace(self.cross_fit, given=sample, lacking=False), self.groups)
+        sample = replace(self._sample.labeled_only(), surrogates=None, aim="all")
+        return replace(self, cross_fit=replace(self.cross_fit, given=sample, lacking=False))
 
     def reweighted(self, multipliers: Floats) -> "Scorer":
         """Return the scorer of one resample, whose models and groups are found again."""
         sample, groups = self._sample.reweighted(multipliers), self.groups
         if self.regrouping is not None:
             groups = self.regrouping.reweighted(multipliers).groups(np.arange(sample.n_rows))
-        return Scorer(replace(self.cross_fit, given=sample, n_jobs=1, n_repeats=1), groups)
+        return Scorer(
+            replace(self.cross_fit, given=sample, n_jobs=1, n_repeats=1),
+            groups,
+            None,
+            self.weighs_harm,
+        )
 
     def without(self, dropped: Bools) -> tuple["Scorer", "Scorer"]:
         """Return scorers of the arms with all covariates, and without the `dropped` ones.
@@ -248,8 +305,16 @@ class Scorer:
             scores = targeted(predictions).scores(normalised=True)
         return replace(scores, scale=scores.scale._replace(unit=self.cross_fit.held_out.unit))
 
-    def _training(self, rows: Ints, predictions: Predictions, groups: Ints) -> Training:
-        found = predictions.grouped(groups)
+    def _training(
+        self, part: Callable[[CrossFit], tuple[Ints, Predictions]], groups: Ints
+    ) -> Training:
+        rows, found = part(self.cross_fit)
+        found = found.grouped(groups)
         contrasts = found.contrasts(control_baseline=self.cross_fit.models.outcome == "linear")
         training = Training(rows, found.scores(), groups, contrasts)
-        return training.among(training.scores.target > 0)
+        harm = self.of_outcome("harm")._training(part, groups) if self.weighs_harm else None
+        return replace(training.among(training.scores.members), harm=harm)
+
+
+def _training_of(split: int, cross_fit: CrossFit) -> tuple[Ints, Predictions]:
+    return cross_fit.trainings[split]

@@ -11,7 +11,7 @@ from ssitr.runtime.lazy import cached_property
 from ssitr.scores.resampling import independent_units
 
 BY_ACTION = ("imputed", "corrections", "weights", "unsupported")
-_BY_ROW = (*BY_ACTION, "residuals", "chance", "allowed", "target", "cluster")
+_BY_ROW = (*BY_ACTION, "residuals", "chance", "allowed", "target", "expected", "cluster")
 
 
 class Scale(NamedTuple):
@@ -61,6 +61,9 @@ class Scores:
         Where no similar row shows the action's reward. Labeled rows stand for all in this too.
     target : ndarray of shape (rows,)
         Each row's weight in the population that estimates are of.
+    expected : ndarray of shape (labeled,)
+        Its mean among like rows, which weights the corrections. They differ where the population
+        is defined by the arm or the label.
     cluster : ndarray of shape (rows,), or None
     scale : Scale
     n_measured : int
@@ -77,6 +80,7 @@ class Scores:
     allowed: Bools
     unsupported: Bools
     target: Floats
+    expected: Floats
     cluster: Ints | None
     scale: Scale
     n_measured: int
@@ -112,10 +116,17 @@ class Scores:
         """Which rows are allowed every action."""
         return np.asarray(self.allowed.all(axis=1))
 
+    @property
+    def members(self) -> Bools:
+        """Which rows have any weight."""
+        return np.append(self.expected > 0, np.zeros(self.n_rows - self.n_labeled, bool)) | (
+            self.target > 0
+        )
+
     @cached_property
     def freedom(self) -> float:
         """One less than the number of the population's independent units with a known outcome."""
-        counted = self.target[: self.n_measured] > 0
+        counted = self.expected[: self.n_measured] > 0
         if self.cluster is None:
             return float(counted.sum()) - 1
         return float(np.count_nonzero(np.bincount(self.cluster[: self.n_measured], counted))) - 1
@@ -127,8 +138,8 @@ class Scores:
 
     @cached_property
     def label_weights(self) -> Floats:
-        """The `target` weights over the chance of being labeled, scaled to sum to 1."""
-        return inverse_weights(self.chance, self.target[: self.n_labeled])
+        """The `expected` weights over the chance of being labeled, scaled to sum to 1."""
+        return inverse_weights(self.chance, self.expected)
 
     @cached_property
     def scaled_residuals(self) -> Floats:
@@ -155,7 +166,10 @@ class Scores:
 
     def among(self, members: Bools) -> "Scores":
         """Return the same rows, with only these `members` in the population."""
-        return self if members.all() else replace(self, target=self.target * members)
+        if members.all():
+            return self
+        expected = self.expected * members[: self.n_labeled]
+        return replace(self, target=self.target * members, expected=expected)
 
     def take(self, rows: Ints) -> "Scores":
         """Return the scores of these rows, whose positions must not decrease."""
@@ -177,12 +191,15 @@ class Training:
         Each arm's action.
     contrasts : ndarray of shape (labeled,)
         Of two actions, the score V of Li, Peng and Zhou.
+    harm : Training or None
+        The same of a harm, where the rule is to weigh it.
     """
 
     rows: Ints
     scores: Scores
     groups: Ints
     contrasts: Floats
+    harm: "Training | None" = None
 
     def among(self, members: Bools) -> "Training":
         """Return only the rows that are `members`."""
@@ -190,4 +207,10 @@ class Training:
             return self
         kept = np.flatnonzero(members)
         contrasts = take_rows(self.contrasts, kept)
-        return Training(self.rows[kept], self.scores.take(kept), self.groups, contrasts)
+        return Training(
+            self.rows[kept],
+            self.scores.take(kept),
+            self.groups,
+            contrasts,
+            self.harm and self.harm.among(members),
+        )

@@ -46,6 +46,20 @@ def check_support(roles: Roles, blocks: Sequence[Rows]) -> None:
                 )
 
 
+def describe_reach(roles: Roles, blocks: Sequence[Rows]) -> list[str]:
+    """Say, of each column, how many of a target's rows are unlike every labeled one."""
+    notes = []
+    for name in dict.fromkeys([*roles.rule.variables, *roles.adjust.variables]):
+        for rows in (rows for rows in blocks[1:] if name in rows.table.names):
+            _, outside, finding = _unlike(name, blocks[0], rows, name in roles.rule.variables)
+            if outside and is_rare(_log_chance(outside, len(blocks[0]), len(rows))):
+                notes.append(
+                    f"The labeled rows do not reach {outside / len(rows):.1%} of the target in "
+                    f"`{rows.table.name}`, where {name!r} {finding}. Estimates there extrapolate."
+                )
+    return notes
+
+
 def _unlike(name: str, labeled: Rows, others: Rows, in_rule: bool) -> _Finding:
     """Return the way in which a column's other rows are most unlike the labeled ones."""
     seen, new = labeled.values(name), others.values(name)

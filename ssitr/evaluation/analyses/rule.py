@@ -15,8 +15,9 @@ from ssitr.evaluation.reports.sensitivity import (
     bound_bias,
     covariate_shares,
 )
+from ssitr.evaluation.reports.tradeoff import Tradeoff, trade_off
 from ssitr.evaluation.unrestricted import unrestricted
-from ssitr.evaluation.value import influence_of, within_rounding
+from ssitr.evaluation.value import Values, estimate_values, influence_of, within_rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,14 @@ class RuleAnalysis:
         if within_rounding(gain, se, own.scores):
             gain = se = 0.0
         return Estimates.of([Moments(gain, se, skew, max(own.scores.freedom, 1))])
+
+    def values(self, outcome: str) -> Values:
+        """Return the rule's held-out values in another outcome."""
+        return estimate_values(self.analysis.held_out.of_outcome(outcome))
+
+    def tradeoff(self) -> Tradeoff:
+        """Return its benefit and harm at several prices of harm."""
+        return trade_off(self.analysis.scorer, self.analysis.x, self.analysis.learn)
 
     def confounding(self) -> Confounding:
         """Bound the bias of the gain over each arm, or under a budget the first and random."""

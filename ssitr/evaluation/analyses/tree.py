@@ -1,6 +1,7 @@
 """A whole analysis of a tree: its depth, the tree, and the held-out value of it and its leaves."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ssitr.evaluation.analyses.effects import EffectsAnalysis
 from ssitr.evaluation.estimate import UNKNOWN, Estimate, Moments
 from ssitr.evaluation.held_out import HeldOut, hold_out_rules, refit
 from ssitr.evaluation.value import Values, estimate_values, observed_care
+from ssitr.rules.harm import within_harm
 from ssitr.rules.tree.learn import TreeFit, TreeLearner
 from ssitr.runtime.lazy import cached_property
 from ssitr.runtime.pool import on_cores
@@ -63,23 +65,29 @@ class TreeAnalysis:
     x: Floats
     learner: TreeLearner
     budgeted: bool = False
+    max_harm: float | None = None
 
     @cached_property
     def effects(self) -> EffectsAnalysis:
         """The effects of the tree's actions, from the same scores."""
         return EffectsAnalysis(self.scorer, 0)
 
+    @property
+    def learn(self) -> TreeLearner:
+        """What learns one fold's tree, before any limit on harm."""
+        return replace(self.learner, n_jobs=1)
+
     @cached_property
     def final(self) -> TreeFit:
         """The tree from all rows; an unpruned one is searched on the cross-fitted scores."""
         training = self.scorer.training if self.learner.prune else self.scorer.cross_fitted
         with on_cores(self.scorer.n_jobs):
-            return self.learner(self.x, training)
+            return within_harm(self.max_harm, self.learner, self.x, training)
 
     @cached_property
     def held_out(self) -> HeldOut:
         """The scores of the groups and the tree that are found without each fold."""
-        refitted = refit(self.scorer, self.x, replace(self.learner, n_jobs=1))
+        refitted = refit(self.scorer, self.x, partial(within_harm, self.max_harm, self.learn))
         return hold_out_rules(self.scorer, self.x, refitted, self.final, self.budgeted)
 
     def values(self) -> TreeValues:
@@ -96,11 +104,13 @@ class TreeAnalysis:
         fits = resample(
             self._reweighted, scorer.units, STABILITY_RESAMPLES, seed=seed, n_jobs=n_jobs
         )
-        x, weights = self.x[: scorer.n_measured], scorer.target[: scorer.n_measured]
+        x, weights = self.x[: scorer.n_measured], scorer.budget_weights[: scorer.n_measured]
         splits = np.array([np.isin(range(x.shape[1]), fit.tree.feature) for fit in fits])
         choice = self.final.predict(x)
         kept = np.mean([_overlap(self.final, fit)[choice, fit.predict(x)] for fit in fits], axis=0)
-        return Stability(splits, float(np.average(kept, weights=weights)), kept)
+        return Stability(
+            splits, float(np.average(kept, weights=weights if weights.any() else None)), kept
+        )
 
     def _reweighted(self, multipliers: Floats) -> TreeFit:
         learner = replace(self.learner, n_jobs=1)

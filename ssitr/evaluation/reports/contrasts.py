@@ -1,14 +1,13 @@
 """Effects as means and regressions of the held-out scores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtrc
 
-from ssitr.arrays import Bools, Floats, Ints
+from ssitr.arrays import Bools, Floats
 from ssitr.evaluation.estimate import UNKNOWN, Estimate, Moments
 from ssitr.evaluation.intervals import mean_interval, mean_p_values
 from ssitr.numerics.weights import retained_share
@@ -50,7 +49,7 @@ class Contrast(NamedTuple):
     def estimate(self) -> Estimate | None:
         """Return the mean effect, unless under two units, or nobody on one side, could show it."""
         scores, n = self.scores, self.scores.n_measured
-        seen = scores.weights[:n, self.weights != 0][scores.target[:n] > 0].any(axis=0)
+        seen = scores.weights[:n, self.weights != 0][scores.expected[:n] > 0].any(axis=0)
         return Estimate.of(scores, self.weights) if seen.all() and scores.freedom > 0 else None
 
 
@@ -64,26 +63,6 @@ def contrasts_with(scores: Scores, reference: int) -> list[Contrast]:
         for a in range(scores.n_arms)
         if a != reference
     ]
-
-
-def subgroup_effects(
-    scores: Scores, reference: int, level: Ints, followed_up: Callable[[Bools], Bools]
-) -> tuple[Estimates, Ints, float]:
-    """Return the effects at each `level` of the rows, their sizes, and the test that none differs.
-
-    An effect is NaN where its subgroup cannot show it, or was not `followed_up` on both arms.
-    """
-    n, found = scores.n_measured, {}
-    moments = np.full((level.max() + 1, scores.n_arms - 1, len(Moments._fields)), np.nan)
-    sizes = np.bincount(level[:n], minlength=len(moments))[:, None].repeat(scores.n_arms - 1, 1)
-    for at in np.unique(level[:n]):
-        followed = followed_up(level == at)
-        for k, contrast in enumerate(contrasts_with(scores.among(level == at), reference)):
-            if followed[[contrast.action, reference]].all() and (effect := contrast.estimate()):
-                found[at, k], moments[at, k] = effect, effect.moments(scores)
-                sizes[at, k] = np.count_nonzero(contrast.scores.target[:n])
-    estimates = Estimates.of(moments.reshape(-1, moments.shape[-1]), scores.scale.sign)
-    return estimates, sizes.ravel(), _interaction(found, moments, scores.unit)
 
 
 def projection(scores: Scores, reference: int, columns: Floats) -> Estimates:
@@ -129,19 +108,3 @@ class _LeastSquares:
     def determines(self) -> Bools:
         """Mark the coefficients that the weighted rows identify."""
         return np.asarray(np.abs(np.einsum("ji,ij->j", self.inverse, self.columns) - 1) < 1e-6)
-
-
-def _interaction(found: dict[tuple[int, int], Estimate], moments: Floats, unit: float) -> float:
-    """Return the p-value of Wald's test that each arm's effect is the same at every level."""
-    arm = np.array([k for _, k in found])
-    first = (arm[:, None] == arm).argmax(axis=1) if found else arm
-    if not (later := first < np.arange(len(arm))).any():
-        return np.nan
-    mean, se, _, freedom = np.transpose([moments[cell] for cell in found])
-    totals = np.array([each.totals for each in found.values()])
-    covariance = totals @ totals.T
-    np.fill_diagonal(covariance, (se / unit) ** 2)
-    differences = (np.eye(len(arm)) - np.eye(len(arm))[first])[later]
-    gaps, size = differences @ mean / unit, later.sum()
-    wald = gaps @ np.linalg.lstsq(differences @ covariance @ differences.T, gaps)[0]
-    return float(fdtrc(size, len(arm) / (1 / freedom).sum(), wald / size))

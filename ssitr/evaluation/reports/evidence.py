@@ -50,7 +50,7 @@ def weigh_evidence(
 ) -> Evidence:
     """Judge the `final` rule by its values, and by the rules `refitted` without each fold."""
     scores = effects.scores.among(effects.scores.unrestricted)
-    rows = np.flatnonzero(scores.target[: scores.n_labeled])
+    rows = np.flatnonzero(scores.expected)
     over_control, over_treated = values.gain_limits(VERDICT_LEVEL)[0][[2, -1]] > 0
     verdict = [["none", "control"], ["treated", "rule"]][int(over_control)][int(over_treated)]
     band = np.empty(len(rows), np.intp)

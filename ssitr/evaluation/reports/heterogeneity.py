@@ -86,7 +86,7 @@ def _weighted_effects(scores: Scores, variances: Floats) -> tuple[Floats, Ints, 
     kinds = np.zeros(len(allowed), np.intp)
     if not allowed.all():
         kinds = np.unique(allowed, axis=0, return_inverse=True)[1].ravel()
-    weights = scores.target[: len(total)] / np.where(total > 0, total, np.inf)
+    weights = scores.expected / np.where(total > 0, total, np.inf)
     weights /= weights.sum() or 1.0
     effects = (scores.labeled.T - scores.labeled.mean(axis=1, where=allowed)) * allowed.T
     effects = np.array([centred_within(each, kinds, weights) for each in effects / scores.unit])

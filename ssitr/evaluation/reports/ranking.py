@@ -19,12 +19,16 @@ N_GROUPS = 5
 
 @dataclass(frozen=True, eq=False)
 class Ranked:
-    """The labeled rows after the first fold, with the rewards that earlier folds predict."""
+    """The labeled rows after the first fold, with the rewards that earlier folds predict.
+
+    A `priority` that was made elsewhere ranks all labeled rows in their place.
+    """
 
     rows: Ints
     folds: Ints
     scores: Scores
     predicted: Floats
+    priority: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +61,7 @@ def rank_curves(ranked: Ranked, reference: int) -> Curves:
     policy, weights = actions[benefits.argmax(axis=1)] - actions[reference], scores.label_weights
     benefit, contrast = under(policy, scores.labeled), under(policy, scores.weights)
     priority, ranks = np.round(benefits.max(axis=1) / scores.unit, 12), np.empty((4, len(weights)))
+    priority = priority if ranked.priority is None else ranked.priority[kept]
     for fold in np.unique(folds):
         rows = folds == fold
         ranks[:, rows] = rank_weights(priority[rows], weights[rows])

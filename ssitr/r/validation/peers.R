@@ -35,10 +35,21 @@ with_grf <- function(x, a, y, means, propensity, choice) {
 }
 
 # As above, the forest only carries our nuisance estimates.
-with_grf_effects <- function(x, a, y, means, propensity, terms, priority, shares) {
+carrying_forest <- function(x, a, y, means, propensity) {
   centre <- rowSums(means * propensity)
   forest <- grf::causal_forest(x, y, a, centre, propensity[, 2], num.trees = 50, num.threads = 1)
   forest$predictions <- cbind(means[, 2] - means[, 1])
+  forest
+}
+
+with_grf_populations <- function(...) {
+  forest <- carrying_forest(...)
+  effect <- function(target) grf::average_treatment_effect(forest, target)[["estimate"]]
+  sapply(c("treated", "control", "overlap"), effect, simplify = FALSE)
+}
+
+with_grf_effects <- function(terms, priority, shares, ...) {
+  forest <- carrying_forest(...)
   rate <- function(target) {
     grf::rank_average_treatment_effect.fit(
       grf::get_scores(forest), priority, target,

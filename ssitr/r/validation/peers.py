@@ -13,6 +13,7 @@ from ssitr.r.validation.study import EXACT, Ask, CheckedStudy, Row, compare
 from ssitr.rules.tree.search import search_tree
 from ssitr.scores.fusion.calibration import calibration_weights
 from ssitr.scores.fusion.lasso import solve_path, strength_grid
+from ssitr.scores.populations import tilted
 
 _CALIBRATED = 1e-6
 _FUSED = 1e-4
@@ -79,6 +80,22 @@ def effects(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     yield compare("TOC", curves.toc.estimate, answer["toc"])
     for name, area in zip(("AUTOC", "Qini"), curves.areas.estimate, strict=True):
         yield compare(name, area, answer[name.lower()])
+
+
+def populations(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
+    """Compare the effects in three populations, given the same nuisance estimates.
+
+    In the overlap grf regresses residuals on residuals, which is ours but for the total that
+    divides the correction. Those two must be within a tenth of a standard error.
+    """
+    found, sign = study.predictions, study.scores.scale.sign
+    answer = ask("with_grf_populations", propensity=found.propensity, **_observed(study))
+    for aim in ("treated", "control", "overlap"):
+        sample = tilted(replace(found.sample, aim=aim), known=False)
+        scores = replace(found, sample=sample).scores(normalised=aim != "overlap")
+        ours = Estimate.of(scores, np.array([-1.0, 1.0])).moments(scores)
+        tolerance = 0.1 * ours.se / max(abs(ours.mean), 1e-6) if aim == "overlap" else EXACT
+        yield compare(f"effect in the {aim}", sign * ours.mean, sign * answer[aim], tolerance)
 
 
 def tree(study: CheckedStudy, ask: Ask) -> Iterator[Row]:

@@ -50,6 +50,7 @@ _CHECKS = (
     Check("calibration weight", "survey", "survey", peers.weights, False),
     Check("AIPW effect", "grf", "grf", peers.values, False),
     Check("average effect", "grf", "grf", peers.effects),
+    Check("effect in the treated", "grf", "grf", peers.populations),
     Check("tree's total reward", "policytree", "policytree", peers.tree, False),
     Check("fused lasso objective", "genlasso", "genlasso", peers.fused_lasso, False),
     *(

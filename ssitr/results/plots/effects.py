@@ -27,11 +27,20 @@ if TYPE_CHECKING:
 
 
 def subgroups(
-    result: Effects, terms: str | Sequence[str], ax: "Axes | None" = None, *, alpha: float = 0.05
+    result: Effects,
+    terms: str | Sequence[str],
+    ax: "Axes | None" = None,
+    *,
+    alpha: float = 0.05,
+    scale: str = "difference",
 ) -> "Axes":
     """Draw the forest plot of ``result.by(terms)``, with each term's test of interaction."""
     require(result, Effects)
-    table, average, arms = result.by(terms, alpha), result.average(alpha), result.compared
+    table, average, arms = (
+        result.by(terms, alpha, scale=scale),
+        result.average(alpha, scale=scale),
+        result.compared,
+    )
     names, rows, limits = ["All patients"], [0], ["effect", "lower", "upper"]
     for term, block in table.groupby("term", sort=False):
         p_value = float(block["interaction_pvalue"].iloc[0])
@@ -48,11 +57,13 @@ def subgroups(
         ax.axvline(effect[0], color=color, linewidth=0.8, linestyle=":")
         ax.hlines(places, lower, upper, color)
         handles.append(ax.scatter(effect, places, 24, color, zorder=3))
-    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.axvline(int(scale != "difference"), color=GREY, linewidth=0.8)
+    ax.set_xscale("linear" if scale == "difference" else "log")
     if len(arms) > 1:
         legend(ax, handles, list(map(str, arms)))
     against = f"against {result.treatment} = {result.reference}"
-    label(ax, f"Effect on {result.outcome} {against}, with {interval_name(alpha)}")
+    measure = {"ratio": "Ratio of", "odds_ratio": "Odds ratio of"}.get(scale, "Effect on")
+    label(ax, f"{measure} {result.outcome} {against}, with {interval_name(alpha)}")
     return ax
 
 

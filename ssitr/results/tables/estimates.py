@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ssitr.evaluation.reports.contrasts import Estimates
+from ssitr.evaluation.reports.ratios import Ratios
 from ssitr.options import check_alpha
 
 
@@ -24,3 +25,16 @@ def estimate_frame(
     lower, upper = np.clip(found.limits(check_alpha(alpha)), -reach, reach)
     columns = {"se": found.se, "lower": lower, "upper": upper, "pvalue": found.p_values}
     return pd.DataFrame({name: found.estimate} | columns, index)
+
+
+def ratio_frame(found: Ratios, index: pd.Index, alpha: float, scale: str) -> pd.DataFrame:
+    """Return the same columns of a "ratio", an "odds_ratio", or the effect among "compliers"."""
+    alpha, columns = check_alpha(alpha), ["effect", "se", "lower", "upper", "pvalue"]
+    if scale == "odds_ratio":
+        return pd.DataFrame(found.odds_ratio(alpha).T, index, columns)
+    frame = pd.DataFrame(found.ratio(alpha, null=float(scale == "ratio")).T, index, columns)
+    if scale == "ratio":  # Of two means that are not negative.
+        frame["lower"] = frame["lower"].mask(
+            (found.means >= 0).all(axis=0) & (frame["lower"] < 0), 0
+        )
+    return frame

@@ -10,10 +10,15 @@ from ssitr.results.render.summary import PrintsAsSummary, Section, Summary
 from ssitr.results.storage import Savable
 from ssitr.results.tables.estimates import estimate_frame
 
+_BY_FOLDS = (
+    "Each fold of rows was ranked by a model of the earlier folds, so the final model ranks "
+    "somewhat better."
+)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranking(PrintsAsSummary, Savable):
-    """The result of ``ranking()``, in which patients are ranked by their predicted benefit.
+    """The result of ``ranking()``, in which patients are ranked by predicted benefit or `by`.
 
     A benefit is in the outcome's units, net of cost, and positive where treatment is better. With
     more than two arms it is that of each patient's most promising arm over the reference.
@@ -23,6 +28,7 @@ class Ranking(PrintsAsSummary, Savable):
     curves: Curves
     alpha: float
     greatest: float = float("inf")
+    by: str | None = None
 
     @property
     def curve(self) -> pd.DataFrame:
@@ -57,10 +63,8 @@ class Ranking(PrintsAsSummary, Savable):
 
     def summary(self) -> Summary:
         """Return the report, which renders as text, HTML and LaTeX."""
-        text = (
-            "Both are positive where those who are ranked first benefit most. Each fold of rows "
-            "was ranked by a model of the earlier folds, so the final model ranks somewhat better."
-        )
+        how = f"Rows are ranked by {self.by}, from the highest." if self.by else _BY_FOLDS
+        text = f"Both are positive where those who are ranked first benefit most. {how}"
         groups = Section("Effects by fifth", "Group 1 is predicted to benefit most.", self.groups)
         facts = {"Outcome": self.outcome, "Intervals": format_coverage(self.alpha)}
         return Summary("Ranking", facts, [Section("Areas", text, self._areas), groups])

@@ -1,9 +1,11 @@
 """The table of values, and the rows of it that a rule must beat."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import pandas as pd
 
+from ssitr.errors import SsitrError, listing
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha
 
@@ -28,3 +30,11 @@ def rivals(frame: pd.DataFrame) -> pd.DataFrame:
 def beats_every_arm(frame: pd.DataFrame) -> bool:
     """Say whether a `value_frame` shows a gain over each of its `rivals`."""
     return bool((rivals(frame)["gain_lower"] > 0).all())
+
+
+def second_outcome(known: Collection[str], outcome: Any) -> str:
+    """Return the name of another outcome that a result was valued by, or refuse it."""
+    if not isinstance(outcome, str) or outcome not in known:
+        remedy = f"Choose from {listing(known)}." if known else "Fit again with `harm` or `cause`."
+        raise SsitrError(f"This result has no second outcome {outcome!r}. {remedy}")
+    return outcome
