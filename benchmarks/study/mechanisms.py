@@ -36,7 +36,7 @@ MECHANISMS = {
     "common support": Mechanism(
         "evaluation.estimate.unsupported_weights", lambda scores, _: np.zeros(scores.n_arms)
     ),
-    "skewness": Mechanism("evaluation.estimate.SKEW_ALLOWANCE", 0.0),
+    "skewness": Mechanism("evaluation.intervals.limited_skew", lambda skew, _: 0 * skew),
     "limit on skewness": Mechanism("evaluation.intervals.MOST_SKEW", 100.0),
     "refit variance": Mechanism("evaluation.held_out.REFIT_MULTIPLE", 0.0),
     "penalty of a split": Mechanism("rules.tree.learn.POSTERIOR_PENALTY", 1e-9),

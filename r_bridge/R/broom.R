@@ -140,7 +140,7 @@ glance.ssitr_result <- function(x, ...) {
   if (inherits(x, c(rules, "ssitr_points"))) {
     values <- value(x)
     row <- c(row, value = values$value[1], value.se = values$se[1])
-    row <- c(row, gain = values$gain[2], gain.se = values$gain_se[2])
+    row <- c(row, gain = values$gain[2], gain.se = values$gain_se[2], verdict = verdict(x))
   }
   if (inherits(x, "ssitr_effects")) row$heterogeneity.p.value <- heterogeneity(x)$p.value
   facts <- c("reference", "cutoff", "method", "n_groups", "depth", "n_leaves", "optimal")

@@ -23,7 +23,7 @@ ssitr_compare <- function(..., level = 0.95) {
 #' @param rule The column that holds each row's recommended arm, a function from a data frame to
 #'   those arms, one arm for all, or a fit to other rows.
 #' @param maximize Whether a higher outcome is better; by default as in a fitted `rule`, or else
-#'   `TRUE`.
+#'   as in [ssitr()].
 #' @param alpha One less the coverage of the intervals.
 #' @return A data frame, as from [value()].
 #' @examplesIf ssitr_available()
@@ -36,8 +36,9 @@ ssitr_evaluate <- function(formula, data, rule, unlabeled = NULL, adjust = NULL,
                            propensity = NULL, outcome_model = NULL, treated = NULL,
                            maximize = NULL, weights = NULL, cluster = NULL, cost = NULL,
                            alpha = 0.05, seed = NULL, n_jobs = NULL, horizon = NULL,
-                           estimand = "rmst", missing = "keep", surrogates = NULL, subset = NULL,
-                           na.action = NULL, available = NULL, n_repeats = NULL) {
+                           estimand = NULL, missing = "keep", surrogates = NULL, subset = NULL,
+                           na.action = NULL, available = NULL, n_repeats = NULL,
+                           population = "all", cause = NULL, harm = NULL) {
   study <- prepare(match.call(), environment(), parent.frame())
   arguments <- study$arguments
   for (name in names(study$frames)) {

@@ -22,10 +22,11 @@
 #' @export
 ssitr_effects <- function(formula, data, unlabeled = NULL, adjust = NULL, reference = NULL,
                           propensity = NULL, outcome_model = NULL, treated = NULL,
-                          maximize = TRUE, weights = NULL, cluster = NULL, cost = NULL,
-                          seed = NULL, n_jobs = NULL, horizon = NULL, estimand = "rmst",
+                          maximize = NULL, weights = NULL, cluster = NULL, cost = NULL,
+                          seed = NULL, n_jobs = NULL, horizon = NULL, estimand = NULL,
                           missing = "keep", surrogates = NULL, subset = NULL, na.action = NULL,
-                          available = NULL, n_repeats = NULL) {
+                          available = NULL, n_repeats = NULL, population = "all", cause = NULL,
+                          harm = NULL, received = NULL) {
   fit_formula("effects", match.call(), environment(), parent.frame())
 }
 
@@ -41,28 +42,34 @@ effects.ssitr_result <- function(object, ...) {
 #'
 #' `average()` gives each arm's average effect, `by()` the same in subgroups, and `projection()`
 #' the best linear projection of the effect. `heterogeneity()` tests that effects are constant, and
-#' `ranking()` shows how well their predictions rank patients.
+#' `ranking()` shows how well their predictions rank patients. `importance()` gives the rise in
+#' those predictions' held-out squared error without each term.
 #'
 #' @param object,data A result of [ssitr_effects()] or of `effects()`.
 #' @param INDICES,terms A one-sided formula such as `~ sex + cut(age, 3)`, or column names. It may
 #'   use any column of the fit's data that is known before treatment. A projection is by default
 #'   on the covariates and the confounders.
 #' @param level The coverage of the intervals.
+#' @param scale `"difference"`, `"ratio"` (of risks or of restricted means) or `"odds_ratio"`.
+#' @param by A score made without these outcomes, highest for those to treat first, as a one-sided
+#'   formula or a column's name.
 #' @param FUN,simplify,... Not used.
-#' @return The first three return data frames; that of `by()` has a test of interaction for each
-#'   term. `heterogeneity()` returns an `htest`. `ranking()` returns a report with the TOC and Qini
-#'   `curve`, their areas `autoc` and `qini`, and the effects in five `groups`.
+#' @return Data frames, where that of `by()` has a test of interaction for each term. But
+#'   `heterogeneity()` returns an `htest`, and `ranking()` a report with the TOC and Qini `curve`,
+#'   their areas `autoc` and `qini`, and the effects in five `groups`.
 #' @inherit ssitr_effects examples
 #' @export
-average <- function(object, level = 0.95) {
-  ask(check_kind(object, "ssitr_effects"), "average", alpha = check_level(level))
+average <- function(object, level = 0.95, scale = "difference") {
+  check_kind(object, "ssitr_effects")
+  ask_and_keep(object, "average", alpha = check_level(level), scale = scale)
 }
 
 #' @rdname average
 #' @export
-by.ssitr_effects <- function(data, INDICES, FUN, ..., level = 0.95, simplify = TRUE) {
+by.ssitr_effects <- function(data, INDICES, FUN, ..., level = 0.95, scale = "difference",
+                             simplify = TRUE) {
   if (!missing(FUN) || ...length()) abort("Give only the terms, and the coverage as `level`.")
-  on_terms(data, "by", INDICES, level, parent.frame())
+  on_terms(data, "by", INDICES, level, parent.frame(), scale = scale)
 }
 
 #' @rdname average
@@ -90,9 +97,20 @@ heterogeneity <- function(object) {
 
 #' @rdname average
 #' @export
-ranking <- function(object, level = 0.95) {
+ranking <- function(object, level = 0.95, by = NULL) {
   check_kind(object, "ssitr_effects")
-  structure(ask_and_keep(object, "ranking", alpha = check_level(level)), class = "ssitr_summary")
+  report <- if (is.null(by)) {
+    ask_and_keep(object, "ranking", alpha = check_level(level))
+  } else {
+    on_terms(object, "ranking", by, level, parent.frame())
+  }
+  structure(report, class = "ssitr_summary")
+}
+
+#' @rdname average
+#' @export
+importance <- function(object, level = 0.95) {
+  ask(revive(check_kind(object, "ssitr_effects")), "importance", alpha = check_level(level))
 }
 
 #' Sensitivity to unmeasured confounding
@@ -128,7 +146,7 @@ sensitivity <- function(object, covariate = NULL, shares = NULL, level = 0.95) {
 }
 
 # R computes terms that are named after the fit as it computed the formula's.
-on_terms <- function(object, member, terms, level, caller) {
+on_terms <- function(object, member, terms, level, caller, ...) {
   frames <- object[["frames"]] %||% abort("This fit holds no rows. Fit again from the data.")
   later <- ask(revive(object), "baseline.after_treatment")
   is_later <- vapply(object$variables, function(each) any(each$keys %in% later), TRUE)
@@ -139,7 +157,7 @@ on_terms <- function(object, member, terms, level, caller) {
   variables <- Map(
     learn_variable, role$variables, names(role$variables), list(frames), list(environment(formula))
   )
-  for (name in intersect(reads(variables), setdiff(reads(object$variables), before))) {
+  for (name in intersect(reads(variables), setdiff(c(later, reads(object$variables)), before))) {
     abort(
       "'", name, "' is the treatment or is measured after it, so the arms are not comparable ",
       "within its levels. Use variables that are known before treatment."
@@ -156,6 +174,6 @@ on_terms <- function(object, member, terms, level, caller) {
   request_on(
     object, "on_terms",
     member = member, frames = computed, terms = python_terms(role, variables),
-    alpha = check_level(level)
+    alpha = check_level(level), ...
   )
 }

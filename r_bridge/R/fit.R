@@ -13,9 +13,10 @@
 #' is sorted by code point in every locale, and haven's labelled codes are categories.
 #'
 #' @section Values for each row:
-#' `weights`, `cluster`, `cost`, `propensity`, `outcome_model` and `subset` are evaluated among the
-#' columns of `data`, and then where they were written. A string names a column. A name that could
-#' mean a column or a variable is an error: write `~w` for the column and `!!w` for the variable.
+#' `weights`, `cluster`, `cost`, `propensity`, `outcome_model`, `harm`, `received` and `subset` are
+#' evaluated among the columns of `data`, and then where they were written. A string names a column.
+#' A name that could mean a column or a variable is an error: write `~w` for the column and `!!w`
+#' for the variable.
 #'
 #' @section Saving:
 #' A fit survives [saveRDS()], and like that of [lm()] it holds the data. [ssitr_save()] writes
@@ -35,7 +36,8 @@
 #' @param outcome_model `"linear"`; a scikit-learn estimator; or each arm's out-of-fold predicted
 #'   means, as a list or matrix named by arm. The default is flexible and needs no tuning.
 #' @param treated The level that counts as treatment; by default, the second.
-#' @param maximize `FALSE` where a lower outcome is better.
+#' @param maximize `FALSE` where a lower outcome is better. By default a higher one is, unless the
+#'   `estimand` is a risk or a time lost.
 #' @param weights,cluster Sampling weights and clusters, as columns or as values for each row.
 #' @param cost The price of treatment, or prices named by arm, in the outcome's units. Each is a
 #'   number or a column.
@@ -49,7 +51,10 @@
 #' @param budget The greatest share of all rows that the rule may treat.
 #' @param max_terms The greatest number of the formula's terms that the rule may use.
 #' @param horizon,estimand For a `Surv()` outcome, the time up to which it is measured, and
-#'   `"rmst"` (the restricted mean) or `"survival"` (the chance of passing that time).
+#'   `"rmst"` (the restricted mean, and the default), `"survival"` (the chance of passing that
+#'   time), `"risk"` (of the event by then) or `"time_lost"` (to the event by then).
+#' @param cause With competing events, the status that is of interest. The default `estimand` is
+#'   then its risk.
 #' @param missing `"keep"` keeps a row that lacks a covariate, and `"drop"` drops it.
 #' @param surrogates Variables measured after treatment, given like `adjust`.
 #' @param subset The rows to use. A condition also applies to `unlabeled`, if that has its columns.
@@ -59,6 +64,12 @@
 #'   could, as in `list(C = ~ age < 75)`. It may use the transforms that [ssitr_save()] can save.
 #'   Ranges in which the data show that an arm was never given are added.
 #' @param n_repeats How often the cross-fitting is repeated; by default, more often for less data.
+#' @param population Whom the rule, its value and the effects are for: `"all"`, `"treated"`,
+#'   `"control"`, `"overlap"`, or `"unlabeled"`, the rows with no outcome.
+#' @param harm A second outcome, of which less is better. See [tradeoff()].
+#' @param max_harm The most that mean `harm` may rise above that of the first arm for all.
+#' @param received The arm that each row took, where the formula's was assigned. Average effects
+#'   are then among compliers, and a rule is still about whom to offer treatment.
 #' @return A list of class `ssitr`, with `coefficients` (of unit norm), `resamples`, `arms`
 #'   (control, then treated), `rows` (labeled, unlabeled and dropped) and the `seed`.
 #' @seealso [predict.ssitr()], [value()], [confint.ssitr()], [summary.ssitr_result()],
@@ -72,13 +83,14 @@
 #' predict(fit, data.frame(x1 = c(1, -1), x2 = 0))
 #' @export
 ssitr <- function(formula, data, unlabeled = NULL, adjust = NULL, method = "corrected",
-                  propensity = NULL, outcome_model = NULL, treated = NULL, maximize = TRUE,
+                  propensity = NULL, outcome_model = NULL, treated = NULL, maximize = NULL,
                   weights = NULL, cluster = NULL, cost = NULL, labeled_share = NULL,
                   bandwidth = NULL, n_resamples = 500, perturbation = "exponential",
                   seed = NULL, n_jobs = NULL, budget = NULL, max_terms = NULL,
-                  horizon = NULL, estimand = "rmst", missing = "keep",
+                  horizon = NULL, estimand = NULL, missing = "keep",
                   surrogates = NULL, subset = NULL, na.action = NULL,
-                  available = NULL, n_repeats = NULL) {
+                  available = NULL, n_repeats = NULL, population = "all", cause = NULL,
+                  harm = NULL, max_harm = NULL, received = NULL) {
   fit_formula("fit", match.call(), environment(), parent.frame())
 }
 
@@ -110,24 +122,24 @@ ssitr <- function(formula, data, unlabeled = NULL, adjust = NULL, method = "corr
 #' @export
 ssitr_fuse <- function(formula, data, unlabeled = NULL, adjust = NULL, calibration = "entropy",
                        balance = NULL, penalty = "adaptive", strength = NULL, n_groups = NULL,
-                       curves = NULL, maximize = TRUE, cost = NULL, weights = NULL,
+                       curves = NULL, maximize = NULL, cost = NULL, weights = NULL,
                        cluster = NULL, n_resamples = 100, seed = NULL, n_jobs = NULL,
                        propensity = NULL, outcome_model = NULL, treated = NULL,
-                       horizon = NULL, estimand = "rmst", missing = "keep",
+                       horizon = NULL, estimand = NULL, missing = "keep",
                        surrogates = NULL, subset = NULL, na.action = NULL,
-                       available = NULL) {
+                       available = NULL, cause = NULL) {
   fit_formula("fuse", match.call(), environment(), parent.frame())
 }
 
 #' Fit the tree that best chooses among two or more treatments
 #'
-#' The tree maximises a doubly robust estimate of its value, shrunk toward the outcome model, and
-#' keeps only the splits that gain enough. Arms that are clearly alike are fused first.
+#' The tree maximises the outcome model's posterior mean of its value. Its held-out value is doubly
+#' robust. Arms that are clearly alike are fused first.
 #'
 #' @inheritParams ssitr
 #' @inheritSection ssitr Formulas
 #' @param depth The most splits on a path, or `"cv"` to choose by cross-validation.
-#' @param min_leaf The fewest labeled rows in a leaf; by default it grows with the data.
+#' @param min_leaf The fewest labeled rows in a leaf; by default 20, or 5 for each group.
 #' @param search `"exact"`, or `"lookahead"`, which is quick but proves nothing beyond depth 2.
 #' @param prune Whether a split must be supported by the data to be kept.
 #' @param fuse Whether to fuse; by default, only on decisive evidence. Or a result of
@@ -142,11 +154,12 @@ ssitr_fuse <- function(formula, data, unlabeled = NULL, adjust = NULL, calibrati
 #' @export
 ssitr_tree <- function(formula, data, unlabeled = NULL, adjust = NULL, depth = 2,
                        min_leaf = NULL, search = "exact", fuse = NULL, propensity = NULL,
-                       outcome_model = NULL, maximize = TRUE, weights = NULL, cluster = NULL,
+                       outcome_model = NULL, maximize = NULL, weights = NULL, cluster = NULL,
                        cost = NULL, seed = NULL, n_jobs = NULL, prune = TRUE, budget = NULL,
-                       treated = NULL, horizon = NULL, estimand = "rmst", missing = "keep",
+                       treated = NULL, horizon = NULL, estimand = NULL, missing = "keep",
                        surrogates = NULL, subset = NULL, na.action = NULL,
-                       available = NULL, n_repeats = NULL) {
+                       available = NULL, n_repeats = NULL, population = "all", cause = NULL,
+                       harm = NULL, max_harm = NULL, received = NULL) {
   fit_formula("fit_tree", match.call(), environment(), parent.frame())
 }
 

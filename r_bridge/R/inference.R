@@ -57,6 +57,7 @@ nobs.ssitr_result <- function(object, ...) {
 #'   gives each patient the best predicted arm.
 #' @param level The coverage of the intervals.
 #' @param budget The greatest share that may get any arm but the reference.
+#' @param outcome `"harm"` or `"other causes"`, for the same rule's value in that.
 #' @param further Numbers of further labels.
 #' @param ... Not used.
 #' @return `value()` returns a data frame with the rows `rule`, `observed` and one `all <label>`
@@ -64,9 +65,10 @@ nobs.ssitr_result <- function(object, ...) {
 #'   Its columns are `value`, `se`, `lower` and `upper`, in the outcome's
 #'   units, and `gain`, `gain_se`, `gain_lower` and `gain_upper`, which pair the rule with that
 #'   row and are positive where the rule is better. `leaves()` returns each leaf's rule, size and
-#'   gain over observed care. `identified()` says whether the data show that the rule does better
-#'   than one arm for all. `plan_labels()` forecasts the gain's standard error, and the `chance`
-#'   that its interval will lie above zero.
+#'   gain over observed care. `verdict()` says in a line what the data show of the rule, and
+#'   `identified()` whether that is that it does better than one arm for all. `plan_labels()`
+#'   forecasts the gain's standard error, and the `chance` that its interval will lie above zero.
+#'   `tradeoff()` gives the held-out benefit and harm of such a rule at several prices of harm.
 #' @examplesIf ssitr_available()
 #' set.seed(1)
 #' trial <- data.frame(x = rnorm(300), a = rbinom(300, 1, 0.5))
@@ -79,18 +81,30 @@ value <- function(object, ...) {
 
 #' @rdname value
 #' @export
-value.ssitr_result <- function(object, level = 0.95, ...) {
+value.ssitr_result <- function(object, level = 0.95, ..., outcome = NULL) {
   refuse_dots(..., hint = "The coverage is given as `level`.")
-  check_kind(object, c(rules, "ssitr_points"))
-  ask_and_keep(object, "value", alpha = check_level(level))
+  check_kind(object, c(rules, if (is.null(outcome)) "ssitr_points"))
+  do.call(ask_and_keep, c(list(object, "value", alpha = check_level(level)), outcome = outcome))
 }
 
 #' @rdname value
 #' @export
-value.ssitr_effects <- function(object, level = 0.95, budget = NULL, ...) {
+value.ssitr_effects <- function(object, level = 0.95, budget = NULL, ..., outcome = NULL) {
   refuse_dots(..., hint = "The coverage is given as `level`.")
   if (!is.null(budget)) revive(object)
-  ask_and_keep(object, "value", budget = budget, alpha = check_level(level))
+  ask_and_keep(object, "value", budget = budget, alpha = check_level(level), outcome = outcome)
+}
+
+#' @rdname value
+#' @export
+verdict <- function(object) {
+  ask_and_keep(check_kind(object, c(rules, "ssitr_points")), "verdict.headline")
+}
+
+#' @rdname value
+#' @export
+tradeoff <- function(object, level = 0.95) {
+  ask_and_keep(check_kind(object, rules), "tradeoff", alpha = check_level(level))
 }
 
 #' @rdname value

@@ -1,7 +1,10 @@
 # The options that give a value for each row. As in lm(), each is evaluated among the columns of
 # the data, and then where it was written.
 
-row_options <- c("weights", "cluster", "cost", "propensity", "outcome_model", "subset")
+row_options <- c(
+  "weights", "cluster", "cost", "propensity", "outcome_model", "harm", "received", "subset"
+)
+by_arm_options <- c("cost", "propensity", "outcome_model")
 
 # Return the option's `value`, with its `code` and `env`. A column is returned as its name.
 read_option <- function(quosure, name, data) {
@@ -85,7 +88,7 @@ row_values <- function(value, key, name, frames, option = NULL) {
   if (!is.atomic(value) || length(value) != length(rows)) {
     abort(
       "`", name, "` has ", length(value), " values, and `data` has ", length(rows), " rows. ",
-      "Give one for each row", if (!name %in% c("weights", "cluster")) ", or name them by arm", "."
+      "Give one for each row", if (name %in% by_arm_options) ", or name them by arm", "."
     )
   }
   values <- in_both_frames(option, name, frames) %||% list(data = unname(drop(value)))

@@ -2,9 +2,9 @@
 #'
 #' Draws a linear rule's coefficients, a tree, the gains of either over the alternatives, or the
 #' number of groups along a fusion's path, with base graphics. `"survival"` gives weighted
-#' Kaplan-Meier curves under the held-out rule and under each arm. Effects are drawn on average, in
-#' subgroups, as the curves and the groups of [ranking()], or as the range that they could have
-#' under a hidden confounder.
+#' curves of survival or of cumulative incidence, under the held-out rule and under each arm, and
+#' `"tradeoff"` draws [tradeoff()]. Effects are drawn on average, in subgroups, as the curves and
+#' the groups of [ranking()], or as the range that they could have under a hidden confounder.
 #'
 #' @param x A fit of this package.
 #' @param which What to draw.
@@ -15,7 +15,7 @@
 #' @examplesIf ssitr_available()
 #' plot(ssitr_policy_tree(cbind(age = c(30, 45, 60)), cbind(drug = 3:1, surgery = 1:3)))
 #' @export
-plot.ssitr <- function(x, which = c("coefficients", "value", "survival", "sensitivity"),
+plot.ssitr <- function(x, which = c("coefficients", "value", "survival", "sensitivity", "tradeoff"),
                        level = 0.95, ...) {
   if ((which <- match.arg(which)) != "coefficients") {
     draw_report(x, which, level, ...)
@@ -23,15 +23,17 @@ plot.ssitr <- function(x, which = c("coefficients", "value", "survival", "sensit
     table <- tidy(x, conf.int = TRUE, conf.level = level)
     draw_intervals(table[c("term", "estimate", "conf.low", "conf.high")], "Coefficient", ...)
   }
+  if (which %in% c("coefficients", "value", "survival")) draw_verdict(x)
   invisible(x)
 }
 
 #' @rdname plot.ssitr
 #' @export
-plot.ssitr_tree <- function(x, which = c("tree", "value", "survival", "sensitivity"),
+plot.ssitr_tree <- function(x, which = c("tree", "value", "survival", "sensitivity", "tradeoff"),
                             level = 0.95, ...) {
   which <- match.arg(which)
   if (which == "tree") draw_tree(x$nodes, ...) else draw_report(x, which, level, ...)
+  if (which %in% c("tree", "value", "survival")) draw_verdict(x)
   invisible(x)
 }
 
@@ -55,6 +57,7 @@ plot.ssitr_effects <- function(x, which = c(
 #' @export
 plot.ssitr_points <- function(x, level = 0.95, ...) {
   draw_gains(x, level, ...)
+  draw_verdict(x)
   invisible(x)
 }
 
@@ -80,6 +83,10 @@ open_plot <- function(defaults, ...) {
   do.call(graphics::plot.default, c(defaults[setdiff(names(defaults), names(given))], given))
 }
 
+draw_verdict <- function(x) {
+  graphics::mtext(verdict(x), line = 0.3, cex = 0.9)
+}
+
 tidy_effects <- function(x, type, terms, level) {
   table <- tidy(x, TRUE, level, type, terms)
   labels <- table[seq_len(min(match(c("n", "estimate"), names(table)), na.rm = TRUE) - 1)]
@@ -91,6 +98,7 @@ draw_report <- function(x, which, level, ...) {
   switch(which,
     value = draw_gains(x, level, ...),
     survival = draw_survival(x, ...),
+    tradeoff = draw_tradeoff(x, level, ...),
     sensitivity = draw_sensitivity(x, level, ...),
     toc = draw_curve(ranking(x, level)$curve, "toc", "Benefit less the average", ...),
     qini = draw_curve(ranking(x, level)$curve, "gain", "Gain per patient", ...)
@@ -128,6 +136,18 @@ draw_sensitivity <- function(x, level, ...) {
   ), ...)
   graphics::matlines(shares, bounds, col = 1, lty = c(3, 1, 1, 3))
   graphics::abline(h = 0, col = "grey60", lty = 2)
+}
+
+draw_tradeoff <- function(x, level, ...) {
+  table <- tradeoff(x, level)
+  open_plot(list(
+    x = table$harm, y = table$benefit, type = "o", pch = 19, xlab = "Harm", ylab = "Benefit",
+    xlim = range(0, table$harm_lower, table$harm_upper),
+    ylim = range(0, table$benefit_lower, table$benefit_upper)
+  ), ...)
+  graphics::segments(table$harm_lower, table$benefit, table$harm_upper, col = "grey60")
+  graphics::segments(table$harm, table$benefit_lower, y1 = table$benefit_upper, col = "grey60")
+  graphics::abline(h = 0, v = c(0, ask(x, "max_harm")), col = "grey60", lty = 2)
 }
 
 draw_gains <- function(x, level, ...) {

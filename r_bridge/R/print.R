@@ -88,6 +88,7 @@ print.ssitr_points <- function(x, ...) {
   arms <- paste(x$treatment, "=", x$arms)
   cat(sprintf("Give %s at %d points or more, and otherwise %s:\n", arms[2], x$cutoff, arms[1]))
   print(x$table, row.names = FALSE)
+  writeLines(verdict(x))
   invisible(x)
 }
 

@@ -6,38 +6,55 @@
 \alias{projection}
 \alias{heterogeneity}
 \alias{ranking}
+\alias{importance}
 \title{Reports on effects}
 \usage{
-average(object, level = 0.95)
+average(object, level = 0.95, scale = "difference")
 
-\method{by}{ssitr_effects}(data, INDICES, FUN, ..., level = 0.95, simplify = TRUE)
+\method{by}{ssitr_effects}(
+  data,
+  INDICES,
+  FUN,
+  ...,
+  level = 0.95,
+  scale = "difference",
+  simplify = TRUE
+)
 
 projection(object, terms = NULL, level = 0.95)
 
 heterogeneity(object)
 
-ranking(object, level = 0.95)
+ranking(object, level = 0.95, by = NULL)
+
+importance(object, level = 0.95)
 }
 \arguments{
 \item{object, data}{A result of \code{\link[=ssitr_effects]{ssitr_effects()}} or of \code{effects()}.}
 
 \item{level}{The coverage of the intervals.}
 
+\item{scale}{\code{"difference"}, \code{"ratio"} (of risks or of restricted means) or \code{"odds_ratio"}.}
+
 \item{INDICES, terms}{A one-sided formula such as \code{~ sex + cut(age, 3)}, or column names. It may
 use any column of the fit's data that is known before treatment. A projection is by default
 on the covariates and the confounders.}
 
 \item{FUN, simplify, ...}{Not used.}
+
+\item{by}{A score made without these outcomes, highest for those to treat first, as a one-sided
+formula or a column's name.}
 }
 \value{
-The first three return data frames; that of \code{by()} has a test of interaction for each
-term. \code{heterogeneity()} returns an \code{htest}. \code{ranking()} returns a report with the TOC and Qini
-\code{curve}, their areas \code{autoc} and \code{qini}, and the effects in five \code{groups}.
+Data frames, where that of \code{by()} has a test of interaction for each term. But
+\code{heterogeneity()} returns an \code{htest}, and \code{ranking()} a report with the TOC and Qini \code{curve},
+their areas \code{autoc} and \code{qini}, and the effects in five \code{groups}.
 }
 \description{
 \code{average()} gives each arm's average effect, \code{by()} the same in subgroups, and \code{projection()}
 the best linear projection of the effect. \code{heterogeneity()} tests that effects are constant, and
-\code{ranking()} shows how well their predictions rank patients.
+\code{ranking()} shows how well their predictions rank patients. \code{importance()} gives the rise in
+those predictions' held-out squared error without each term.
 }
 \examples{
 \dontshow{if (ssitr_available()) withAutoprint(\{ # examplesIf}

@@ -11,14 +11,14 @@
 \usage{
 \method{plot}{ssitr}(
   x,
-  which = c("coefficients", "value", "survival", "sensitivity"),
+  which = c("coefficients", "value", "survival", "sensitivity", "tradeoff"),
   level = 0.95,
   ...
 )
 
 \method{plot}{ssitr_tree}(
   x,
-  which = c("tree", "value", "survival", "sensitivity"),
+  which = c("tree", "value", "survival", "sensitivity", "tradeoff"),
   level = 0.95,
   ...
 )
@@ -54,9 +54,9 @@
 \description{
 Draws a linear rule's coefficients, a tree, the gains of either over the alternatives, or the
 number of groups along a fusion's path, with base graphics. \code{"survival"} gives weighted
-Kaplan-Meier curves under the held-out rule and under each arm. Effects are drawn on average, in
-subgroups, as the curves and the groups of \code{\link[=ranking]{ranking()}}, or as the range that they could have
-under a hidden confounder.
+curves of survival or of cumulative incidence, under the held-out rule and under each arm, and
+\code{"tradeoff"} draws \code{\link[=tradeoff]{tradeoff()}}. Effects are drawn on average, in subgroups, as the curves and
+the groups of \code{\link[=ranking]{ranking()}}, or as the range that they could have under a hidden confounder.
 }
 \examples{
 \dontshow{if (ssitr_available()) withAutoprint(\{ # examplesIf}

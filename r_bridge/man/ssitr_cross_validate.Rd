@@ -37,7 +37,8 @@ default it is estimated. Predictions must be out of fold.}
 
 \item{treated}{The level that counts as treatment; by default, the second.}
 
-\item{maximize}{\code{FALSE} where a lower outcome is better.}
+\item{maximize}{\code{FALSE} where a lower outcome is better. By default a higher one is, unless the
+\code{estimand} is a risk or a time lost.}
 
 \item{peers}{The names of the packages to compare with; by default, all.}
 
@@ -47,7 +48,8 @@ R's generator, so \code{\link[=set.seed]{set.seed()}} governs.}
 \item{budget}{The greatest share of all rows that the rule may treat.}
 
 \item{horizon, estimand}{For a \code{Surv()} outcome, the time up to which it is measured, and
-\code{"rmst"} (the restricted mean) or \code{"survival"} (the chance of passing that time).}
+\code{"rmst"} (the restricted mean, and the default), \code{"survival"} (the chance of passing that
+time), \code{"risk"} (of the event by then) or \code{"time_lost"} (to the event by then).}
 
 \item{missing}{\code{"keep"} keeps a row that lacks a covariate, and \code{"drop"} drops it.}
 }

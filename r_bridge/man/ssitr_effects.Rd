@@ -14,20 +14,24 @@ ssitr_effects(
   propensity = NULL,
   outcome_model = NULL,
   treated = NULL,
-  maximize = TRUE,
+  maximize = NULL,
   weights = NULL,
   cluster = NULL,
   cost = NULL,
   seed = NULL,
   n_jobs = NULL,
   horizon = NULL,
-  estimand = "rmst",
+  estimand = NULL,
   missing = "keep",
   surrogates = NULL,
   subset = NULL,
   na.action = NULL,
   available = NULL,
-  n_repeats = NULL
+  n_repeats = NULL,
+  population = "all",
+  cause = NULL,
+  harm = NULL,
+  received = NULL
 )
 
 \method{effects}{ssitr_result}(object, ...)
@@ -54,7 +58,8 @@ means, as a list or matrix named by arm. The default is flexible and needs no tu
 
 \item{treated}{The level that counts as treatment; by default, the second.}
 
-\item{maximize}{\code{FALSE} where a lower outcome is better.}
+\item{maximize}{\code{FALSE} where a lower outcome is better. By default a higher one is, unless the
+\code{estimand} is a risk or a time lost.}
 
 \item{weights, cluster}{Sampling weights and clusters, as columns or as values for each row.}
 
@@ -67,7 +72,8 @@ R's generator, so \code{\link[=set.seed]{set.seed()}} governs.}
 \item{n_jobs}{The number of cores; by default, all. It never changes a number.}
 
 \item{horizon, estimand}{For a \code{Surv()} outcome, the time up to which it is measured, and
-\code{"rmst"} (the restricted mean) or \code{"survival"} (the chance of passing that time).}
+\code{"rmst"} (the restricted mean, and the default), \code{"survival"} (the chance of passing that
+time), \code{"risk"} (of the event by then) or \code{"time_lost"} (to the event by then).}
 
 \item{missing}{\code{"keep"} keeps a row that lacks a covariate, and \code{"drop"} drops it.}
 
@@ -83,6 +89,17 @@ could, as in \code{list(C = ~ age < 75)}. It may use the transforms that \code{\
 Ranges in which the data show that an arm was never given are added.}
 
 \item{n_repeats}{How often the cross-fitting is repeated; by default, more often for less data.}
+
+\item{population}{Whom the rule, its value and the effects are for: \code{"all"}, \code{"treated"},
+\code{"control"}, \code{"overlap"}, or \code{"unlabeled"}, the rows with no outcome.}
+
+\item{cause}{With competing events, the status that is of interest. The default \code{estimand} is
+then its risk.}
+
+\item{harm}{A second outcome, of which less is better. See \code{\link[=tradeoff]{tradeoff()}}.}
+
+\item{received}{The arm that each row took, where the formula's was assigned. Average effects
+are then among compliers, and a rule is still about whom to offer treatment.}
 
 \item{object}{A result of \code{\link[=ssitr]{ssitr()}} or \code{\link[=ssitr_tree]{ssitr_tree()}}.}
 

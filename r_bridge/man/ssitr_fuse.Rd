@@ -15,7 +15,7 @@ ssitr_fuse(
   strength = NULL,
   n_groups = NULL,
   curves = NULL,
-  maximize = TRUE,
+  maximize = NULL,
   cost = NULL,
   weights = NULL,
   cluster = NULL,
@@ -26,12 +26,13 @@ ssitr_fuse(
   outcome_model = NULL,
   treated = NULL,
   horizon = NULL,
-  estimand = "rmst",
+  estimand = NULL,
   missing = "keep",
   surrogates = NULL,
   subset = NULL,
   na.action = NULL,
-  available = NULL
+  available = NULL,
+  cause = NULL
 )
 }
 \arguments{
@@ -58,7 +59,8 @@ data choose.}
 \item{curves}{Whether to compare arms in the terms that the built-in regression finds to differ
 among them, or else in every covariate's line; by default, the first if calibrating.}
 
-\item{maximize}{\code{FALSE} where a lower outcome is better.}
+\item{maximize}{\code{FALSE} where a lower outcome is better. By default a higher one is, unless the
+\code{estimand} is a risk or a time lost.}
 
 \item{cost}{The price of treatment, or prices named by arm, in the outcome's units. Each is a
 number or a column.}
@@ -77,7 +79,8 @@ R's generator, so \code{\link[=set.seed]{set.seed()}} governs.}
 \item{treated}{The level that counts as treatment; by default, the second.}
 
 \item{horizon, estimand}{For a \code{Surv()} outcome, the time up to which it is measured, and
-\code{"rmst"} (the restricted mean) or \code{"survival"} (the chance of passing that time).}
+\code{"rmst"} (the restricted mean, and the default), \code{"survival"} (the chance of passing that
+time), \code{"risk"} (of the event by then) or \code{"time_lost"} (to the event by then).}
 
 \item{missing}{\code{"keep"} keeps a row that lacks a covariate, and \code{"drop"} drops it.}
 
@@ -91,6 +94,9 @@ and \code{na.fail} refuses any missing value.}
 \item{available}{For each arm that not everyone could get, the condition under which they
 could, as in \code{list(C = ~ age < 75)}. It may use the transforms that \code{\link[=ssitr_save]{ssitr_save()}} can save.
 Ranges in which the data show that an arm was never given are added.}
+
+\item{cause}{With competing events, the status that is of interest. The default \code{estimand} is
+then its risk.}
 }
 \value{
 A list of class \code{ssitr_fusion}, with \code{groups} (each arm's label), \code{n_groups},

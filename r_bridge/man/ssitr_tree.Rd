@@ -15,7 +15,7 @@ ssitr_tree(
   fuse = NULL,
   propensity = NULL,
   outcome_model = NULL,
-  maximize = TRUE,
+  maximize = NULL,
   weights = NULL,
   cluster = NULL,
   cost = NULL,
@@ -25,13 +25,18 @@ ssitr_tree(
   budget = NULL,
   treated = NULL,
   horizon = NULL,
-  estimand = "rmst",
+  estimand = NULL,
   missing = "keep",
   surrogates = NULL,
   subset = NULL,
   na.action = NULL,
   available = NULL,
-  n_repeats = NULL
+  n_repeats = NULL,
+  population = "all",
+  cause = NULL,
+  harm = NULL,
+  max_harm = NULL,
+  received = NULL
 )
 }
 \arguments{
@@ -47,7 +52,7 @@ formula such as \code{~ race + site}, or column names.}
 
 \item{depth}{The most splits on a path, or \code{"cv"} to choose by cross-validation.}
 
-\item{min_leaf}{The fewest labeled rows in a leaf; by default it grows with the data.}
+\item{min_leaf}{The fewest labeled rows in a leaf; by default 20, or 5 for each group.}
 
 \item{search}{\code{"exact"}, or \code{"lookahead"}, which is quick but proves nothing beyond depth 2.}
 
@@ -61,7 +66,8 @@ default it is estimated. Predictions must be out of fold.}
 \item{outcome_model}{\code{"linear"}; a scikit-learn estimator; or each arm's out-of-fold predicted
 means, as a list or matrix named by arm. The default is flexible and needs no tuning.}
 
-\item{maximize}{\code{FALSE} where a lower outcome is better.}
+\item{maximize}{\code{FALSE} where a lower outcome is better. By default a higher one is, unless the
+\code{estimand} is a risk or a time lost.}
 
 \item{weights, cluster}{Sampling weights and clusters, as columns or as values for each row.}
 
@@ -80,7 +86,8 @@ R's generator, so \code{\link[=set.seed]{set.seed()}} governs.}
 \item{treated}{The level that counts as treatment; by default, the second.}
 
 \item{horizon, estimand}{For a \code{Surv()} outcome, the time up to which it is measured, and
-\code{"rmst"} (the restricted mean) or \code{"survival"} (the chance of passing that time).}
+\code{"rmst"} (the restricted mean, and the default), \code{"survival"} (the chance of passing that
+time), \code{"risk"} (of the event by then) or \code{"time_lost"} (to the event by then).}
 
 \item{missing}{\code{"keep"} keeps a row that lacks a covariate, and \code{"drop"} drops it.}
 
@@ -96,13 +103,26 @@ could, as in \code{list(C = ~ age < 75)}. It may use the transforms that \code{\
 Ranges in which the data show that an arm was never given are added.}
 
 \item{n_repeats}{How often the cross-fitting is repeated; by default, more often for less data.}
+
+\item{population}{Whom the rule, its value and the effects are for: \code{"all"}, \code{"treated"},
+\code{"control"}, \code{"overlap"}, or \code{"unlabeled"}, the rows with no outcome.}
+
+\item{cause}{With competing events, the status that is of interest. The default \code{estimand} is
+then its risk.}
+
+\item{harm}{A second outcome, of which less is better. See \code{\link[=tradeoff]{tradeoff()}}.}
+
+\item{max_harm}{The most that mean \code{harm} may rise above that of the first arm for all.}
+
+\item{received}{The arm that each row took, where the formula's was assigned. Average effects
+are then among compliers, and a rule is still about whom to offer treatment.}
 }
 \value{
 A list of class \code{ssitr_tree}, with \code{nodes}, \code{groups} (each arm's label) and \code{fusion}.
 }
 \description{
-The tree maximises a doubly robust estimate of its value, shrunk toward the outcome model, and
-keeps only the splits that gain enough. Arms that are clearly alike are fused first.
+The tree maximises the outcome model's posterior mean of its value. Its held-out value is doubly
+robust. Arms that are clearly alike are fused first.
 }
 \section{Formulas}{
 

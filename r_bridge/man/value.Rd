@@ -4,6 +4,8 @@
 \alias{value}
 \alias{value.ssitr_result}
 \alias{value.ssitr_effects}
+\alias{verdict}
+\alias{tradeoff}
 \alias{identified}
 \alias{plan_labels}
 \alias{leaves}
@@ -11,9 +13,13 @@
 \usage{
 value(object, ...)
 
-\method{value}{ssitr_result}(object, level = 0.95, ...)
+\method{value}{ssitr_result}(object, level = 0.95, ..., outcome = NULL)
 
-\method{value}{ssitr_effects}(object, level = 0.95, budget = NULL, ...)
+\method{value}{ssitr_effects}(object, level = 0.95, budget = NULL, ..., outcome = NULL)
+
+verdict(object)
+
+tradeoff(object, level = 0.95)
 
 identified(object)
 
@@ -30,6 +36,8 @@ gives each patient the best predicted arm.}
 
 \item{level}{The coverage of the intervals.}
 
+\item{outcome}{\code{"harm"} or \code{"other causes"}, for the same rule's value in that.}
+
 \item{budget}{The greatest share that may get any arm but the reference.}
 
 \item{further}{Numbers of further labels.}
@@ -40,9 +48,10 @@ for each arm or group; under a budget, \code{random} treats the same share at ra
 Its columns are \code{value}, \code{se}, \code{lower} and \code{upper}, in the outcome's
 units, and \code{gain}, \code{gain_se}, \code{gain_lower} and \code{gain_upper}, which pair the rule with that
 row and are positive where the rule is better. \code{leaves()} returns each leaf's rule, size and
-gain over observed care. \code{identified()} says whether the data show that the rule does better
-than one arm for all. \code{plan_labels()} forecasts the gain's standard error, and the \code{chance}
-that its interval will lie above zero.
+gain over observed care. \code{verdict()} says in a line what the data show of the rule, and
+\code{identified()} whether that is that it does better than one arm for all. \code{plan_labels()}
+forecasts the gain's standard error, and the \code{chance} that its interval will lie above zero.
+\code{tradeoff()} gives the held-out benefit and harm of such a rule at several prices of harm.
 }
 \description{
 Each row is scored by a rule and models that were fitted without it. This is computed on first

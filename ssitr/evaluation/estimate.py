@@ -10,9 +10,6 @@ from ssitr.evaluation.intervals import limited_skew
 from ssitr.scores.scores import Scores
 from ssitr.scores.variance import small_sample_terms
 
-SKEW_ALLOWANCE = 1.75
-"""A sample that lacks the rare large values understates its skewness, which is multiplied so."""
-
 Policy: TypeAlias = int | Floats
 """One action for all; or the weight of each action, for all rows or for each row."""
 
@@ -100,7 +97,7 @@ class Estimate:
         )
         variance = float(self.totals @ self.totals)
         cubes = float(np.einsum("i,i,i", self.totals, self.totals, self.totals))
-        skew = SKEW_ALLOWANCE * cubes / max(variance**1.5, 1e-300)
+        skew = cubes / max(variance**1.5, 1e-300)
         freedom = min(freedom, max(self.freedom, 1))
         se = scores.unit * np.sqrt(variance + added + refit_variance)
         return Moments(self.mean, float(se), limited_skew(skew, freedom), freedom)

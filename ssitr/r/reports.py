@@ -49,13 +49,17 @@ def sensitivity(result: Any, shares: list[float] | None, **arguments: Any) -> An
     return plain(found) | ({"bounds": found.bounds(*shares)} if shares else {})
 
 
-def on_terms(result: Effects, member: str, frames: Mapping[str, Any], **arguments: Any) -> Any:
-    """Call `by` or `projection` on columns that R computed for the fitted `frames`."""
+def on_terms(
+    result: Effects, member: str, frames: Mapping[str, Any], terms: str, **arguments: Any
+) -> Any:
+    """Call `by`, `projection` or `ranking` on columns that R computed for the fitted `frames`."""
     if baseline := result.baseline:
         tables = {name: Table(frame, name) for name, frame in frames.items()}
         blocks = tuple(replace(rows, table=tables[rows.table.name]) for rows in baseline.blocks)
         result = replace(result, baseline=replace(baseline, blocks=blocks, after_treatment=()))
-    return getattr(result, member)(**arguments)
+    if member == "ranking":
+        return plain(result.ranking(by=terms.removeprefix("1 + "), **arguments))
+    return getattr(result, member)(terms, **arguments)
 
 
 def unindexed(values: Any) -> Any:
