@@ -211,7 +211,9 @@ class FittedRule(AnalysisResult, ABC):
         reports = self.reports
         if reports is None or not reports.confounding().scale.any():
             return value
-        lines = [value.text, describe_gap(reports.gap(), alpha, RANDOM in reports.rivals)]
+        lines = [value.text]
+        if self.max_harm is None:
+            lines.append(describe_gap(reports.gap(), alpha, RANDOM in reports.rivals))
         if reports.effects.observational:
             lines.append(self.sensitivity(alpha=alpha).describe())
         return replace(value, text="\n".join(lines))

@@ -109,6 +109,28 @@ def test_oncology_trial_reads_the_real_one(run, shared):
     np.testing.assert_allclose(value["value"].iloc[2:], [1265, 1414], atol=30)  # Kaplan-Meier's.
 
 
+def test_benefit_and_harm(run, shared, tmp_path):
+    ist = pd.read_csv(shared / "data" / "ist_harms.csv")
+    published = {
+        "RXHEP": ist["heparin"],
+        "AGE": ist["age"],
+        "RSBP": ist["sbp"],
+        "RCONSC": ist["conscious"],
+        "RATRIAL": ist["atrial_fib"].map({0: "N", 1: "Y"}),
+        "STYPE": ist["stype"],
+        "ISC14": ist["ischaemic14"],
+        "PE14": ist["embolism14"],
+        "H14": ist["brain_bleed14"],
+        "TRAN14": ist["major_bleed14"],
+    }
+    pd.DataFrame(published).to_csv("published.csv")
+    found = run("benefit_and_harm", "published.csv", "--figures", "out")
+    harms = found["limited"].value(outcome="harm")["value"]
+    assert harms["rule"] - harms["all none"] < 0.003 + 0.002
+    assert found["ratios"]["upper"].max() < 1
+    assert len(list((tmp_path / "out").iterdir())) == 2
+
+
 def test_health_records(run):
     risks = run("health_records")["risks"]
     errors = risks.xs("value", axis=1, level=1).sub(risks["truth", "value"], axis=0).abs()

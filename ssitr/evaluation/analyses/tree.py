@@ -88,7 +88,8 @@ class TreeAnalysis:
     def held_out(self) -> HeldOut:
         """The scores of the groups and the tree that are found without each fold."""
         refitted = refit(self.scorer, self.x, partial(within_harm, self.max_harm, self.learn))
-        return hold_out_rules(self.scorer, self.x, refitted, self.final, self.budgeted)
+        limited = self.budgeted or self.max_harm is not None
+        return hold_out_rules(self.scorer, self.x, refitted, self.final, limited)
 
     def values(self) -> TreeValues:
         """Return the held-out values."""

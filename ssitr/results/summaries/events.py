@@ -32,8 +32,9 @@ def _needed(benefit: float) -> str:
 
 def _needed_range(lower: float, upper: float) -> str:
     """An interval of the risk difference that holds zero passes through infinity."""
-    between = ", through infinity," if lower < 0 < upper else ""
-    return f"{_needed(upper)}{between} to {_needed(lower)}"
+    if lower * upper > 0:
+        return " to ".join(f"{each:,.1f}" for each in sorted(1 / np.abs([lower, upper])))
+    return f"{_needed(upper)}, through infinity, to {_needed(lower)}"
 
 
 def compliers_section(table: pd.DataFrame, uptake: float, alpha: float) -> Section:
