@@ -19,7 +19,7 @@ def enumerated(estimates, prior):
     """Return the posterior means and variances, summed over every assignment of scales."""
     scales = np.r_[0, np.geomspace(shrinkage.SMALLEST_SCALE * ERROR, prior.largest, 10)]
     states = np.array(list(product(range(len(scales)), repeat=len(estimates))))
-    chance = np.exp(shrinkage._hyperprior(prior)[0]) @ shrinkage._MIXTURES[:, states].prod(axis=2)
+    chance = np.exp(prior.support[0]) @ shrinkage._MIXTURES[:, states].prod(axis=2)
     chance *= norm.pdf(estimates, scale=np.hypot(scales[states], ERROR)).prod(axis=1)
     chance /= chance.sum()
     kept = scales[states] ** 2 / (scales[states] ** 2 + ERROR**2)

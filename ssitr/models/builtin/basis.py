@@ -1,4 +1,4 @@
-"""Functions of one standardised covariate: the line, orthogonal curves, and steps."""
+"""Functions of one standardised covariate: the line, orthogonal curves, and ramps."""
 
 from dataclasses import dataclass
 
@@ -48,12 +48,28 @@ class Basis:
         return cls(np.arange(len(z)).repeat(N_SMOOTH), table.reshape(-1, _JUMP + 1))
 
     @classmethod
-    def steps(cls, column: Ints, thresholds: Floats, above: Floats) -> "Basis":
-        """Return standardised indicators of passing thresholds, as the shares `above` do."""
-        table = np.zeros((len(column), _JUMP + 1))
-        table[:, _THRESHOLD], table[:, _JUMP] = thresholds, (above * (1 - above)) ** -0.5
-        table[:, 0] = -above * table[:, _JUMP]
+    def ramps(cls, column: Ints, low: Floats, high: Floats, rise: Floats) -> "Basis":
+        """Return functions that change linearly by `rise` between two knots, and are least at 0.
+
+        A narrow ramp is a step, and one with a knot beyond the data is a hinge.
+        """
+        table, slope = np.zeros((len(column), _JUMP + 1)), rise / (high - low)
+        table[:, 0], table[:, 1] = -slope * np.where(rise > 0, low, high), slope
+        table[:, _LOW], table[:, _HIGH] = low, high
         return cls(column, table)
+
+    def knot_derivatives(self) -> "Basis":
+        """Return the derivatives of ramps in their lower knots, and then in their upper ones.
+
+        With slope c and knots a < b, they are c (z - b) / (b - a) and c (a - z) / (b - a) between
+        the knots, and 0 elsewhere.
+        """
+        (low, high), slope = self.knots, self.slopes
+        table, bend = np.array([self.table, self.table]), slope / (high - low)
+        table[:, :, 0], table[:, :, 1] = bend * low, (bend, -bend)
+        table[0, :, 0] *= -1
+        table[:, :, _THRESHOLD], table[:, :, _JUMP] = (low, high), (-slope, slope)
+        return Basis(np.concatenate([self.column] * 2), table.reshape(-1, _JUMP + 1))
 
     @property
     def varies(self) -> Bools:
@@ -61,24 +77,29 @@ class Basis:
         return np.asarray(self.table[:, 1:_N_POWERS].any(axis=1) | (self.table[:, _JUMP] != 0))
 
     @property
-    def thresholds(self) -> Floats:
-        """Where each step rises."""
-        return self.table[:, _THRESHOLD]
+    def knots(self) -> Floats:
+        """The lower knot of each ramp, and the upper one."""
+        return self.table[:, _LOW : _HIGH + 1].T
 
     @property
     def slopes(self) -> Floats:
-        """The slope of each line."""
+        """The slope of each line or ramp."""
         return self.table[:, 1]
 
     def after(self, count: int) -> "Basis":
         """Return the same functions, of covariates that follow `count` others."""
         return Basis(self.column + count, self.table)
 
+    def put(self, which: Ints | slice, other: "Basis") -> None:
+        """Replace some of the functions."""
+        self.column[which], self.table[which] = other.column, other.table
+
     def __len__(self) -> int:
         return len(self.column)
 
     def __add__(self, other: "Basis") -> "Basis":
-        return Basis(np.append(self.column, other.column), np.vstack([self.table, other.table]))
+        column = np.concatenate([self.column, other.column])
+        return Basis(column, np.concatenate([self.table, other.table]))
 
     def __getitem__(self, which: Ints | Bools | slice) -> "Basis":
         return Basis(self.column[which], self.table[which])
@@ -97,7 +118,7 @@ def _evaluate(z: Floats, column: Ints, table: Floats) -> Floats:
         low, high, threshold, jump = c[_LOW], c[_HIGH], c[_THRESHOLD], c[_JUMP]
         if c2 == 0:
             for i in range(len(x)):
-                out[i] = c0 + c1 * x[i] + (jump if x[i] > threshold else 0.0)
+                out[i] = c0 + c1 * min(max(x[i], low), high) + (jump if x[i] > threshold else 0.0)
         else:
             for i in range(len(x)):
                 t = min(max(x[i], low), high)

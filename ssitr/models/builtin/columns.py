@@ -11,7 +11,6 @@ import numpy as np
 
 from ssitr.arrays import Floats, Ints
 from ssitr.runtime.blocks import each_block
-from ssitr.runtime.jit import vector_kernel
 from ssitr.runtime.pool import in_threads
 
 
@@ -22,7 +21,7 @@ class Dense:
     values: Floats
 
     def sums(self, by_row: Floats) -> Floats:
-        """Return each column's product with a vector."""
+        """Return each column's product with a vector, or with each column of a matrix."""
         return np.asarray(self.values.dot(by_row))
 
     def combined(self, coefficients: Floats) -> Floats:
@@ -47,7 +46,7 @@ class InBlocks:
         self.blocks = each_block(lambda rows: (rows, Dense(values(rows))), n_rows)
 
     def sums(self, by_row: Floats) -> Floats:
-        """Return each column's product with a vector."""
+        """Return each column's product with a vector, or with each column of a matrix."""
         return np.asarray(sum(self._each(lambda rows, own: own.sums(by_row[rows]))))
 
     def combined(self, coefficients: Floats) -> Floats:
@@ -74,8 +73,8 @@ class ByArm:
         self.arms = [(r, Dense(values[:, r]), codes[code, r[0]]) for r in rows if len(r)]
 
     def sums(self, by_row: Floats) -> Floats:
-        """Return each column's product with a vector."""
-        return np.asarray(sum(own.sums(by_row[r])[self.term] * c for r, own, c in self.arms))
+        """Return each column's product with a vector, or with each column of a matrix."""
+        return np.asarray(sum(own.sums(by_row[r])[self.term].T * c for r, own, c in self.arms)).T
 
     def combined(self, coefficients: Floats) -> Floats:
         """Return the linear predictor."""
@@ -98,14 +97,3 @@ class ByArm:
             by_term = np.add.reduceat(root * c, starts, axis=1)
             variances[r] = own.variances(np.asarray(np.linalg.qr(by_term, mode="r")))
         return variances
-
-
-@vector_kernel
-def dense_columns(values: Floats, first: Ints, second: Ints, codes: Floats, code: Ints) -> Floats:
-    """Return the `values` of `Dense`: each column is two functions times a code."""
-    columns = np.empty((len(first), values.shape[1]))
-    for c in range(len(first)):
-        one, other, arm, out = values[first[c]], values[second[c]], codes[code[c]], columns[c]
-        for i in range(len(out)):
-            out[i] = one[i] * other[i] * arm[i]
-    return columns

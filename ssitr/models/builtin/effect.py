@@ -8,7 +8,7 @@ from ssitr.arrays import Floats, Ints
 from ssitr.models.builtin.basis import Basis
 from ssitr.models.builtin.links import Link, Log, Logit
 from ssitr.models.builtin.regression import Regression, regress
-from ssitr.models.builtin.terms import MAIN
+from ssitr.models.builtin.terms import MAIN, products
 from ssitr.models.features import Features
 from ssitr.runtime.blocks import by_block
 
@@ -28,7 +28,8 @@ class Surface:
     directions, basis
         As in the `Regression`.
     first, second, coefficients : ndarray of shape (coefficients,)
-        Each coefficient multiplies two functions of the basis.
+        Each coefficient multiplies two functions of the basis. Those of the derivatives in the
+        ramps' knots are 0, and have only a variance.
     loadings : ndarray of shape (means, coefficients)
         The multiple of each coefficient in each mean's linear predictor.
     root, diagonal : ndarray
@@ -36,6 +37,8 @@ class Surface:
     contrasts : ndarray of shape (effects, means)
     offsets : ndarray of shape (effects, 1)
         What is left of the link's origin, which may be one patient's outcome, in each effect.
+    further : ndarray of shape (coefficients, factors), optional
+        Any more functions that each coefficient multiplies; function 0 is the constant.
     """
 
     link: str
@@ -50,25 +53,30 @@ class Surface:
     diagonal: Floats
     contrasts: Floats
     offsets: Floats
+    further: Ints | None = None
 
     @classmethod
     def of(cls, regression: Regression, codes: Floats, contrasts: Floats) -> "Surface":
         """Combine the means that have these `codes`, of shape (the regression's, means)."""
-        terms, link = regression.terms, regression.link
+        terms, link, doubt = regression.terms, regression.link, regression.uncertainty
         in_use = (terms.part[:, None] == MAIN) == (np.arange(1 + len(codes)) == 0)
         term, part = np.nonzero(in_use)
-        root, remainder = _low_rank(regression.root)
+        factors, padding = np.vstack([terms.factors[term], doubt.factors]), (0, len(doubt.factors))
+        codes = np.vstack([np.ones(codes.shape[1]), codes])
+        root = np.vstack([np.pad(regression.root, ((0, 0), padding)), doubt.root])
+        root, remainder = _low_rank(root * np.sqrt(doubt.inflation))
         return cls(
             link=link.name,
             unit=link.unit,
             directions=regression.directions,
             basis=regression.basis,
-            first=terms.first[term],
-            second=terms.second[term],
-            coefficients=regression.coefficients[in_use],
-            loadings=np.vstack([np.ones(codes.shape[1]), codes])[part].T,
+            first=factors[:, 0],
+            second=factors[:, 1],
+            further=factors[:, 2:] if factors[:, 2:].any() else None,
+            coefficients=np.pad(regression.coefficients[in_use], padding),
+            loadings=np.vstack([codes[part], doubt.coefficients @ codes]).T,
             root=root,
-            diagonal=regression.excess + remainder,
+            diagonal=np.pad(doubt.excess, padding) + remainder,
             contrasts=contrasts,
             offsets=link.origin * contrasts.sum(axis=1, keepdims=True).round(),
         )
@@ -85,7 +93,8 @@ class Surface:
         """Return the effects, and their variances in squares of `unit`: (2, effects, rows)."""
         link = _LINKS[self.link]()
         values = self.basis(np.vstack([z, self.directions @ z]))
-        columns = values[self.first] * values[self.second]
+        further = () if self.further is None else self.further.T
+        columns = products(values, np.column_stack([self.first, self.second, *further]))
         response = link.response((self.loadings * self.coefficients) @ columns)
         slopes = self.unit / unit * link.slope(response)
         gradients = ((self.loadings.T * each) @ slopes * columns for each in self.contrasts)

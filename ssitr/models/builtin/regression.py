@@ -1,7 +1,8 @@
 """The built-in regression: ``link(mean) = g(z) + contrasts @ f(z)``, with adaptive shrinkage.
 
 It starts from the covariates' lines. Each round adds the candidate terms that best explain the
-residuals, and refits. Nothing in it is random, or depends on the order of the rows.
+residuals, refits the knots of ramps and the directions of indices, and adapts the prior. Nothing
+in it is random, or depends on the order of the rows.
 """
 
 from collections.abc import Sequence
@@ -10,13 +11,17 @@ from functools import partial
 
 import numpy as np
 
-from ssitr.arrays import Floats, Ints
+from ssitr.arrays import Floats
 from ssitr.models.builtin.basis import Basis
-from ssitr.models.builtin.candidates import Dictionary
+from ssitr.models.builtin.dictionary import Dictionary
 from ssitr.models.builtin.fitting import LinkFit
 from ssitr.models.builtin.links import Link
-from ssitr.models.builtin.terms import MAIN, Terms
-from ssitr.runtime.jit import vector_kernel
+from ssitr.models.builtin.rounds import complete
+from ssitr.models.builtin.terms import MAIN, Terms, products, renumbered, stacked
+from ssitr.models.builtin.uncertainty import Uncertainty, uncertainty
+from ssitr.runtime.blocks import row_blocks
+
+_CACHED_ROWS = 2048
 
 _LEAST_SIZE = 0.2
 """Added to each relative mean that divides a squared error, so that the smallest do not decide."""
@@ -39,9 +44,10 @@ class Regression:
         The share of each term's unshrunk coefficients that is kept.
     leverage : ndarray of shape (rows,)
         The weight of each fitted row's outcome in its own fitted value.
-    root, excess : ndarray
-        The covariance of the main part's coefficients, and then of the effects', is
-        ``root.T @ root + diag(excess)``. The constants' includes the terms that were left out.
+    root : ndarray
+        ``root.T @ root`` is the ridge covariance of the main part's coefficients, and then of the
+        effects'.
+    uncertainty : Uncertainty
     """
 
     link: Link
@@ -52,17 +58,19 @@ class Regression:
     retained: Floats
     leverage: Floats
     root: Floats
-    excess: Floats
+    uncertainty: Uncertainty
 
     def columns(self, z: Floats) -> Floats:
         """Return a row of values for each term."""
-        values = self.basis(np.vstack([z, self.directions @ z]))
-        return np.asarray(values[self.terms.first] * values[self.terms.second])
+        values = self.basis(np.concatenate([z, self.directions @ z]))
+        return products(values, self.terms.factors)
 
     def parts(self, z: Floats) -> Floats:
         """Return the main part and each contrast's effect, on the scale of the link."""
-        values = self.basis(np.vstack([z, self.directions @ z]))
-        return _sum_of_terms(values, self.terms.first, self.terms.second, self.coefficients)
+        parts = np.empty((self.coefficients.shape[1], z.shape[1]))
+        for rows in row_blocks(z.shape[1], _CACHED_ROWS):
+            parts[:, rows] = self.coefficients.T.dot(self.columns(z[:, rows]))
+        return parts
 
     def __call__(self, z: Floats) -> Floats:
         """Return the mean outcome where all contrasts are 0."""
@@ -110,25 +118,28 @@ def regress(
     # Another link is followed up only if it predicts better from the lines alone.
     rivals = [fit for fit in fits[1:] if _predicts_better(fit, first, y, weights)]
     for fit in (first, *rivals):
-        fit.complete()
+        complete(fit)
     best = next((fit for fit in rivals if _predicts_better(fit, first, y, weights)), first)
     return _regression(best, len(z))
 
 
 def _regression(fit: LinkFit, n_covariates: int) -> Regression:
     """Return the fit, with only the functions that it uses."""
-    terms, mean = fit.terms, fit.posterior.mean
-    n_main, width = int((terms.part == MAIN).sum()), sum(map(len, fit.codes))
-    coefficients = np.zeros((len(terms.kind), width))
-    coefficients[:n_main, 0] = mean[:n_main]
-    effects = coefficients[n_main:, 1:]
-    effects[:] = mean[n_main:].reshape(effects.shape) / fit.spread
-    used, first, second = terms.functions()
-    terms = terms._replace(first=first, second=second)
-    basis, directions = fit.dictionary.basis[used], fit.dictionary.directions
-    directions = directions[:, :n_covariates]
-    summaries = fit.by_term(fit.posterior.retained), fit.leverage(), *fit.covariance()
-    return Regression(fit.link, directions, basis, terms, coefficients, *summaries)
+    terms, coefficients, leverage = fit.terms, fit.coefficients(), fit.leverage()
+    coefficients[:, 1:] /= fit.spread
+    further = uncertainty(fit, coefficients, leverage)
+    used, places = renumbered(stacked(terms.factors, further.factors))
+    return Regression(
+        link=fit.link,
+        directions=fit.dictionary.directions[:, :n_covariates],
+        basis=fit.dictionary.basis[used],
+        terms=terms._replace(factors=places[: len(coefficients)]),
+        coefficients=coefficients,
+        retained=fit.by_term(fit.posterior.retained),
+        leverage=leverage,
+        root=fit.posterior.root / np.where(terms.part == MAIN, 1, fit.spread)[fit.prior.term],
+        uncertainty=further._replace(factors=places[len(coefficients) :]),
+    )
 
 
 def _predicts_better(log: LinkFit, other: LinkFit, y: Floats, weights: Floats) -> bool:
@@ -137,15 +148,3 @@ def _predicts_better(log: LinkFit, other: LinkFit, y: Floats, weights: Floats) -
     size = (held_out.mean(axis=0) - log.link.origin) / log.link.unit + _LEAST_SIZE
     own, others = ((y - held_out) / log.link.unit) ** 2 @ (weights / size)
     return bool(own < others)
-
-
-@vector_kernel
-def _sum_of_terms(values: Floats, first: Ints, second: Ints, coefficients: Floats) -> Floats:
-    sums = np.zeros((coefficients.shape[1], values.shape[1]))
-    for t in range(len(first)):
-        for part in range(len(sums)):
-            one, other, out = values[first[t]], values[second[t]], sums[part]
-            coefficient = coefficients[t, part]
-            for i in range(len(out) if coefficient != 0 else 0):
-                out[i] += coefficient * one[i] * other[i]
-    return sums

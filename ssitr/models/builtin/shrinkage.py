@@ -12,6 +12,7 @@ from scipy.linalg import lapack
 
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.runtime.jit import kernel
+from ssitr.runtime.lazy import cached_property
 
 UNPENALISED = -1
 
@@ -52,6 +53,20 @@ class Prior:
     omitted: Floats
     largest: float
 
+    @cached_property
+    def support(self) -> Floats:
+        """Each block's log prior weight on each mixture.
+
+        Shares that would leave a block with far less than one term all mean that it is empty, so
+        they fade out.
+        """
+        held = np.bincount(self.block + 1, minlength=len(self.sparse) + 1)[1:]
+        expected = np.maximum(held + self.omitted[:, 0], 1)[:, None] * _SHARES
+        exponent = np.where(self.sparse, *SHARE_EXPONENTS)[:, None]
+        fewest = np.where(self.sparse, 0.1, 1)[:, None]
+        logs = exponent * np.log(_SHARES) + 2 * np.minimum(np.log(expected / fewest), 0)
+        return np.asarray(logs.repeat(_N_SCALES, axis=1))
+
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
@@ -71,6 +86,10 @@ class Posterior:
     variances: Floats
     root: Floats
     retained: Floats
+
+    def cavity(self) -> tuple[Floats, Floats]:
+        """Return each coefficient's estimate without its own prior, and its variance."""
+        return self.mean / self.retained, self.variances * (1 / self.retained - 1)
 
 
 def ridge(precision: Floats, shift: Floats, variances: Floats) -> Posterior:
@@ -123,24 +142,10 @@ def _mixture(
     likelihood = _likelihoods(
         estimates, noise, prior.term, prior.omitted, error**2, np.append(0, scales**2)
     )
-    support = _hyperprior(prior)
+    support = prior.support.copy()
     chances = _chances(likelihood, prior.block, prior.omitted, support, _MIXTURES)
     omitted = support @ _MIXTURES * likelihood[len(prior.block) :]
     return scales, chances, omitted / omitted.sum(axis=1, keepdims=True)
-
-
-def _hyperprior(prior: Prior) -> Floats:
-    """Return each block's log weight on each mixture.
-
-    Shares that would leave a block with far less than one term all mean that it is empty, so
-    they fade out.
-    """
-    held = np.bincount(prior.block + 1, minlength=len(prior.sparse) + 1)[1:]
-    expected = np.maximum(held + prior.omitted[:, 0], 1)[:, None] * _SHARES
-    exponent = np.where(prior.sparse, *SHARE_EXPONENTS)[:, None]
-    fewest = np.where(prior.sparse, 0.1, 1)[:, None]
-    logs = exponent * np.log(_SHARES) + 2 * np.log(expected / fewest).clip(max=0)
-    return np.asarray(logs.repeat(_N_SCALES, axis=1))
 
 
 @kernel

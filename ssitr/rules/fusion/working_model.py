@@ -48,7 +48,8 @@ def working_model(
 
     def confirmed(tested: Bools, beside: Bools) -> Bools:
         effects = (coefficients[beside, 1:].T @ columns[beside] * contrasts).sum(axis=0)
-        return _confirmed(columns[tested], reward - main - effects, received * weights)
+        centred = columns[tested] - (columns[tested] @ weights / weights.sum())[:, None]
+        return _confirmed(centred, reward - main - effects, received * weights)
 
     # A line counts on either ground, since a correlated term may have taken its place in the fit.
     lines, curved = effect & (kind == Kind.LINE), effect & retained & ~linear
