@@ -11,11 +11,14 @@ from ssitr.models.builtin.basis import Basis
 
 Bins: TypeAlias = NDArray[np.uint8]
 
+_FINENESS = 1.5
+"""The most bins are this multiple of n^(1/3), so that a search of two variables is O(n)."""
+
 _APART = 1e-6
 
 
 class Grid:
-    """At most 2 n^(1/3) bins of about equal counts, so that a search of two variables is O(n).
+    """Bins of about equal counts.
 
     Attributes
     ----------
@@ -29,7 +32,7 @@ class Grid:
 
     def __init__(self, z: Floats, spare: int) -> None:
         count, n = len(z) + spare, z.shape[1]
-        n_bins = min(ceil(2 * n ** (1 / 3)), np.iinfo(np.uint8).max)
+        n_bins = min(ceil(_FINENESS * n ** (1 / 3)), np.iinfo(np.uint8).max)
         self.bins: Bins = np.zeros((count, n), np.uint8)
         self.sizes: Ints = np.zeros(count, np.intp)
         self.means, self._shares = np.zeros((2, count, n_bins))

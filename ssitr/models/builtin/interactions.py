@@ -12,16 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ssitr.arrays import Floats, Ints
+from ssitr.arrays import Bools, Floats, Ints
 from ssitr.models.builtin.candidates import Residuals
 from ssitr.models.builtin.dictionary import Dictionary
 from ssitr.models.builtin.grid import Bins
 from ssitr.models.builtin.terms import Kind, Terms, stacked
 from ssitr.runtime.blocks import by_columns
-from ssitr.runtime.jit import kernel
+from ssitr.runtime.jit import vector_kernel
 
 SHORTLIST = 4
 """The best terms of each search, whose statistics are then adjusted for the terms of the fit."""
+
+_FEWEST_ROWS = 0.5
+"""Each side of a cut has the information of at least this multiple of √n rows."""
 
 
 class Shortlist(NamedTuple):
@@ -53,26 +56,29 @@ def search(
         Other evidence that each variable matters, as a chi-square, for the choice of those paired.
     """
     grid, (part, _, information, score, arm, codes) = dictionary.grid, residuals
-    by_row = information, score, arm, len(codes)
+    by_row = information, score, arm, len(codes), grid.means.shape[1]
+    least = _FEWEST_ROWS / len(score) ** 0.5
 
-    def best_ramps(values: Floats, beside_line: bool) -> Floats:
+    def best_ramps(stems: Ints) -> Floats:
+        values, alone = dictionary.columns(stems), stems[:, 0] == 0
+
         def of(j: slice) -> Floats:
-            binned = grid.bins[j], grid.sizes[j], grid.means[j]
-            return _best_ramps(*binned, values, beside_line, *by_row)
+            sums = _binned_sums(grid.bins[j], values, *by_row)
+            return _best_ramps(sums, grid.sizes[j], grid.means[j], alone, least)
 
         return by_columns(of, *grid.bins.shape).transpose(1, 0, 2)
 
-    alone = best_ramps(np.ones((1, len(score))), True)
-    promise = np.where(grid.sizes > 1, np.maximum(promise, alone[0, :, 0]) + 1, 0)
+    stems = stacked(np.zeros((1, 2), np.intp), parents)
+    found = best_ramps(stems)
+    promise = np.where(grid.sizes > 1, np.maximum(promise, found[0, :, 0]) + 1, 0)
     paired = np.sort(_greatest(promise, breadth(len(score))))
-    pairs = _best_pairs(grid.bins[paired], grid.sizes[paired], *by_row, grid.means.shape[1])
+    pairs = _best_pairs(grid.bins[paired], grid.sizes[paired], *by_row, least)
     first, second = np.divmod(_greatest(pairs[..., 0].ravel(), SHORTLIST), max(len(paired), 1))
     pairs, column = pairs[first, second], paired[np.array([first, second]).T.ravel()]
     cut, side = pairs[:, 2:4].ravel().astype(np.intp), pairs[:, 4:].ravel()
     two = dictionary.add(grid.ramps(column, cut, cut + 1, side)).reshape(-1, 2)
 
-    stems = stacked(np.zeros((1, 2), np.intp), parents, two)
-    found = np.concatenate([alone, best_ramps(dictionary.columns(stems[1:]), False)])
+    stems, found = stacked(stems, two), np.concatenate([found, best_ramps(two)])
     p, starts = len(grid.bins), (0, 1, 1 + len(parents), len(stems))
     chosen = [a * p + _greatest(found[a:b, :, 0].ravel(), SHORTLIST) for a, b in pairwise(starts)]
     stem, column = np.divmod(np.concatenate(chosen), p)
@@ -96,46 +102,53 @@ def _greatest(statistics: Floats, count: int) -> Ints:
     return best[statistics[best] > 0]
 
 
-@kernel
-def _best_ramps(
+@vector_kernel
+def _binned_sums(
     bins: Bins,
-    sizes: Ints,
-    means: Floats,
     parents: Floats,
-    beside_line: bool,
     information: Floats,
     score: Floats,
     arm: Ints,
     n_arms: int,
+    n_bins: int,
 ) -> Floats:
+    """Return by variable, arm and bin the parents' scores, and then their informations."""
+    count = len(parents)
+    sums, row = np.zeros((len(bins), n_arms, n_bins, 2 * count)), np.zeros(2 * count)
+    for i in range(len(score)):
+        for t in range(count):
+            row[t], row[count + t] = score[i] * parents[t, i], information[i] * parents[t, i] ** 2
+        for j in range(len(bins)):
+            group, place = np.uintp(arm[i]), bins[j, i]
+            for t in range(2 * count):
+                sums[j, group, place, t] += row[t]
+    return sums
+
+
+@vector_kernel
+def _best_ramps(sums: Floats, sizes: Ints, means: Floats, alone: Bools, least: float) -> Floats:
     """Return for each variable and parent the best ramp's chi-square, its two bins and its sign.
 
-    It is the score statistic of the parent times the ramp, summed over arms, given the parent and
-    optionally its product with the line. Each value is taken as its bin's mean. A ramp is the
+    It is the score statistic of the parent times the ramp, summed over arms, given the parent; a
+    ramp `alone` is also given the line. Each value is taken as its bin's mean. A ramp is the
     difference of two hinges, whose sums over rows follow from one pass down the bins.
     """
-    best, least = np.zeros((len(bins), len(parents), 4)), 0.5 / np.sqrt(len(score))
-    sums, hinges = np.zeros((n_arms, means.shape[1], 2)), np.zeros((n_arms, 6, means.shape[1]))
+    count, n_arms = len(alone), sums.shape[1]
+    best, hinges = np.zeros((len(sums), count, 4)), np.zeros((n_arms, 6, means.shape[1]))
     statistics = np.zeros(means.shape[1])
-    for t in range(len(parents)):
-        parent = parents[t]
-        for j in range(len(bins)):
-            own, m, size, out = bins[j], means[j], sizes[j], best[j, t]
-            sums.fill(0.0)
-            for i in range(len(score) if size > 1 else 0):
-                group, value = np.uintp(arm[i]), parent[i]
-                sums[group, own[i], 0] += score[i] * value
-                sums[group, own[i], 1] += information[i] * value * value
+    for j in range(len(sums)):
+        for t in range(count):
+            m, size, out = means[j], sizes[j], best[j, t]
             for a in range(n_arms):
                 s, v, hs, hv, hh = 0.0, 1e-300, 0.0, 0.0, 0.0
                 for b in range(size - 1, -1, -1):
                     gap = m[min(b + 1, size - 1)] - m[b]
                     hs, hv, hh = hs + gap * s, hv + gap * v, hh + gap * (2 * hv + gap * v)
-                    s, v = s + sums[a, b, 0], v + sums[a, b, 1]
+                    s, v = s + sums[j, a, b, t], v + sums[j, a, b, count + t]
                     hinges[a, 0, b], hinges[a, 1, b], hinges[a, 2, b] = hs, hv, hh
                 # The lowest hinge is the line.
                 spread = hh - hv * hv / v
-                scale = 1 / np.sqrt(spread) if beside_line and spread > 1e-9 * v else 0.0
+                scale = 1 / np.sqrt(spread) if alone[t] and spread > 1e-9 * v else 0.0
                 for b in range(size):
                     mean = hinges[a, 1, b]
                     on_line = (hinges[a, 2, b] + (m[b] - m[0] - hv / v) * mean) * scale
@@ -160,9 +173,16 @@ def _best_ramps(
     return best
 
 
-@kernel
+@vector_kernel
 def _best_pairs(
-    bins: Bins, sizes: Ints, information: Floats, score: Floats, arm: Ints, n_arms: int, n_bins: int
+    bins: Bins,
+    sizes: Ints,
+    information: Floats,
+    score: Floats,
+    arm: Ints,
+    n_arms: int,
+    n_bins: int,
+    least: float,
 ) -> Floats:
     """Return for each two covariates the best quadrant's chi-square, sign, two cuts and two sides.
 
@@ -170,7 +190,7 @@ def _best_pairs(
     is (S' - q S)² / {I q (1 - q)}, summed over arms.
     """
     best, last = np.zeros((len(bins), len(bins), 6)), n_bins - 1
-    sums, least = np.zeros((n_arms, 2, n_bins, n_bins)), 0.5 / np.sqrt(len(score))
+    sums = np.zeros((n_arms, 2, n_bins, n_bins))
     statistics, signs = np.zeros(n_bins), np.zeros(n_bins)
     for j in range(len(bins)):
         for k in range(j):

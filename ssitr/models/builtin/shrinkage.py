@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ssitr.arrays import Bools, Floats, Ints
-from ssitr.runtime.jit import kernel
+from ssitr.runtime.jit import inner_kernel, kernel
 from ssitr.runtime.lazy import cached_property
 
 UNPENALISED = -1
@@ -23,6 +23,7 @@ SHARE_EXPONENTS = (-1.0, 0.5)
 """A share of nonzero terms has a power of itself as prior weight: in sparse blocks, and others."""
 
 _N_SCALES = 10
+_POWERS = np.arange(-1, _N_SCALES) / (_N_SCALES - 1)
 _SHARES = 3.0 ** -np.arange(8)
 _SLABS = 0.25 ** np.abs(np.subtract.outer(np.arange(_N_SCALES), np.arange(_N_SCALES)))
 _MIXTURES = np.array([[1 - s, *s * slab / slab.sum()] for s in _SHARES for slab in _SLABS])
@@ -52,6 +53,11 @@ class Prior:
     sparse: Bools
     omitted: Floats
     largest: float
+
+    @property
+    def layout(self) -> tuple[Ints, Ints, Floats, Floats]:
+        """The arrays that the posterior of the mixture needs."""
+        return self.term, self.block, self.omitted, self.support
 
     @cached_property
     def support(self) -> Floats:
@@ -95,11 +101,16 @@ class Posterior:
 def ridge(precision: Floats, shift: Floats, variances: Floats) -> Posterior:
     """Combine the likelihood ``exp(shift @ b - b @ precision @ b / 2)`` with normal priors."""
     penalised = precision.copy()
-    penalised.flat[:: len(shift) + 1] += 1 / variances + 1e-12 * precision.diagonal()
+    penalised.ravel()[:: len(shift) + 1] += 1 / variances + 1e-12 * precision.diagonal()
     factor = lapack.dpotrf(penalised.T, lower=True, overwrite_a=True)[0]
     root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-    retained = 1 - np.einsum("ij,ij->j", root, root) / variances
-    return Posterior((root @ shift) @ root, variances, root, retained.clip(1e-9, 1 - 1e-12))
+    retained = 1 - np.add.reduce(root * root) / variances
+    return Posterior(
+        root.dot(shift).dot(root),
+        variances,
+        root,
+        np.minimum(np.maximum(retained, 1e-9), 1 - 1e-12),
+    )
 
 
 def adapted_variances(posterior: Posterior, prior: Prior, error: float) -> Floats:
@@ -108,12 +119,10 @@ def adapted_variances(posterior: Posterior, prior: Prior, error: float) -> Float
     `error` is the standard error of a typical coefficient. Only half of the step is taken, on the
     log scale, since correlated columns are all updated at once.
     """
-    kept, old = posterior.retained, posterior.variances
-    least, noise = SMALLEST_SCALE * error, old * (1 - kept) / kept
-    scales, chances, _ = _mixture(posterior.mean / kept, noise, prior, error)
-    shares = (chances[prior.term, 1:] * scales**2 / (scales**2 + noise[:, None])).sum(axis=1)
-    new = (noise * shares / (1 - shares + 1e-12)).clip(1e-4 * least**2, 4 * prior.largest**2)
-    return np.where(prior.block[prior.term] == UNPENALISED, old, np.sqrt(new * old))
+    estimates, noise = posterior.cavity()
+    scales = _scales(prior, error)
+    chances = _chances(estimates, noise, scales, error, *prior.layout, False, _MIXTURES)
+    return _step(posterior.variances, noise, scales, chances, prior.term, prior.block)
 
 
 def excess_variances(posterior: Posterior, prior: Prior, error: float) -> tuple[Floats, Floats]:
@@ -122,81 +131,112 @@ def excess_variances(posterior: Posterior, prior: Prior, error: float) -> tuple[
     For each coefficient, that is the doubt about how far to shrink it. For each block, it is the
     expected sum of squares of the coefficients that were screened out.
     """
-    kept = posterior.retained
-    estimates, noise = posterior.mean / kept, posterior.variances * (1 - kept) / kept
-    scales, chances, of_omitted = _mixture(estimates, noise, prior, error)
-    shares, chances = scales**2 / (scales**2 + noise[:, None]), chances[prior.term, 1:]
+    (estimates, noise), scales = posterior.cavity(), _scales(prior, error)
+    chances = _chances(estimates, noise, scales, error, *prior.layout, True, _MIXTURES)[:, 1:]
+    scales, of_omitted = scales[1:], chances[len(prior.block) :]
+    shares, chances = scales**2 / (scales**2 + noise[:, None]), chances[prior.term]
     spread = (chances * shares**2).sum(axis=1) - (chances * shares).sum(axis=1) ** 2
     shares, (count, _, chi_square) = scales**2 / (scales**2 + error**2), prior.omitted.T
-    squares = (of_omitted[:, 1:] * (shares + shares**2 * chi_square[:, None])).sum(axis=1)
+    squares = (of_omitted * (shares + shares**2 * chi_square[:, None])).sum(axis=1)
     penalised = prior.block[prior.term] != UNPENALISED
     return penalised * spread.clip(0) * estimates**2, count * squares * error**2
 
 
-def _mixture(
-    estimates: Floats, noise: Floats, prior: Prior, error: float
-) -> tuple[Floats, Floats, Floats]:
-    """Return the scales, and the chances of 0 and of each: by term, and for omitted ones."""
+def _scales(prior: Prior, error: float) -> Floats:
+    """Return 0, and the geometric sequence of the mixture's standard deviations."""
     least = SMALLEST_SCALE * error
-    scales = least * max(prior.largest / least, 2.0) ** (np.arange(_N_SCALES) / (_N_SCALES - 1))
-    likelihood = _likelihoods(
-        estimates, noise, prior.term, prior.omitted, error**2, np.append(0, scales**2)
-    )
-    support = prior.support.copy()
-    chances = _chances(likelihood, prior.block, prior.omitted, support, _MIXTURES)
-    omitted = support @ _MIXTURES * likelihood[len(prior.block) :]
-    return scales, chances, omitted / omitted.sum(axis=1, keepdims=True)
-
-
-@kernel
-def _likelihoods(
-    estimates: Floats, noise: Floats, term: Ints, omitted: Floats, typical: float, variances: Floats
-) -> Floats:
-    """Return each term's likelihood of each prior variance, and then each block's omitted ones'."""
-    n_terms = term[-1] + 1
-    logs = np.zeros((n_terms + len(omitted), len(variances)))
-    for k in range(len(variances)):
-        for j in range(len(term)):
-            total = noise[j] + variances[k]
-            logs[term[j], k] -= (np.log(total) + estimates[j] ** 2 / total) / 2
-        total = 1 + variances[k] / typical
-        for b in range(len(omitted)):
-            logs[n_terms + b, k] -= omitted[b, 1] * (np.log(total) + omitted[b, 2] / total) / 2
-    _exponentiate(logs)
-    return logs
+    scales: Floats = least * max(prior.largest / least, 2.0) ** _POWERS
+    scales[0] = 0
+    return scales
 
 
 @kernel
 def _chances(
-    likelihood: Floats, block: Ints, omitted: Floats, support: Floats, mixtures: Floats
+    estimates: Floats,
+    noise: Floats,
+    scales: Floats,
+    error: float,
+    term: Ints,
+    block: Ints,
+    omitted: Floats,
+    support: Floats,
+    every_block: bool,
+    mixtures: Floats,
 ) -> Floats:
-    """Return each term's posterior chance of each variance; `support` is updated in place."""
-    n_terms, marginal = len(block), np.dot(likelihood, mixtures.T)
+    """Return the posterior chance of each scale: for each term, and then each block's omitted ones.
+
+    The latter is only wanted, and only right, with `every_block`.
+    """
+    n_terms, n_mixtures = len(block), len(mixtures)
+    likelihood, held = np.zeros((n_terms + len(omitted), len(scales))), np.zeros(len(omitted) + 1)
+    for k in range(len(scales)):
+        for j in range(len(term)):
+            total = noise[j] + scales[k] ** 2
+            likelihood[term[j], k] -= (np.log(total) + estimates[j] ** 2 / total) / 2
+        total = 1 + (scales[k] / error) ** 2
+        for b in range(len(omitted)):
+            likelihood[n_terms + b, k] -= (
+                omitted[b, 1] * (np.log(total) + omitted[b, 2] / total) / 2
+            )
+    for t in range(len(likelihood)):
+        _exponentiate(likelihood[t])
+    marginal, weights = np.dot(likelihood, mixtures.T), np.zeros((len(omitted), n_mixtures))
+    # Marginal likelihoods are multiplied, and a logarithm is taken only before they underflow.
+    product = np.zeros((len(omitted), n_mixtures))
+    product.fill(1.0)
+    for t in range(n_terms):
+        b = block[t]
+        held[b] = 1
+        for h in range(n_mixtures if b != UNPENALISED else 0):
+            product[b, h] *= marginal[t, h]
+            if product[b, h] < 1e-200:
+                weights[b, h], product[b, h] = weights[b, h] + np.log(product[b, h]), 1.0
+    for b in range(len(omitted)):
+        if held[b] or (every_block and omitted[b, 0]):
+            for h in range(n_mixtures):
+                weights[b, h] += support[b, h] + np.log(product[b, h])
+                if omitted[b, 0]:
+                    weights[b, h] += omitted[b, 0] * np.log(marginal[n_terms + b, h])
+            _exponentiate(weights[b])
     for t in range(len(marginal)):
-        b, count = (block[t], 1.0) if t < n_terms else (t - n_terms, omitted[t - n_terms, 0])
-        if b >= 0 and count > 0:
-            for h in range(len(mixtures)):
-                support[b, h] += count * np.log(marginal[t, h])
-    _exponentiate(support)
-    for t in range(n_terms):
-        for h in range(len(mixtures)):
-            marginal[t, h] = support[max(block[t], 0), h] / marginal[t, h]
+        b = max(block[t], 0) if t < n_terms else t - n_terms
+        for h in range(n_mixtures):
+            marginal[t, h] = weights[b, h] / (marginal[t, h] if t < n_terms else 1.0)
     chances: Floats = np.dot(marginal, mixtures)
-    for t in range(n_terms):
-        for k in range(chances.shape[1]):
+    for t in range(len(chances)):
+        total = 1e-300
+        for k in range(len(scales)):
             chances[t, k] *= likelihood[t, k]
+            total += chances[t, k]
+        for k in range(len(scales)):
+            chances[t, k] /= total
     return chances
 
 
 @kernel
+def _step(
+    old: Floats, noise: Floats, scales: Floats, chances: Floats, term: Ints, block: Ints
+) -> Floats:
+    """Return the geometric mean of the `old` variances and those that shrink as the mixture does."""
+    new = np.zeros(len(old))
+    for j in range(len(old)):
+        share = 0.0
+        for k in range(1, len(scales)):
+            share += chances[term[j], k] * scales[k] ** 2 / (scales[k] ** 2 + noise[j])
+        variance = noise[j] * share / (1 - share + 1e-12)
+        variance = min(max(variance, 1e-4 * scales[1] ** 2), 4 * scales[-1] ** 2)
+        new[j] = old[j] if block[term[j]] == UNPENALISED else np.sqrt(variance * old[j])
+    return new
+
+
+@inner_kernel
 def _exponentiate(logs: Floats) -> None:
-    """Turn each row of logarithms into positive shares that sum to 1, in place."""
-    for row in range(len(logs)):
-        top, total = -np.inf, 0.0
-        for k in range(logs.shape[1]):
-            top = max(top, logs[row, k])
-        for k in range(logs.shape[1]):
-            logs[row, k] = np.exp(max(logs[row, k] - top, -200.0))
-            total += logs[row, k]
-        for k in range(logs.shape[1]):
-            logs[row, k] /= total
+    """Turn logarithms into positive shares that sum to 1, in place."""
+    top, total = -np.inf, 0.0
+    for k in range(len(logs)):
+        top = max(top, logs[k])
+    for k in range(len(logs)):
+        logs[k] = np.exp(max(logs[k] - top, -200.0))
+        total += logs[k]
+    for k in range(len(logs)):
+        logs[k] /= total
