@@ -112,6 +112,21 @@ def test_one_of_many_arms_is_found_to_work_in_a_corner():
     assert rms(parts[3] - parts[1] - corner(z)) < 0.25 * corner(z).std()
 
 
+def test_the_order_of_the_arms_does_not_matter():
+    rng = np.random.default_rng(0)
+    z, arm, codes = rng.normal(size=(5, 2000)), rng.integers(3, size=2000), np.eye(3) - 1 / 3
+    y = z[0] + (arm == 2) * corner(z) + rng.normal(size=2000) / 2
+    one, other = (regress(z, y, np.ones(2000), [Link()], c[:, arm]) for c in (codes, codes[::-1]))
+    np.testing.assert_allclose(one.parts(z)[1:], other.parts(z)[:0:-1], atol=1e-6)
+
+
+def test_the_signs_of_the_covariates_and_the_outcome_do_not_matter():
+    z, code, y = trial(corner, 2000)
+    z[3] = z[3] > 0
+    one, other = fitted(z, code, y), fitted(-z, code, -y)
+    np.testing.assert_allclose(effects(one, z)[0], -effects(other, -z)[0], atol=1e-6)
+
+
 def test_a_curved_index_is_fitted():
     direction = np.array([1, -1, 2, 0, 1]) / np.sqrt(7)
     regression = fitted(*trial(lambda z: 2 * (direction @ z) ** 3, 400))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ssitr.arrays import Bools, Floats
-from ssitr.models.builtin.candidates import Candidates, Residuals
+from ssitr.models.builtin.candidates import Candidates, Residuals, greatest
 from ssitr.models.builtin.interactions import Shortlist
 from ssitr.models.builtin.refitting import Linearised
 from ssitr.models.builtin.terms import Kind, Terms
@@ -15,6 +15,7 @@ TERMS_PER_ROUND = 32
 """The most smooth terms that one round adds to each part."""
 
 _ALIASED = 1e-3
+"""A term is not selected if the others leave less than this share of its information."""
 
 
 def screened(candidates: Candidates, held: Terms, width: int) -> tuple[Shortlist, Floats]:
@@ -24,7 +25,7 @@ def screened(candidates: Candidates, held: Terms, width: int) -> tuple[Shortlist
     fresh = ~terms.among(held)
     merit = fresh * (statistics > 1) * _merit(statistics, width, multiplicity)
     best = (merit > 0).nonzero()[0]
-    best = best[np.argsort(-merit[best], kind="stable")[:TERMS_PER_ROUND]]
+    best = best[greatest(merit[best], TERMS_PER_ROUND)]
     fresh[best] = False
     omitted = np.full((len(Kind), 3), float(width))
     omitted[:, 0] = np.bincount(terms.kind, fresh, len(Kind))
@@ -37,7 +38,7 @@ def selected(fit: Linearised, residuals: Residuals, smooth: Shortlist, found: Sh
     """Return the `smooth` terms, and those of the search that win in forward selection with them.
 
     A chi-square is divided by the share of its column's information that is left by the fit and by
-    the terms chosen before it. With several contrasts, that share is taken from the first.
+    the terms chosen before it. With several contrasts, it is that of the strongest.
     """
     terms = Terms.joined(smooth.terms, found.terms)
     multiplicity = np.concatenate([smooth.multiplicity, found.multiplicity])
@@ -57,13 +58,11 @@ def selected(fit: Linearised, residuals: Residuals, smooth: Shortlist, found: Sh
 
 def _standardised(fit: Linearised, residuals: Residuals, terms: Terms) -> tuple[Floats, Floats]:
     """Return the terms' z-scores in each contrast, and their correlations less the fit's part."""
-    values, code = fit.dictionary.columns(terms.factors), fit.codes[residuals.part]
+    values = fit.dictionary.columns(terms.factors)
     score, information = residuals.robustly().by_contrast(slice(None))
-    weights = fit.precision * code**2
-    values -= (values @ weights / weights.sum())[:, None]
-    variances = information @ (values**2).T
-    scores = score @ values.T / np.sqrt(variances + 1e-9)
-    values *= code
+    values -= (values @ residuals.information / (residuals.information.sum() + 1e-300))[:, None]
+    scores = score @ values.T / np.sqrt(information @ (values**2).T + 1e-9)
+    values *= fit.codes[residuals.part + (scores**2).sum(axis=1).argmax()]
     whole, explained = fit.information(values)
     sizes = np.sqrt(whole.diagonal() + 1e-9)
     return scores, (whole - explained.T @ explained) / (sizes * sizes[:, None])

@@ -22,6 +22,7 @@ class Basis:
 
     A row of `table` has the coefficients of 1, z, z², and of the first five powers of the bounded
     ``z / sqrt(2 + z²)``; the range within which z is held; and a step's threshold and height.
+    A ramp is a line that is held within its two knots.
     """
 
     column: Ints

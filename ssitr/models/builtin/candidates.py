@@ -52,6 +52,12 @@ class Candidates(NamedTuple):
     statistics: Floats
 
 
+def greatest(statistics: Floats, count: int) -> Ints:
+    """Return the places of the greatest positive statistics; rounding does not decide a tie."""
+    best = (-statistics.astype(np.float32)).argsort(kind="stable")[:count]
+    return best[statistics[best] > 0]
+
+
 def line_candidates(dictionary: Dictionary, residuals: Residuals, room: int) -> Terms:
     """Return the covariates' best lines; in the effect, gaps' indicators are a kind apart."""
     lines = dictionary.lines
@@ -69,7 +75,7 @@ def smooth_candidates(
     """Return for each part the curves, and the products of two lines or leading functions."""
     basis, curves = dictionary.basis, np.concatenate([dictionary.curves, dictionary.index_curves])
     leads = np.zeros(len(basis), bool)
-    leads[np.argsort(-importance, kind="stable")[: min(N_LEADING, (importance > 0).sum())]] = True
+    leads[greatest(importance, N_LEADING)] = True
     leads[dictionary.index_lines] = basis[dictionary.index_lines].varies
     factors = np.concatenate([leads.nonzero()[0], dictionary.lines[~leads[dictionary.lines]]])
     column, place = basis.column[factors], np.arange(len(factors))

@@ -43,10 +43,10 @@ class Grid:
         """Bin some variables anew."""
         n, n_bins = z.shape[1], self.means.shape[1]
         ordered = np.sort(z, axis=1)
-        quantiles = ordered[:, np.arange(1, n_bins + 1) * (n - 1) // n_bins]
-        # A value that spans several quantiles gets a bin of its own.
-        repeated = quantiles[:, :-1] == quantiles[:, 1:]
-        cuts = quantiles[:, :-1] + np.where(repeated, -_APART, _APART)
+        # Ranks are rounded toward the middle, so that the bins of -z mirror those of z.
+        steps = np.arange(1, n_bins)
+        ranks = np.where(2 * steps < n_bins, -(-steps * n // n_bins), steps * n // n_bins)
+        cuts = np.array([_cuts(own, ranks) for own in ordered])
         bins = np.zeros(z.shape, np.uint8)
         for cut in cuts.T:
             bins += (z > cut[:, None]).view(np.uint8)
@@ -61,16 +61,26 @@ class Grid:
         self._ends[:, which] = np.floor(10 * ordered[:, 0]) / 10, np.ceil(10 * ordered[:, -1]) / 10
 
     def ramps(self, column: Ints, low: Ints, high: Ints, side: Floats) -> Basis:
-        """Return ramps between the means of two bins, which rise where `side` is positive.
+        """Return ramps between the means of two bins, which rise where `side` is 1.
 
+        They fall where it is -1, and where it is 0 they take the form with the smaller mean.
         Each has a mean square near 1, and so has a product of independent ones. A ramp over several
         bins that reaches an outer one is a hinge. One between two values of a discrete variable
         holds neither, and is a step.
         """
         start, stop, wide = self.means[column, low], self.means[column, high], high > low + 1
-        heights = ((self.means[column].T - start) / (stop - start)).clip(0, 1) - (side < 0)
-        slope = side / (stop - start) / np.sqrt((heights**2 * self._shares[column].T).sum(axis=0))
+        heights = ((self.means[column].T - start) / (stop - start)).clip(0, 1)
+        shares = self._shares[column].T
+        side = np.where(side, side, np.where((heights * shares).sum(axis=0) > 0.5 + _APART, -1, 1))
+        slope = side / (stop - start) / np.sqrt(((heights - (side < 0)) ** 2 * shares).sum(axis=0))
         margin, (least, greatest) = _APART * (stop - start), self._ends[:, column]
         start = np.where(wide & (low == 0), least, start + margin)
         stop = np.where(wide & (high == self.sizes[column] - 1), greatest, stop - margin)
         return Basis.ramps(column, start, stop, slope * (stop - start))
+
+
+def _cuts(ordered: Floats, ranks: Ints) -> Floats:
+    """Return cuts with about these numbers of values below, at the nearer end of any tie."""
+    values = ordered[ranks]
+    start, stop = ordered.searchsorted(values - _APART), ordered.searchsorted(values + _APART)
+    return values + np.where(ranks - start <= stop - ranks, -_APART, _APART)

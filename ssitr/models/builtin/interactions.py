@@ -1,9 +1,8 @@
 """The search for ramps, and for terms of any number of factors.
 
-As in MARS (Friedman 1991), a term of the fit is multiplied by a new function of one covariate, here
-a ramp. As with the rules of RuleFit (Friedman and Popescu 2008), a product of steep ramps marks a
-subgroup. Pairs of them are searched jointly, and then given a third, so that a subgroup is found
-even where none of its conditions matters alone.
+As in MARS, a term of the fit is multiplied by a new function of one covariate, here a ramp. As with
+the rules of RuleFit, a product of steep ramps marks a subgroup. Pairs of them are searched jointly,
+and then given a third, so that a subgroup is found even where none of its conditions matters alone.
 """
 
 from itertools import pairwise
@@ -13,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
-from ssitr.models.builtin.candidates import Residuals
+from ssitr.models.builtin.candidates import Residuals, greatest
 from ssitr.models.builtin.dictionary import Dictionary
 from ssitr.models.builtin.grid import Bins
 from ssitr.models.builtin.terms import Kind, Terms, stacked
@@ -71,21 +70,21 @@ def search(
     stems = stacked(np.zeros((1, 2), np.intp), parents)
     found = best_ramps(stems)
     promise = np.where(grid.sizes > 1, np.maximum(promise, found[0, :, 0]) + 1, 0)
-    paired = np.sort(_greatest(promise, breadth(len(score))))
+    paired = np.sort(greatest(promise, breadth(len(score))))
     pairs = _best_pairs(grid.bins[paired], grid.sizes[paired], *by_row, least)
-    first, second = np.divmod(_greatest(pairs[..., 0].ravel(), SHORTLIST), max(len(paired), 1))
+    first, second = np.divmod(greatest(pairs[..., 0].ravel(), SHORTLIST), max(len(paired), 1))
     pairs, column = pairs[first, second], paired[np.array([first, second]).T.ravel()]
     cut, side = pairs[:, 2:4].ravel().astype(np.intp), pairs[:, 4:].ravel()
     two = dictionary.add(grid.ramps(column, cut, cut + 1, side)).reshape(-1, 2)
 
     stems, found = stacked(stems, two), np.concatenate([found, best_ramps(two)])
     p, starts = len(grid.bins), (0, 1, 1 + len(parents), len(stems))
-    chosen = [a * p + _greatest(found[a:b, :, 0].ravel(), SHORTLIST) for a, b in pairwise(starts)]
+    chosen = [a * p + greatest(found[a:b, :, 0].ravel(), SHORTLIST) for a, b in pairwise(starts)]
     stem, column = np.divmod(np.concatenate(chosen), p)
     _, low, high, side = found[stem, column].T
     side = side * np.where(np.concatenate([[1], signs, pairs[:, 1]]) < 0, -1, 1)[stem]
-    # A ramp alone is 0 on its larger side, so that it is far from the constant.
-    side = np.where(stem > 0, side, np.where(low + high + 1 < grid.sizes[column], -1, 1))
+    # With no one coefficient to follow, a ramp is 0 on its larger side, and far from the constant.
+    side = np.where((stem > 0) & (len(codes) == 1), side, 0)
     ramps = dictionary.add(grid.ramps(column, low.astype(np.intp), high.astype(np.intp), side))
 
     factors = stacked(np.concatenate([ramps[:, None], stems[stem]], axis=1), two)
@@ -94,12 +93,6 @@ def search(
     kind = np.array([Kind.RAMP, *[Kind.INTERACTION] * 3]).repeat(sizes)
     terms = Terms(factors, np.full(len(kind), part), kind)
     return Shortlist(terms, np.log(np.array(counts).repeat(sizes)))
-
-
-def _greatest(statistics: Floats, count: int) -> Ints:
-    """Return the places of the greatest positive statistics; rounding does not decide a tie."""
-    best = (-statistics.astype(np.float32)).argsort(kind="stable")[:count]
-    return best[statistics[best] > 0]
 
 
 @vector_kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
 from ssitr.models.builtin.admission import screened, selected
-from ssitr.models.builtin.candidates import Candidates, smooth_candidates
+from ssitr.models.builtin.candidates import Candidates, greatest, smooth_candidates
 from ssitr.models.builtin.fitting import LinkFit
 from ssitr.models.builtin.interactions import breadth, search
 from ssitr.models.builtin.refitting import Knots, turned_directions
@@ -106,8 +106,7 @@ class _Rounds:
         importance = np.bincount(factors.ravel(), sizes.repeat(factors.shape[1])).astype(float)
         importance[0] = 0
         sizes *= fit.matters() & self._settled(factors)
-        leading = (-sizes).argsort(kind="stable")[: breadth(dictionary.n_rows)]
-        leading = leading[sizes[leading] > 0]
+        leading = greatest(sizes, breadth(dictionary.n_rows))
         parents, signs = factors[leading], fit.by_term(fit.posterior.mean)[leading]
         parts, admitted = [fit.residuals(part) for part in fit.parts], []
         found = smooth_candidates(dictionary, parts, importance)

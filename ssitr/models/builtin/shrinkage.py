@@ -217,7 +217,7 @@ def _chances(
 def _step(
     old: Floats, noise: Floats, scales: Floats, chances: Floats, term: Ints, block: Ints
 ) -> Floats:
-    """Return the geometric mean of the `old` variances and those that shrink as the mixture does."""
+    """Return the geometric mean of the `old` variances and those that match the mixture."""
     new = np.zeros(len(old))
     for j in range(len(old)):
         share = 0.0

@@ -7,10 +7,14 @@ from scipy.special import erf, ndtr
 
 from ssitr.arrays import Floats, Ints
 from ssitr.models.builtin.admission import ADMISSION
+from ssitr.models.builtin.candidates import greatest
 from ssitr.models.builtin.fitting import LinkFit
 from ssitr.models.builtin.refitting import Knots
 from ssitr.models.builtin.shrinkage import excess_variances
 from ssitr.models.builtin.terms import MAIN, Kind
+
+_CELLS = 2.0
+"""Lack of fit is measured between about this multiple of √n cells."""
 
 
 class Uncertainty(NamedTuple):
@@ -85,27 +89,29 @@ def _missed(chi_squares: Floats, prices: Floats) -> Floats:
 def _lack_of_fit(fit: LinkFit, part: int) -> float:
     """Return the variance between cells of what one part leaves in the scores.
 
-    About 2√n cells cross the variables of the part's nonlinear terms. With scores s and
-    informations v, the moment estimate is Σ {(Σ s)² - Σ s²} / Σ v over Σ (Σ v - Σ v² / Σ v), with
-    inner sums within cells and outer sums over them.
+    The cells cross the variables of the part's nonlinear terms. With scores s, informations v and
+    the part's degrees of freedom d, the moment estimate is d + Σ {(Σ s)² - Σ s²} / Σ v over
+    Σ (Σ v - Σ v² / Σ v), with inner sums within cells and outer sums over them.
     """
     terms, dictionary = fit.terms, fit.dictionary
     own = (terms.part == part) & ~terms.is_linear & fit.matters()
     if not own.any():
         return 0.0
-    factors, n_cells = terms.factors[own], 2 * dictionary.n_rows**0.5
+    factors, n_cells = terms.factors[own], _CELLS * dictionary.n_rows**0.5
     sizes = fit.sizes()[own, None] * (factors > 0)
     importance = np.bincount(dictionary.basis.column[factors].ravel(), sizes.ravel())
-    count = max(min((importance > 0).sum(), int(np.log2(n_cells))), 1)
-    crossed = (-importance.astype(np.float32)).argsort(kind="stable")[:count]
-    levels = round(n_cells ** (1 / count))
+    crossed = greatest(importance.astype(float), int(np.log2(n_cells)))
+    levels = round(n_cells ** (1 / max(len(crossed), 1)))
     # The offset keeps a value at its mean, such as a filled gap, off the edge of a cell.
     level = ndtr(dictionary.variables(slice(None))[crossed] - 1e-9) * (levels - 1e-9)
-    cell, estimates = levels ** np.arange(count) @ level.astype(np.intp), []
+    cell, estimates = levels ** np.arange(len(crossed)) @ level.astype(np.intp), []
+    freedom = fit.by_term(fit.posterior.retained)[terms.part == part].sum()
     for s, v in zip(*fit.residuals(part).by_contrast(slice(None)), strict=True):
         totals, squares = np.bincount(cell, v) + 1e-300, fit.design_effect * s * s
         between = ((np.bincount(cell, s) ** 2 - np.bincount(cell, squares)) / totals).sum()
-        estimates.append(max(between, 0) / ((totals - np.bincount(cell, v * v) / totals).sum() + 1))
+        estimates.append(
+            max(between + freedom, 0) / ((totals - np.bincount(cell, v * v) / totals).sum() + 1)
+        )
     return sum(estimates) / len(estimates)
 
 
