@@ -16,6 +16,7 @@ PARTS = (
     "chance",
     "estimands",
     "protocols",
+    "surfaces",
     "ablation",
     "faults",
     "own",

@@ -18,7 +18,7 @@ from benchmarks.markdown import markdown
 
 REPORTING_SEED = 900_000
 RESULTS = Path(__file__).resolve().parents[1] / "results"
-PEERS = ("ridge", "lasso", "grf", "textbook")
+PEERS = ("ridge", "lasso", "grf", "textbook", "boosting")
 
 
 def fit(method, formula, data, rng, resamples=0, **options):
