@@ -7,11 +7,13 @@ ROUNDING = 1e-9
 
 
 def coefficient_rows(result, params):
+    """Return the coefficients, whose true `params` may be on any scale."""
     if params is None:
         return []
+    truth = result.rescale(params.reindex(result.params.index, fill_value=0))[params.index]
     table = result.conf_int().set_axis(LIMITS[2:], axis=1)
     table = table.assign(estimate=result.params, se=result.bse).reindex(params.index)
-    return _rows("coefficient", table, params)
+    return _rows("coefficient", table, truth)
 
 
 def value_rows(result, truth):

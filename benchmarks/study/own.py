@@ -36,7 +36,7 @@ def measure(name, method, rng):
         alone = fit(method, design.formula, data.dropna(), rng, propensity=design.propensity)
         return [{"pool": design.regret(rule.params), "no pool": design.regret(alone.params)}]
     test, effect = population(name)
-    error = np.sum((rule.params - design.params) ** 2)
+    error = np.sum((rule.params / np.linalg.norm(rule.params) - design.params) ** 2)
     return [{"regret": regret(rule.predict(test), effect), "squared error": error}]
 
 

@@ -34,7 +34,7 @@ TABLE_1 = {
 def measure(name, method, rng, resamples):
     design = two_arm(name)
     data = design.sample(200, 500, rng)
-    result = fit(method, design.formula, data, rng, resamples, propensity=0.5)
+    result = fit(method, design.formula, data, rng, resamples, propensity=0.5, norm="raw")
     return intervals.coefficient_rows(result, design.params)
 
 

@@ -43,6 +43,9 @@
 #'   number or a column.
 #' @param labeled_share The weighted method's lambda, from 0 to 1; by default its optimum.
 #' @param bandwidth The kernel bandwidth of the weighted and pooled methods.
+#' @param norm `"standardised"` gives the coefficients unit norm on the centred and scaled columns,
+#'   and returns them in the columns' own units. `"raw"` gives them unit norm as they stand, as in
+#'   the paper. The rule's decisions are the same.
 #' @param n_resamples The number of resamples; 0 gives the point estimate only.
 #' @param perturbation The distribution of the resampling weights: `"exponential"` or `"beta"`.
 #' @param seed Python's `rng`, which gives Python's numbers exactly. By default it is drawn from
@@ -70,7 +73,7 @@
 #' @param max_harm The most that mean `harm` may rise above that of the first arm for all.
 #' @param received The arm that each row took, where the formula's was assigned. Average effects
 #'   are then among compliers, and a rule is still about whom to offer treatment.
-#' @return A list of class `ssitr`, with `coefficients` (of unit norm), `resamples`, `arms`
+#' @return A list of class `ssitr`, with `coefficients` (of unit `norm`), `resamples`, `arms`
 #'   (control, then treated), `rows` (labeled, unlabeled and dropped) and the `seed`.
 #' @seealso [predict.ssitr()], [value()], [confint.ssitr()], [summary.ssitr_result()],
 #'   [tidy.ssitr()] and [plot.ssitr()].
@@ -90,7 +93,7 @@ ssitr <- function(formula, data, unlabeled = NULL, adjust = NULL, method = "corr
                   horizon = NULL, estimand = NULL, missing = "keep",
                   surrogates = NULL, subset = NULL, na.action = NULL,
                   available = NULL, n_repeats = NULL, population = "all", cause = NULL,
-                  harm = NULL, max_harm = NULL, received = NULL) {
+                  harm = NULL, max_harm = NULL, received = NULL, norm = "standardised") {
   fit_formula("fit", match.call(), environment(), parent.frame())
 }
 

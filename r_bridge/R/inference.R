@@ -6,8 +6,8 @@
 #' @param object A result of [ssitr()]; for `nobs()`, also of [ssitr_fuse()] or [ssitr_tree()].
 #' @param parm The names or positions of the coefficients; by default, all.
 #' @param level The coverage.
-#' @param method `"skew"`, which adjusts for the skew of a unit-norm estimate, `"percentile"` or
-#'   `"normal"`.
+#' @param method `"skew"`, which inverts a test whose critical values are skewness-adjusted
+#'   quantiles of the resamples, `"percentile"` or `"normal"`.
 #' @param per_sd Whether to give the index's change, in SDs, with one SD of each column.
 #' @param ... Not used.
 #' @return `confint()` and `vcov()` return matrices, as they do for [lm()].

@@ -22,8 +22,8 @@
 
 \item{level}{The coverage.}
 
-\item{method}{\code{"skew"}, which adjusts for the skew of a unit-norm estimate, \code{"percentile"} or
-\code{"normal"}.}
+\item{method}{\code{"skew"}, which inverts a test whose critical values are skewness-adjusted
+quantiles of the resamples, \code{"percentile"} or \code{"normal"}.}
 
 \item{...}{Not used.}
 

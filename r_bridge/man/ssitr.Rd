@@ -37,7 +37,8 @@ ssitr(
   cause = NULL,
   harm = NULL,
   max_harm = NULL,
-  received = NULL
+  received = NULL,
+  norm = "standardised"
 )
 }
 \arguments{
@@ -119,9 +120,13 @@ then its risk.}
 
 \item{received}{The arm that each row took, where the formula's was assigned. Average effects
 are then among compliers, and a rule is still about whom to offer treatment.}
+
+\item{norm}{\code{"standardised"} gives the coefficients unit norm on the centred and scaled columns,
+and returns them in the columns' own units. \code{"raw"} gives them unit norm as they stand, as in
+the paper. The rule's decisions are the same.}
 }
 \value{
-A list of class \code{ssitr}, with \code{coefficients} (of unit norm), \code{resamples}, \code{arms}
+A list of class \code{ssitr}, with \code{coefficients} (of unit \code{norm}), \code{resamples}, \code{arms}
 (control, then treated), \code{rows} (labeled, unlabeled and dropped) and the \code{seed}.
 }
 \description{

@@ -13,7 +13,6 @@ from ssitr.design.design import Design
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError
 from ssitr.evaluation.analyses.linear import LinearAnalysis
-from ssitr.evaluation.intervals import standard_errors
 from ssitr.options import is_number, one_of, positive_number, whole_number
 from ssitr.results.deferred import Deferred
 from ssitr.results.linear import LinearRule
@@ -21,6 +20,7 @@ from ssitr.rules.budget import Budget
 from ssitr.rules.linear.constrained import ConstrainedLearner
 from ssitr.rules.linear.descriptions import per_sd
 from ssitr.rules.linear.learn import METHODS
+from ssitr.rules.linear.norm import NORMS
 from ssitr.rules.linear.paper import Method, optimal_labeled_share
 from ssitr.rules.rule import choose
 from ssitr.scores.resampling import MOST_RESAMPLES, PERTURBATIONS
@@ -34,6 +34,7 @@ def fit(
     data: Any,
     *,
     method: str = "corrected",
+    norm: str = "standardised",
     budget: float | None = None,
     max_terms: int | None = None,
     labeled_share: float | None = None,
@@ -48,6 +49,10 @@ def fit(
     ----------
     method : {"corrected", "supervised", "weighted", "pooled"}
         The default is the most accurate; the others are those of Li, Peng and Zhou.
+    norm : {"standardised", "raw"}
+        The coefficients have unit norm on the centred and scaled columns, and are given back in
+        the columns' own units; or they have unit norm as they stand, as in the paper. The rule's
+        decisions are the same.
     budget : float, optional
         The greatest share of all rows that may be treated.
     max_terms : int, optional
@@ -72,7 +77,7 @@ def fit(
     >>> res.predict(trial.assign(x1=2.0, x2=0.0)).unique()
     array([1])
     """
-    method = one_of(method, "method", METHODS)
+    method, norm = one_of(method, "method", METHODS), one_of(norm, "norm", NORMS)
     perturbation = one_of(perturbation, "perturbation", PERTURBATIONS)
     if whole_number(n_resamples, "n_resamples", 0, MOST_RESAMPLES) == 1:
         raise SsitrError("One resample has no spread. Give n_resamples=0, or at least 2.")
@@ -83,7 +88,7 @@ def fit(
     share, bandwidth = _labeled_share(labeled_share, method, sample), _bandwidth(bandwidth, method)
     estimator = Method(method, share, bandwidth)
     limit, terms = read_budget(budget, design), read_max_terms(max_terms, design)
-    learner = ConstrainedLearner(sample.intercept, estimator, limit, terms)
+    learner = ConstrainedLearner(sample.intercept, estimator, limit, terms, norm=norm)
     analysis = LinearAnalysis(
         study.scorer(design, models), sample.rule, learner, perturbation, bool(limit)
     )
@@ -128,8 +133,8 @@ def _wrap(
 ) -> LinearRule:
     sample, final = design.sample, analysis.final
     training = analysis.training
-    draws, adjusted = analysis.resamples(n_resamples)
-    errors = standard_errors(final.params, adjusted)
+    found, selection = analysis.inference(n_resamples), selection_of(final, design)
+    kept = selection.columns if selection else range(len(final.params))
     choice = choose(final, sample.rule, sample.allowed)
     n_treated = int(np.count_nonzero(choice))
     facts = _describe(analysis, n_resamples)
@@ -139,16 +144,18 @@ def _wrap(
         recommended=(sample.n_rows - n_treated, n_treated),
         adjust_columns=design.adjust_columns,
         estimate=final.params,
-        draws=draws,
-        adjusted=adjusted,
-        errors=errors,
+        scaling=final.norm,
+        draws=found.draws,
+        limits=found.limits,
+        errors=found.errors,
         freedom=final.corrected.scores.freedom,
         evidence=Deferred(analysis.evidence),
         values=Deferred(analysis.values),
-        errors_without_unlabeled=Deferred(partial(analysis.errors_without_unlabeled, adjusted)),
+        errors_without_unlabeled=Deferred(partial(analysis.errors_without_unlabeled, found)),
+        projected=Deferred(partial(analysis.projection, list(kept))),
         point_score=point_score(design, analysis, budget),
         per_sd=per_sd(final.params, sample.rule[training.rows], training.scores.shares),
-        selection=selection_of(final, design),
+        selection=selection,
         evaluate=final.objective,
     )
 

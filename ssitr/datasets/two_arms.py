@@ -74,7 +74,7 @@ class TwoArmDesign:
 
     @property
     def params(self) -> pd.Series | None:
-        """The best linear rule at unit norm, indexed as a fit's `params` is."""
+        """The best linear rule on the scale of ``norm="raw"``; see a fit's `rescale`."""
         if self.best is None:
             return None
         names = ["Intercept"] * self.intercept + self.columns

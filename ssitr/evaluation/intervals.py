@@ -1,48 +1,12 @@
-"""Intervals: for coefficients of unit norm from their resamples, and for means."""
+"""Intervals for means, with an allowance for skewness."""
 
 import numpy as np
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import stdtr, stdtrit
 
 from ssitr.arrays import Floats
 
-INTERVALS = ("skew", "percentile", "normal")
-
 MOST_SKEW = 0.82
 """The greatest skewness times the 97.5% point of t. Past it, Hall's limits lengthen abruptly."""
-
-
-def interval(
-    estimate: Floats, resamples: Floats, alpha: float, method: str, freedom: float
-) -> tuple[Floats, Floats]:
-    """Return the lower and upper limits by one of the `INTERVALS`.
-
-    For the method "skew", the resamples are the skewness-adjusted ones.
-    """
-    if method == "percentile":
-        lower, upper = np.quantile(resamples, [alpha / 2, 1 - alpha / 2], axis=0)
-        return lower, upper
-    if method == "normal":
-        reach = ndtri(1 - alpha / 2) * resamples.std(axis=0, ddof=1)
-        return estimate - reach, estimate + reach
-    reach = stdtrit(freedom, 1 - alpha / 2) * _inflation(freedom)
-    scores, quantiles = _quantiles(resamples)
-    lower, upper = np.array([np.interp([-reach, reach], scores, q) for q in quantiles]).T
-    return np.clip(lower, -1, estimate), np.clip(upper, estimate, 1)
-
-
-def standard_errors(estimate: Floats, adjusted: Floats) -> Floats:
-    """Return the root mean square about the estimate, which allows for its shrinkage."""
-    if not len(adjusted):
-        return np.full(len(estimate), np.nan)
-    return np.asarray(np.sqrt(((adjusted - estimate) ** 2).mean(axis=0)))
-
-
-def p_values(estimate: Floats, resamples: Floats, freedom: float) -> Floats:
-    """Return the least alpha at which each skewness-adjusted interval leaves out zero."""
-    scores, quantiles = _quantiles(resamples)
-    zero = np.array([np.interp(0, q, scores) if q.any() else 0 for q in quantiles])
-    reach = np.maximum(-np.sign(estimate) * zero, 0)
-    return np.asarray(2 * stdtr(freedom, -reach / _inflation(freedom)))
 
 
 def limited_skew(skew: float, freedom: float) -> float:
@@ -80,17 +44,3 @@ def _hall(reach: float | Floats, skew: Floats) -> Floats:
 def _most_lengthening(skew: Floats, freedom: float | Floats) -> Floats:
     reach = stdtrit(freedom, 0.975)
     return np.asarray(np.maximum(_hall(reach, skew) / reach, 1))
-
-
-def _quantiles(resamples: Floats) -> tuple[Floats, Floats]:
-    """Return normal scores and each coefficient's ordered resamples, with normal tails beyond."""
-    moved, count = np.sort(resamples, axis=0), len(resamples)
-    scores, far = ndtri(np.arange(1, count + 1) / (count + 1)), 40
-    tail = far * moved.std(axis=0, ddof=1)
-    quantiles = np.vstack([moved[0] - tail, moved, moved[-1] + tail]).T
-    return np.r_[scores[0] - far, scores, scores[-1] + far], quantiles
-
-
-def _inflation(freedom: float) -> float:
-    """Resampling m units understates a variance by the factor (m - 1) / m."""
-    return float(np.sqrt(1 + 1 / freedom))

@@ -12,6 +12,7 @@ from ssitr.evaluation.value import paired_gain
 from ssitr.results.linear import LinearRule
 from ssitr.results.render.cells import format_coverage
 from ssitr.results.render.summary import PrintsAsSummary, Section, Summary
+from ssitr.results.summaries.linear import SCALES
 from ssitr.results.tree_rule import TreeRule
 
 Rule = LinearRule | TreeRule
@@ -105,7 +106,9 @@ class Comparison(PrintsAsSummary):
 
     def _coefficient_sections(self) -> list[Section]:
         linear = {name: fit for name, fit in self.fits.items() if isinstance(fit, LinearRule)}
-        notes = ["Scaled to unit norm. A positive index recommends the treated arm."]
+        norms = {fit.norm for fit in linear.values()}
+        scale = SCALES[min(norms)] if len(norms) == 1 else "The fits have different norms."
+        notes = [f"{scale} A positive index recommends the treated arm."]
         if doubtful := [name for name, fit in linear.items() if not fit.identified]:
             notes.append(
                 f"The data do not identify a rule in {', '.join(doubtful)}: those coefficients "

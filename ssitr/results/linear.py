@@ -1,6 +1,6 @@
 """A fitted linear treatment rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,7 +10,8 @@ import pandas as pd
 from ssitr.arrays import PER_PATIENT, Floats
 from ssitr.design.frames.levels import Level
 from ssitr.errors import SsitrError
-from ssitr.evaluation.intervals import INTERVALS, interval, p_values
+from ssitr.evaluation.coefficients import INTERVALS, Limits, plain_interval
+from ssitr.evaluation.reports.contrasts import Estimates
 from ssitr.evaluation.reports.evidence import Evidence
 from ssitr.evaluation.value import Values
 from ssitr.options import check_alpha, one_of
@@ -22,14 +23,19 @@ from ssitr.results.rule import FittedRule
 from ssitr.results.storage import Savable
 from ssitr.results.summaries.linear import (
     coefficient_section,
+    limit_names,
+    projection_section,
     rule_section,
     unlabeled_section,
     written_index,
+    written_p_value,
 )
 from ssitr.results.summaries.value import value_section
 from ssitr.results.summaries.verdict import linear_doubt
 from ssitr.results.tables.diagnostics import Diagnostics
+from ssitr.results.tables.estimates import estimate_frame
 from ssitr.rules.linear.descriptions import share_treating
+from ssitr.rules.linear.norm import Norm
 from ssitr.rules.linear.sparse import Selection
 
 
@@ -50,8 +56,12 @@ class LinearRule(FittedRule, Savable):
         As given.
     recommended : tuple of int
         How many of the rows used the rule sends to each of `arms`.
-    draws, adjusted : ndarray of shape (resamples, terms)
-        The perturbed rules, and the skewness-adjusted coefficients that intervals come from.
+    scaling : Norm
+        The norm that is 1 for `params`.
+    draws : ndarray of shape (resamples, terms)
+        The perturbed rules.
+    limits : Limits
+        The arrays behind `conf_int` and `pvalues`.
     errors : ndarray of shape (terms,)
         The array behind `bse`.
     selection : Selection or None
@@ -62,14 +72,16 @@ class LinearRule(FittedRule, Savable):
     recommended: tuple[int, ...]
     adjust_columns: tuple[str, ...]
     estimate: Floats
+    scaling: Norm
     draws: Floats
-    adjusted: Floats
+    limits: Limits
     errors: Floats
     freedom: float
     evidence: Deferred[Evidence]
     values: Deferred[Values]
     errors_without_unlabeled: Deferred[Floats]
     point_score: Deferred[PointScore]
+    projected: Deferred[Estimates] | None = None
     per_sd: Floats | None = None
     selection: Selection | None = None
     evaluate: Callable[[Floats], float] | None = field(default=None, metadata=PER_PATIENT)
@@ -77,8 +89,13 @@ class LinearRule(FittedRule, Savable):
 
     @property
     def params(self) -> pd.Series:
-        """The coefficients, at unit norm."""
+        """The coefficients of the columns in their own units, at unit `norm`."""
         return self._series(self.estimate)
+
+    @property
+    def norm(self) -> str:
+        """Either "standardised" or "raw", as given to `ssitr.fit`."""
+        return self.scaling.name
 
     @property
     def params_per_sd(self) -> pd.Series:
@@ -94,8 +111,8 @@ class LinearRule(FittedRule, Savable):
 
     @property
     def bse(self) -> pd.Series:
-        """The standard errors: the adjusted resamples' root mean square about the estimate."""
-        return self._series(np.where(np.isnan(self._resampled()[0]), np.nan, self.errors))
+        """The standard errors: half the width of each coefficient's 68% interval by its test."""
+        return self._series(self._of_kept(self.errors))
 
     @property
     def tvalues(self) -> pd.Series:
@@ -105,7 +122,7 @@ class LinearRule(FittedRule, Savable):
     @property
     def pvalues(self) -> pd.Series:
         """For each coefficient, the least alpha at which `conf_int` leaves out zero."""
-        unadjusted = p_values(self.estimate, self._resampled(adjusted=True), self.freedom)
+        unadjusted = self._of_kept(self.limits.p_values(self.freedom))
         return self._series(np.minimum(unadjusted / self._share_kept, 1))
 
     @property
@@ -137,14 +154,34 @@ class LinearRule(FittedRule, Savable):
         alpha : float
             One less the coverage.
         method : {"skew", "percentile", "normal"}
-            The default adjusts the resamples' quantiles for the skew of a unit-norm estimate.
+            The default inverts a test whose critical values are skewness-adjusted quantiles of
+            the resamples. The others use the resampled rules as they are.
         """
         alpha, method = check_alpha(alpha), one_of(method, "method", INTERVALS)
-        resamples = self._resampled(adjusted=method == "skew")
-        lower, upper = interval(
-            self.estimate, resamples, alpha * self._share_kept, method, self.freedom
-        )
+        draws, alpha = self._of_kept(self.draws), alpha * self._share_kept
+        if method == "skew":
+            lower, upper = map(self._of_kept, self.limits.at(alpha, self.freedom))
+        else:
+            lower, upper = plain_interval(self.estimate, draws, alpha, method)
         return pd.DataFrame({"lower": lower, "upper": upper}, list(self.spec.columns))
+
+    def projection(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return how each column changes the effect, in the outcome's units and direction.
+
+        The ``coef`` are those of the effect's best linear projection on the rule's columns, from
+        the held-out scores. They are informative whether or not a rule is `identified`.
+        """
+        if self.projected is None:
+            raise SsitrError("This rule was saved by an earlier ssitr, without that. Fit again.")
+        names = [self.spec.columns[at] for at in self._kept]
+        table = estimate_frame(
+            self.projected(), names, check_alpha(alpha) * self._share_kept, "coef"
+        )
+        return table.assign(pvalue=(table["pvalue"] / self._share_kept).clip(upper=1))
+
+    def rescale(self, beta: Any) -> pd.Series:
+        """Return the coefficients `beta` of any rule on these columns, on the scale of `params`."""
+        return self._series(self.scaling.scaled(self._read(beta)))
 
     def decision_function(self, new: Any) -> pd.Series:
         """Return ``params @ x`` for each row of a frame; it is missing where a covariate is."""
@@ -161,7 +198,7 @@ class LinearRule(FittedRule, Savable):
         An agreement near one half marks a close call. ``effect, lower, upper`` are as in
         ``effects().predict``, averaged over any confounders.
         """
-        draws = self._resampled()[:, self._kept]
+        draws = self._of_kept(self.draws)[:, self._kept]
         matrix, index = self.spec.only(self._kept).matrix(new)
         score = pd.Series(matrix @ self.estimate[self._kept], index)
         treat = share_treating(matrix, draws)
@@ -175,16 +212,7 @@ class LinearRule(FittedRule, Savable):
         """Return the method's estimate of the gain of the rule `beta` over treating nobody."""
         if self.evaluate is None:
             raise SsitrError("A saved rule holds no patient rows. Refit it to use `objective`.")
-        columns = list(self.spec.columns)
-        named = isinstance(beta, dict | pd.Series) and set(columns) & set(beta.keys())
-        values = pd.Series(beta).reindex(columns) if named else pd.Series(np.ravel(beta))
-        values = pd.to_numeric(values, errors="coerce").to_numpy(float)
-        if len(values) != len(columns) or not np.isfinite(values).all() or not values.any():
-            raise SsitrError(
-                f"`beta` must hold {len(columns)} finite numbers, not all zero, one for each of: "
-                f"{', '.join(columns)}."
-            )
-        return self.evaluate(values)
+        return self.evaluate(self._read(beta))
 
     def overall_values(self) -> Values:
         """Return the arrays behind `value`."""
@@ -223,8 +251,9 @@ class LinearRule(FittedRule, Savable):
         if not self.identified:
             sections.append(linear_doubt(self.value(alpha), self.evidence(), arms))
         sections += [
-            coefficient_section(self._coefficient_table(alpha), self.selection),
+            coefficient_section(self._coefficient_table(alpha), self.norm, self.selection),
             rule_section(index, arms, self.recommended, self._exception),
+            *self._projection_sections(alpha, arms),
             self._with_findings(value_section(self.value(alpha), alpha), alpha),
         ]
         if self.account.unlabeled:
@@ -238,6 +267,11 @@ class LinearRule(FittedRule, Savable):
     def __repr__(self) -> str:
         return f"<LinearRule: {self.formula}, {self.method}, {self.nobs:,} labeled rows>"
 
+    def _projection_sections(self, alpha: float, arms: Sequence[str]) -> list[Section]:
+        if self.projected is None:
+            return []
+        return [projection_section(self.projection(alpha), self.outcome, arms, alpha)]
+
     def _coefficient_table(self, alpha: float) -> pd.DataFrame:
         table = pd.DataFrame({"coef": self.params})
         if self.per_sd is not None:
@@ -245,21 +279,34 @@ class LinearRule(FittedRule, Savable):
         if len(self.draws) and 0 not in self.recommended:
             table["std err"] = self.bse
             if self.identified:
-                table["P>|z|"] = self.pvalues.map(lambda p: f"{p:.3f}" if p >= 0.001 else "<0.001")
-            table[[f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]] = self.conf_int(alpha)
+                table["P>|z|"] = self.pvalues.map(written_p_value)
+            table[limit_names(alpha)] = self.conf_int(alpha)
         return table
+
+    def _read(self, beta: Any) -> Floats:
+        columns = list(self.spec.columns)
+        named = isinstance(beta, dict | pd.Series) and set(columns) & set(beta.keys())
+        values = pd.Series(beta).reindex(columns) if named else pd.Series(np.ravel(beta))
+        values = pd.to_numeric(values, errors="coerce").to_numpy(float)
+        if len(values) != len(columns) or not np.isfinite(values).all() or not values.any():
+            raise SsitrError(
+                f"`beta` must hold {len(columns)} finite numbers, not all zero, one for each of: "
+                f"{', '.join(columns)}."
+            )
+        return np.asarray(values)
 
     def _series(self, values: Floats) -> pd.Series:
         return pd.Series(values, list(self.spec.columns), copy=True)
 
-    def _resampled(self, adjusted: bool = False) -> Floats:
+    def _of_kept(self, values: Floats) -> Floats:
+        """Return what the resamples gave, with NaN for the terms that were not kept."""
         if not len(self.draws):
             raise SsitrError(
                 "This rule was fitted with n_resamples=0, so it has no standard errors, intervals "
                 "or agreement. Refit it with n_resamples=500."
             )
         kept = np.isin(range(len(self.estimate)), self._kept)
-        return np.where(kept, self.adjusted if adjusted else self.draws, np.nan)
+        return np.where(kept, values, np.nan)
 
     @property
     def _kept(self) -> list[int]:

@@ -46,7 +46,7 @@ def test_real_studies_give_a_summary(shared, name, method):
     text = str(res.summary())
     assert all(word in text for word in [method, *res.params.index, f"{res.recommended[1]:,}"])
     assert res.account.given == len(data) == sum(res.recommended)
-    assert np.linalg.norm(res.params) == pytest.approx(1)
+    assert res.scaling.length(res.estimate) == pytest.approx(1)
     assert (res.bse > 0).all()
 
 
@@ -184,7 +184,7 @@ def test_data_that_identify_no_rule_get_a_plain_statement(effect, statement):
     res = fit(data.assign(y=data["y"] + data["a"] * effect(data)), n_resamples=50)
     assert not res.identified
     assert statement in res.summary().sections[0].text
-    assert "P>|z|" not in str(res.summary())
+    assert "P>|z|" not in res.summary().tables["Coefficients"]
 
 
 @every_method
@@ -260,6 +260,7 @@ def test_a_pickled_rule_summarises_and_predicts_alike():
     ("options", "message"),
     [
         ({"method": "SS"}, "Choose from 'corrected'"),
+        ({"norm": "l1"}, "'standardised', 'raw'"),
         ({"n_resamples": 2.5}, "whole number"),
         ({"n_resamples": 1}, "at least 2"),
         ({"n_jobs": 0}, "number of cores"),

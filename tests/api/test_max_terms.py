@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import ssitr
-from ssitr.evaluation.intervals import interval
 from ssitr.results.storage import dumps, loads
 from ssitr.rules.linear.sparse import TermLimit, choose_columns
 
@@ -46,7 +45,7 @@ METHODS = ("skew", "percentile", "normal")
 
 
 def test_intervals_allow_for_the_choice_and_agree_with_p_values(res):
-    lower, upper = interval(res.estimate, res.adjusted, 0.05, "skew", res.freedom)
+    lower, upper = res.limits.at(0.05, res.freedom)
     limits = res.conf_int()
     assert (limits.upper - limits.lower)["x7"] > 1.25 * (upper - lower)[res.params.index == "x7"]
     p = res.pvalues["x7"]

@@ -99,3 +99,13 @@ test_that("errors and warnings are conditions with the plain message", {
     expect_warning(ssitr_calibrate(cbind(1:3), 9), "^No weights", class = "ssitr_warning")
   }
 })
+
+test_that("the norm is on standardised columns, or on raw ones", {
+  fit <- ssitr(y ~ a | x + z, trial, n_resamples = 50, seed = 1)
+  raw <- quick(y ~ a | x + z, trial, norm = "raw")
+  expect_equal(coef(raw), coef(fit) / sqrt(sum(coef(fit)^2)))
+  tenths <- ssitr(y ~ a | x + z, transform(trial, x = 10 * x), n_resamples = 50, seed = 1)
+  expect_equal(confint(tenths) * c(1, 10, 1), confint(fit), tolerance = 1e-5)
+  expect_true("How the effect varies" %in% names(summary(fit)$tables))
+  expect_error(quick(y ~ a | x, trial, norm = "l1"), "standardised")
+})

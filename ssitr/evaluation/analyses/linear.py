@@ -1,15 +1,15 @@
 """A whole analysis of a linear rule: the estimate, its resamples and its held-out value."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
-
-import numpy as np
+from typing import NamedTuple, cast
 
 from ssitr.arrays import Floats
 from ssitr.evaluation.analyses.effects import EffectsAnalysis
+from ssitr.evaluation.coefficients import Limits, about_estimate
 from ssitr.evaluation.held_out import HeldOut, hold_out_rules, refit
-from ssitr.evaluation.intervals import standard_errors
+from ssitr.evaluation.reports.contrasts import Estimates
 from ssitr.evaluation.reports.evidence import Evidence, weigh_evidence
 from ssitr.evaluation.value import Values, estimate_values
 from ssitr.rules.linear.learn import LinearFit, LinearLearner
@@ -18,7 +18,13 @@ from ssitr.runtime.pool import on_cores
 from ssitr.scores.scorer import Scorer
 from ssitr.scores.scores import Training
 
-_COMPARISON_RESAMPLES = 200
+
+class Inference(NamedTuple):
+    """Perturbed rules of unit norm, and the coefficients' limits and standard errors."""
+
+    draws: Floats
+    limits: Limits
+    errors: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +63,17 @@ class LinearAnalysis:
         """The refitted rules' scores."""
         return hold_out_rules(self.scorer, self.x, self.refitted, self.final, self.budgeted)
 
-    def resamples(self, count: int) -> tuple[Floats, Floats]:
-        """Return perturbed rules, and their skewness-adjusted coefficients."""
-        seed, n_jobs = self.scorer.resampling_seed, self.scorer.n_jobs
+    def inference(self, count: int) -> Inference:
+        """Return what `count` perturbation resamples say of the coefficients."""
+        final, seed, n_jobs = self.final, self.scorer.resampling_seed, self.scorer.n_jobs
         with on_cores(n_jobs):
-            return self.final.resamples(count, self.perturbation, seed, n_jobs)
+            draws, tested = final.resamples(count, self.perturbation, seed, n_jobs)
+        freedom = final.corrected.scores.freedom
+        return Inference(draws, *about_estimate(tested, final.params, final.norm.bounds, freedom))
+
+    def projection(self, columns: Sequence[int]) -> Estimates:
+        """Return the effect's best linear projection on some of the rule's columns."""
+        return self.effects.projection(self.x[:, columns])
 
     def values(self) -> Values:
         """Return the held-out values."""
@@ -71,21 +83,15 @@ class LinearAnalysis:
         """Return the verdict, and the effect along the held-out index."""
         return weigh_evidence(self._values, self.effects, self.x, self.final, self.refitted)
 
-    def errors_without_unlabeled(self, adjusted: Floats) -> Floats:
-        """Return the standard errors that the labeled rows alone would have given.
-
-        The first resamples are repeated on those rows under the same multipliers, and the ratio
-        of the two spreads scales the standard errors.
-        """
-        scores, errors = self.training.scores, standard_errors(self.final.params, adjusted)
-        if scores.n_measured == scores.n_rows or not len(adjusted):
-            return errors
+    def errors_without_unlabeled(self, found: Inference) -> Floats:
+        """Return the labeled rows' own standard errors, under the multipliers of `found`."""
+        scores = self.training.scores
+        if scores.n_measured == scores.n_rows or not len(found.draws):
+            return found.errors
         learner = replace(self.learner, method=replace(self.learner.method, labeled_share=1.0))
         scorer = self.scorer.labeled_only()
         alone = replace(self, scorer=scorer, x=self.x[: len(scorer.units)], learner=learner)
-        paired = adjusted[:_COMPARISON_RESAMPLES]
-        spread = alone.resamples(len(paired))[1].std(axis=0)
-        return np.asarray(errors * spread / np.maximum(paired.std(axis=0), 1e-300))
+        return alone.inference(len(found.draws)).errors
 
     @cached_property
     def _values(self) -> Values:

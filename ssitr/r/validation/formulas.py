@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ssitr.evaluation.intervals import INTERVALS, interval
+from ssitr.evaluation.coefficients import plain_interval
 from ssitr.r.validation.study import Ask, CheckedStudy, Row, compare
 from ssitr.rules.linear.kernel import default_bandwidth, smooth
 
@@ -51,12 +51,13 @@ def objectives(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
 
 
 def intervals(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
-    """Compare the three kinds of 95% interval, from the same resamples."""
-    analysis, freedom = study.analysis("corrected", None), study.sample.n_units - 1.0
-    estimate, (resamples, adjusted) = analysis.final.params, analysis.resamples(200)
-    arrays = {"estimate": estimate, "resamples": resamples, "adjusted": adjusted}
+    """Compare the three kinds of 95% interval, from the same resamples and tests."""
+    analysis = study.analysis("corrected", None)
+    estimate, freedom = analysis.final.params, analysis.training.scores.freedom
+    resamples, limits, _ = analysis.inference(200)
+    arrays = {"estimate": estimate, "resamples": resamples, **vars(limits)}
     answer = ask("intervals", alpha=0.05, freedom=freedom, **arrays)
-    for method in INTERVALS:
-        drawn = adjusted if method == "skew" else resamples
-        limits = interval(estimate, drawn, 0.05, method, freedom)
-        yield compare(f"{method} interval", limits, answer[method])
+    yield compare("skew interval", limits.at(0.05, freedom), answer["skew"])
+    for method in ("percentile", "normal"):
+        found = plain_interval(estimate, resamples, 0.05, method)
+        yield compare(f"{method} interval", found, answer[method])

@@ -35,17 +35,12 @@ nadaraya_watson <- function(at, index, v, w, h) {
   }, numeric(1))
 }
 
-intervals <- function(estimate, resamples, adjusted, alpha, freedom) {
+intervals <- function(estimate, resamples, deviates, lower, upper, alpha, freedom) {
   tails <- c(alpha / 2, 1 - alpha / 2)
   se <- apply(resamples, 2, sd)
-  scores <- qnorm(seq_len(nrow(resamples)) / (nrow(resamples) + 1))
-  reach <- qt(tails, freedom) * sqrt(1 + 1 / freedom)
-  within <- pmin(pmax(reach, min(scores)), max(scores))
-  skew <- sapply(seq_along(estimate), function(j) {
-    moved <- sort(adjusted[, j])
-    limits <- approx(scores, moved, within)$y + (reach - within) * sd(moved)
-    pmin(pmax(limits, c(-1, estimate[j])), c(estimate[j], 1))
-  })
+  reach <- qt(tails[2], freedom) * sqrt(1 + 1 / freedom)
+  at_reach <- function(limits) approx(deviates, limits, reach)$y
+  skew <- rbind(apply(lower, 2, at_reach), apply(upper, 2, at_reach))
   list(
     percentile = apply(resamples, 2, quantile, tails),
     normal = t(estimate + outer(se, qnorm(tails))),

@@ -32,7 +32,7 @@ def coefficients(result: LinearRule, ax: "Axes | None" = None, *, alpha: float =
     require(result, LinearRule)
     params, alpha = result.params, check_alpha(alpha)
     title = "" if result.identified else _DOUBT
-    ax, name = row_axes(ax, params.index), "Coefficient at unit norm"
+    ax, name = row_axes(ax, params.index), f"Coefficient at unit {result.norm} norm"
     ax.axvline(0, color=GREY, linewidth=0.8)
     if len(result.draws):
         limits, name = result.conf_int(alpha), f"{name}, with {interval_name(alpha)}"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ssitr.arrays import Floats, Ints
+from ssitr.rules.linear.norm import NORMS
 from ssitr.rules.tree.tree import LEAF
 
 
@@ -19,6 +20,12 @@ def _check_linear_rule(rule: Any) -> None:
     require(len(set(rule.arms)) == len(rule.arms) == 2, "has not two arms")
     _check_coefficients(rule.estimate, (len(rule.spec.columns),))
     _check_coefficients(rule.draws, (len(rule.draws), len(rule.spec.columns)))
+    limits, scaling, p = rule.limits, rule.scaling, len(rule.estimate)
+    _check_coefficients(scaling.center, (p,))
+    _check_coefficients(scaling.spread, (p,))
+    require(scaling.name in NORMS and (scaling.spread > 0).all(), "has no valid norm")
+    shape = (len(limits.deviates), p)
+    require(limits.lower.shape == limits.upper.shape == shape, "has limits of the wrong shape")
 
 
 def _check_fusion(fusion: Any) -> None:

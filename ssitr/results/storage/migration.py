@@ -9,22 +9,50 @@ from typing import Any, get_origin
 
 import numpy as np
 
+from ssitr.arrays import Floats
 from ssitr.results.deferred import Deferred
 from ssitr.results.groups import member_lists
-from ssitr.results.storage.scalars import read_label, write_label
-from ssitr.rules.linear.perturbation import adjusted_about
+from ssitr.results.storage.scalars import read_label, write_label, write_number
+from ssitr.rules.linear.perturbation import adjusted_about, normal_quantiles
+
+
+def _array(stored: dict[str, Any]) -> Floats:
+    return np.array(stored["values"], float).reshape(stored["shape"])
+
+
+def _stored(array: Floats) -> dict[str, Any]:
+    return {"shape": array.shape, "values": list(map(write_number, array.ravel().tolist()))}
 
 
 def _adjusted(rule: dict[str, Any]) -> dict[str, Any]:
-    estimate = np.array(rule["estimate"]["values"])
-    draws = np.reshape(rule["draws"]["values"], rule["draws"]["shape"])
-    return {"shape": draws.shape, "values": adjusted_about(estimate, draws).ravel().tolist()}
+    draws = _array(rule["draws"])
+    return _stored(adjusted_about(_array(rule["estimate"]), draws) if len(draws) else draws)
+
+
+def _limits(rule: dict[str, Any]) -> dict[str, Any]:
+    """Format 2's limits are quantiles of `adjusted`, held between the estimate and -1 or 1.
+
+    They are linear between the quantiles' deviates and those at which a bound is met.
+    """
+    estimate, adjusted = _array(rule["estimate"]), _array(rule["adjusted"])
+    deviates, limits = np.zeros(1), np.full((2, 1, len(estimate)), np.nan)
+    if len(adjusted):
+        knots, quantiles = normal_quantiles(adjusted)
+        met = [np.interp([-1, b, 1], q, knots) for b, q in zip(estimate, quantiles.T, strict=True)]
+        deviates = np.unique(np.abs(np.r_[0, knots[len(knots) // 2 :], np.ravel(met)]))
+        limits = np.stack([np.interp([-deviates, deviates], knots, q) for q in quantiles.T], -1)
+    lower, upper = limits[0].clip(-1, estimate), limits[1].clip(estimate, 1)
+    return {"deviates": _stored(deviates), "lower": _stored(lower), "upper": _stored(upper)}
+
+
+def _raw_norm(rule: dict[str, Any]) -> dict[str, Any]:
+    ones = np.ones(rule["estimate"]["shape"])
+    return {"name": "raw", "center": _stored(0 * ones), "spread": _stored(ones)}
 
 
 def _errors(rule: dict[str, Any]) -> dict[str, Any]:
-    draws = np.reshape(rule["draws"]["values"], rule["draws"]["shape"])
-    errors = draws.std(axis=0, ddof=1).tolist() if len(draws) else ["nan"] * draws.shape[1]
-    return {"shape": draws.shape[1:], "values": errors}
+    draws = _array(rule["draws"])
+    return _stored(draws.std(axis=0, ddof=1) if len(draws) else np.full(draws.shape[1], np.nan))
 
 
 def _freedom(values: dict[str, Any]) -> dict[str, Any]:
@@ -48,9 +76,15 @@ DERIVED: dict[int, dict[str, dict[str, Callable[[dict[str, Any]], Any]]]] = {
         "LinearRule": {"adjusted": _adjusted, "errors": _errors},
         "Values": {"freedom": _freedom, "gain_freedom": _freedom},
     },
-    2: {"Effects": {"observational": _observational}},
+    2: {
+        "Effects": {"observational": _observational},
+        "LinearRule": {"limits": _limits, "scaling": _raw_norm},
+    },
 }
 """By format and class, how to get the next format's new or redefined fields from the JSON data."""
+
+REMOVED = {2: {"LinearRule": ("adjusted",)}}
+"""By format and class, the fields that the next format lacks."""
 
 _ABSENT = "This result was saved by an earlier ssitr, which did not compute this part. Fit again."
 
@@ -63,4 +97,6 @@ def upgrade(kind: Any, stored: dict[str, Any], version: int) -> dict[str, Any]:
             f.name: {"error": _ABSENT} for f in fields(kind) if get_origin(f.type) is Deferred
         }
         stored = absent | stored | {name: derive(stored) for name, derive in derived.items()}
+        for name in REMOVED.get(old, {}).get(kind.__name__, ()):
+            del stored[name]
     return stored

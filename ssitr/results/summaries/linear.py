@@ -11,12 +11,17 @@ from ssitr.results.render.summary import Section
 from ssitr.results.summaries.endpoints import WORTHWHILE_EFFICIENCY
 from ssitr.rules.linear.sparse import Selection
 
+SCALES = {
+    "standardised": "Scaled to unit norm on standardised columns, and shown in their own units.",
+    "raw": "Scaled to unit norm.",
+}
+
 _LEAST_DIGITS, _MOST_DIGITS = 4, 17
 
 
-def coefficient_section(table: pd.DataFrame, selection: Selection | None) -> Section:
+def coefficient_section(table: pd.DataFrame, norm: str, selection: Selection | None) -> Section:
     """Return the table of the terms that were kept, with a note on the columns that it has."""
-    text = "Scaled to unit norm."
+    text = SCALES[norm]
     if "per SD" in table:
         text += " Per SD is how many SDs the index moves with one SD of the column."
     if "std err" in table:
@@ -28,6 +33,31 @@ def coefficient_section(table: pd.DataFrame, selection: Selection | None) -> Sec
         )
     kept = table.iloc[list(selection.columns)] if selection else table
     return Section("Coefficients", text, kept)
+
+
+def projection_section(
+    table: pd.DataFrame, outcome: str, arms: Sequence[str], alpha: float
+) -> Section:
+    """Return a rule's `projection`, in the columns of its table of coefficients."""
+    shown = table[["coef", "se"]].rename(columns={"se": "std err"})
+    shown["P>|z|"] = table["pvalue"].map(written_p_value)
+    shown[limit_names(alpha)] = table[["lower", "upper"]]
+    text = (
+        f"The effect on {outcome} of {arms[1]} against {arms[0]}, net of any cost, as a linear "
+        "function of the columns. A slope is its change, in the outcome's units, with one unit of "
+        "the column. These hold whether or not a rule is identified."
+    )
+    return Section("How the effect varies", text, shown)
+
+
+def limit_names(alpha: float) -> list[str]:
+    """Return the headings of an interval's two columns."""
+    return [f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
+
+
+def written_p_value(p: float) -> str:
+    """Write a p-value to three decimals, and an unknown one as nothing."""
+    return "" if np.isnan(p) else f"{p:.3f}" if p >= 0.001 else "<0.001"
 
 
 def written_index(params: pd.Series, means: Floats, bands: Floats, sparse: bool) -> str:

@@ -7,10 +7,11 @@ meets the budget on all rows. Where tied rows would leave much of it unused, the
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from ssitr.arrays import Floats, Ints
 from ssitr.rules.budget import Budget, priced
-from ssitr.rules.linear.geometry import normalised
+from ssitr.rules.linear.inversion import inverted_limits
 from ssitr.rules.linear.learn import LinearFit, LinearLearner
 from ssitr.rules.linear.paper import Method
 from ssitr.rules.linear.perturbation import Perturbation
@@ -38,17 +39,24 @@ class BudgetedFit(LinearFit):
         """Return the method's estimate of what a rule gains, free of the price."""
         return self.free.objective(params)
 
-    def resamples(
-        self, count: int, perturbation: str, seed: int, n_jobs: int | None
-    ) -> tuple[Floats, Floats]:
-        """Return the resamples, half of whose intercepts are left unadjusted.
+    @property
+    def is_linearised(self) -> bool:
+        """It is not, since each resample meets the budget anew."""
+        return False
 
-        A cut-off grows with the noise in the slopes, as their norm does. The skewness adjustment
-        would undo only the second, and is needed only as far as the columns are not centred.
+    def limits(self, linear: Perturbation, resamples: Floats) -> Floats:
+        """Return the limits of the inverted test, in the window that the budget fixes.
+
+        The centred intercept is a quantile of the index, so noise in the slopes inflates it as it
+        does their length r. The test takes that noise out of r, and here it is taken out of the
+        intercept in the same proportion.
         """
-        draws, adjusted = super().resamples(count, perturbation, seed, n_jobs)
-        adjusted[::2, 0] = draws[::2, 0]
-        return draws, adjusted
+        to_params = self.corrected.geometry.to_params
+        params = self.start(linear, np.ones(linear.influence.shape[1]))
+        theta, drawn = solve_triangular(to_params, params), solve_triangular(to_params, resamples.T)
+        noise = drawn[1:].var(axis=1).sum() / (theta[1:] @ theta[1:] + 1e-300)
+        theta[0] *= np.sqrt(max(1 - noise, 0))
+        return inverted_limits(linear, to_params @ theta, resamples, refit=False)
 
     def start(self, linear: Perturbation, multipliers: Floats) -> Floats:
         """Return the perturbed rule at no price, cut back to the budget under the same weights."""
@@ -69,9 +77,7 @@ class BudgetedFit(LinearFit):
         if self.paper is None:
             return start, end
         budget, x = self._perturbed(multipliers), self.corrected.geometry.x
-        return start, normalised(
-            _on_budget(replace(budget, share=budget.used(x @ start >= 0)), x, end)
-        )
+        return start, _on_budget(replace(budget, share=budget.used(x @ start >= 0)), x, end)
 
     def _perturbed(self, multipliers: Floats) -> Budget:
         return Budget(self.share, self.corrected.scores.target * multipliers)
@@ -97,7 +103,8 @@ def fit_within(budget: Budget, learner: LinearLearner, x: Floats, training: Trai
         params = _past_ties(Budget(budget.share, weights), distinct, gains, params)
         start = params = _on_budget(budget, x, params)
     corrected = replace(fit.corrected, direction=geometry.direction(start))
-    return BudgetedFit(normalised(params), corrected, fit.paper, budget.share, price, free, cells)
+    params = geometry.norm.scaled(params)
+    return BudgetedFit(params, corrected, fit.paper, budget.share, price, free, cells)
 
 
 def _find_price(

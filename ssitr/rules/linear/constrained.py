@@ -21,8 +21,10 @@ class ConstrainedLearner(LinearLearner):
 
     def __call__(self, x: Floats, training: Training) -> LinearFit:
         """Fit the rule."""
-        plain = LinearLearner(self.intercept, self.method)
+        plain = LinearLearner(self.intercept, self.method, norm=self.norm)
         fit: Callable[[Floats, Training], LinearFit] = plain
         if self.budget is not None:
             fit = partial(fit_within, self.budget, plain)
-        return fit(x, training) if self.terms is None else fit_sparse(self.terms, fit, x, training)
+        if self.terms is None:
+            return fit(x, training)
+        return fit_sparse(self.terms, self.norm, fit, x, training)

@@ -48,11 +48,6 @@ class Corrected:
     direction: Floats
 
     @property
-    def wide(self) -> Window:
-        """The window about the boundary for `residual`."""
-        return _wide(self.geometry, self.scores, self.direction)
-
-    @property
     def gains(self) -> Floats:
         """What treating each row adds to a rule's value."""
         rewards = self.scores.rewards(self.correction)
@@ -73,18 +68,7 @@ def fit_corrected(geometry: Geometry, scores: Scores) -> Corrected:
         direction = _solve(geometry, scores, project, correction * residual, direction)
         gains[: len(residual)] += correction * scores.label_weights * residual
     best = _best([direction, start, *_thresholds(geometry, gains, direction)], geometry, gains)
-    return Corrected(
-        geometry, scores, effect, residual, correction, _beyond_the_data(best, geometry)
-    )
-
-
-def _beyond_the_data(direction: Floats, geometry: Geometry) -> Floats:
-    """Move a boundary that no row crosses far out, so that no new row crosses it by chance."""
-    index = direction @ geometry.coordinates
-    if not geometry.intercept or index.min() < 0 <= index.max():
-        return direction
-    constant = np.eye(1, len(direction))[0]
-    return unit_direction(direction + np.sign(index[0]) * np.ptp(index) * constant)
+    return Corrected(geometry, scores, effect, residual, correction, best)
 
 
 def _fine(geometry: Geometry, scores: Scores, direction: Floats) -> Window:

@@ -13,8 +13,16 @@ from ssitr.arrays import Floats
 from ssitr.models.builtin.shrinkage import UNPENALISED, Prior, adapted_variances, ridge
 from ssitr.rules.linear.geometry import Geometry
 
-_ROWS_PER_COLUMN = 3
+ROWS_PER_COLUMN = 3
+"""The fewest rows within a bandwidth of the boundary, for each column."""
+
 _UPDATES = 2
+
+
+def least_bandwidth(index: Floats, p: int) -> Floats:
+    """Return the bandwidth that reaches enough rows, which lie along the last axis."""
+    reached = min(ROWS_PER_COLUMN * p, index.shape[-1] - 1)
+    return np.asarray(np.partition(np.abs(index), reached)[..., reached] + 1e-100)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +48,10 @@ class Window:
         Its bias vanishes faster than the standard error. It is widened until it reaches a few
         rows for each column, so a boundary far from all rows gives the global regression.
         """
-        index, (p, rows) = direction @ coordinates, coordinates.shape
-        distance, reached = np.abs(index), min(_ROWS_PER_COLUMN * p, rows - 1)
+        index, p = direction @ coordinates, len(coordinates)
         bandwidth = width * index.std() * (p * (weights @ weights) / weights.sum() ** 2) ** 0.25
-        bandwidth = max(bandwidth, np.partition(distance, reached)[reached], 1e-100)
-        kernel = weights * np.exp(-0.5 * np.minimum(distance / bandwidth, 30) ** 2)
+        bandwidth = max(bandwidth, least_bandwidth(index, p))
+        kernel = weights * np.exp(-0.5 * np.minimum(np.abs(index) / bandwidth, 30) ** 2)
         return cls.under(coordinates, kernel / kernel.sum())
 
     @classmethod
@@ -57,10 +64,6 @@ class Window:
         """Apply the inverse of the Gram matrix, with a ridge for what the rows leave open."""
         ridged = self.gram + ridge * np.eye(len(self.gram))
         return np.asarray(lapack.dposv(ridged, moments, overwrite_a=True)[1])
-
-    def smoother(self) -> Floats:
-        """Return each row's weight in each coefficient, of shape (p, rows)."""
-        return np.asarray(self.solve(np.eye(len(self.gram))).dot(self.weighted))
 
     def regress(self, target: Floats) -> Floats:
         """Return the coefficients, with the weight of a tenth of a row on their being 0."""

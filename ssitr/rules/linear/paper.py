@@ -100,10 +100,10 @@ class PaperEstimator:
     def _two_steps(self, start: Floats, multipliers: Floats) -> Floats:
         """Impute along the start's index, then climb with the imputations held fixed."""
         to_params, reach = self.start.geometry.to_params, _CLIMBING_REACH * self._rate
-        coefficients = to_params @ start
+        coefficients, norm = to_params @ start, self.start.geometry.norm
         index = self.x @ coefficients
         movable = np.flatnonzero(np.abs(index) < reach * self._largest_moves)
-        gains = self._kernel_gains(index / np.linalg.norm(coefficients), movable, multipliers)
+        gains = self._kernel_gains(index / norm.length(coefficients), movable, multipliers)
         schedule = climbing(len(start), reach)
         return maximise_steps(self.x.take(movable, axis=0), to_params, gains, start, schedule)
 

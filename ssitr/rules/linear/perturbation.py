@@ -1,140 +1,105 @@
-"""Perturbation resamples of the default estimator, which lean on neither shrinkage nor a model.
+"""Perturbation resamples (Jin, Ying and Wei 2001) of the regression at a rule's boundary.
 
-A resample takes the whole correction, so its error is that of a regression of the AIPW scores near
-the boundary, whatever the outcome model got wrong or shrank away. It also halves the imputed
-effect's bandwidth, which leaves a negligible bias.
+Under row weights w of mean 1 and variance 1, its coefficients are, to first order,
+``theta + sum((w - 1) * influence)``.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from ssitr.arrays import Bools, Floats
-from ssitr.rules.linear.corrected import FINE_WIDTH, Corrected
-from ssitr.rules.linear.local import Window
-from ssitr.scores.variance import PRIOR_ROWS, small_sample_terms
+from ssitr.rules.linear.boundary import BoundaryRegressions, nonlinear_information
+from ssitr.rules.linear.corrected import Corrected
+from ssitr.runtime.parallel import run_tasks
+from ssitr.scores.resampling import PERTURBATIONS
 
-FEW_ROWS = 5
-"""A coefficient that rests on fewer effective rows has its resamples made symmetric."""
+SUPERVISED_STRETCH = 1.75
+"""The power of their mean's length by which the supervised method's resamples are divided."""
 
-_LEAST_NORM = 1 / 2000
-"""The least squared norm, over its noise; a coefficient that is small by its units stays small."""
+LEAST_AGREEMENT = 0.5
+"""The least length that is taken for that mean."""
 
-_STRETCH = 1.75
-_LEAST_AGREEMENT = 0.5
+_RESAMPLES_AT_ONCE, _UNITS_AT_ONCE = 100, 1024
+_TAIL = 40.0
 
 
 @dataclass(frozen=True, eq=False)
 class Perturbation:
-    """The estimating equation to first order, in coefficients that are not yet at unit norm.
+    """The regression at the boundary of a `fit`, in coefficients that are not at unit norm.
 
     Attributes
     ----------
-    corrected : ndarray of shape (p,)
-        With the correction in full.
-    shrunk : ndarray of shape (p,)
-        From an imputed effect that is a posterior mean, with no correction; otherwise 0.
+    fit : Corrected
+    information : float
+        The `nonlinear_information`.
+    params : ndarray of shape (p,)
     influence : ndarray of shape (p, rows)
-        Each row's part in the error of `corrected`.
+        Each row's part in the error of `params`, widened where few rows show the noise.
     aliased : ndarray of shape (p,)
-        The coefficients that the rows near the boundary do not determine.
-    scarce : ndarray of shape (p,)
-        Those that rest on a few rows, whose resamples show only the skew of the multipliers.
+        The coefficients that the labeled rows do not determine.
     """
 
-    corrected: Floats
-    shrunk: Floats
+    fit: Corrected
+    information: float
+    params: Floats
     influence: Floats
     aliased: Bools
-    scarce: Bools
 
     @classmethod
     def of(cls, fit: Corrected) -> "Perturbation":
-        """Linearise about a fit."""
-        scores, geometry, direction = fit.scores, fit.geometry, fit.direction
-        to_params, n, wide = geometry.to_params, scores.n_labeled, fit.wide
-        fine = Window.of(geometry.coordinates, scores.shares, direction, FINE_WIDTH / 2)
-        smoother, weights = fine.smoother(), wide.smoother()
-        slopes = smoother @ fit.effect
-        misfit = fit.effect - slopes @ geometry.coordinates
-        steepness = _steepness(weights @ fit.effect[:n], slopes)
-        imputed = steepness * slopes
-        corrected = imputed + weights @ fit.residual
-        influence = steepness * to_params @ smoother * misfit
-        weights = to_params @ weights
-        influence[:, :n] += weights * fit.residual
-        added, freedom = small_sample_terms(weights * scores.weights.sum(axis=1), scores)
-        variance = (scores.unit_totals(influence) ** 2).sum(axis=1) + 1e-300
-        widening = np.sqrt(1 + added / variance) * stdtrit(freedom, 0.975) / ndtri(0.975)
-        determined = np.einsum("ji,ij->j", weights, geometry.x[:n])
-        return cls(
-            corrected=to_params @ (corrected if corrected.any() else direction),
-            shrunk=to_params @ imputed * scores.shrunk,
-            influence=influence * widening[:, None],
-            aliased=np.abs(determined - 1) > 1e-3,
-            scarce=freedom - PRIOR_ROWS < FEW_ROWS,
-        )
+        """Regress at the fit's direction. Standardised coefficients are widened, in any norm."""
+        geometry, information = fit.geometry, nonlinear_information(fit)
+        regression = BoundaryRegressions(fit, fit.direction[None], information)
+        to_standard = np.asarray(np.linalg.inv(geometry.from_standard), float)
+        influence, sandwich, widened = regression.influence(to_standard)
+        influence = geometry.to_params @ (geometry.from_standard * widened / sandwich) @ influence
+        weights = regression.label_weights(geometry.to_params)
+        determined = np.einsum("ji,ij->j", weights, geometry.x[: weights.shape[1]])
+        theta = regression.theta[0] if regression.theta.any() else fit.direction
+        aliased = np.abs(determined - 1) > 1e-3
+        return cls(fit, information, geometry.to_params @ theta, influence, aliased)
 
     def __call__(self, multipliers: Floats) -> Floats:
         """Return the coefficients under these row weights."""
-        return np.asarray(self.corrected + self.influence.dot(multipliers - 1))
+        return np.asarray(self.params + self.influence.dot(multipliers - 1))
 
-    def adjusted(self, resamples: Floats) -> Floats:
-        """Return each coefficient's resamples on the scale of a rule of unit norm.
-
-        Dividing by a resample's own norm would pull every coefficient toward zero, since noise
-        adds to a norm once in the estimate and again in the resample. Each coefficient is
-        therefore scaled with the `_other_squares`.
-        """
-        mirrored = self.scarce & (np.arange(len(resamples)) % 2 == 1)[:, None]
-        resamples = np.where(mirrored, 2 * self.corrected - resamples, resamples)
-        size = np.abs(resamples).max()
-        resamples /= size
-        least = _LEAST_NORM * 2 * resamples.var(axis=0).sum() + 1e-300
-        squares = resamples**2 + _other_squares(resamples, self.shrunk / size)
-        adjusted = resamples / np.sqrt(squares.clip(min=least))
-        adjusted[:, self.aliased] = (-1.0) ** np.arange(len(adjusted))[:, None]
-        return np.asarray(adjusted)
+    def resamples(self, count: int, perturbation: str, seed: int, n_jobs: int | None) -> Floats:
+        """Return the coefficients under `count` sets of weights, one for each independent unit."""
+        task = partial(_errors, self.fit.scores.unit_totals(self.influence), perturbation, seed)
+        blocks = range(-(-count // _RESAMPLES_AT_ONCE))
+        errors = run_tasks(task, blocks, n_jobs=n_jobs, label="Resampling")
+        return np.asarray(self.params + np.vstack(errors)[:count])
 
 
-def _other_squares(resamples: Floats, shrunk: Floats) -> Floats:
-    """Return the sum of squares of all coefficients but one, less its noise, for each in turn.
-
-    With many coefficients that difference is itself noisy, so it is held above two lower bounds.
-    One counts only the coefficients that are clearly not noise. The other is the length along the
-    `shrunk` estimate, less a standard error, and at most the length of that estimate.
-    """
-
-    def of_others(parts: Floats) -> Floats:
-        return np.asarray(parts.sum(axis=-1, keepdims=True) - parts)
-
-    noise = 2 * resamples.var(axis=0)
-    clear = (resamples**2 - 2 * np.log(2 * len(noise)) * noise).clip(min=0)
-    length = np.sqrt(of_others(shrunk**2))
-    along = of_others(resamples * shrunk) / np.where(length > 0, length, 1)
-    bounds = of_others(clear), (along - along.std(axis=0)).clip(0, length) ** 2
-    return np.asarray(np.max([of_others(resamples**2 - noise), *bounds], axis=0))
-
-
-def _steepness(wide: Floats, fine: Floats) -> float:
-    """Return the ratio of the imputed effect's slopes in the wide and fine windows, at most 1.
-
-    A misplaced boundary shows in the correction at the wide window's slope. Beside a jump in the
-    effect that is far the smaller, and the fine slope would overstate the precision.
-    """
-    return min(float(np.linalg.norm(wide) / (np.linalg.norm(fine) or 1.0)), 1.0)
+def _errors(totals: Floats, perturbation: str, seed: int, block: int) -> Floats:
+    """Return one block of resampled errors; a unit's weights do not depend on later units."""
+    rng, errors = np.random.default_rng((seed, block)), np.zeros((len(totals), _RESAMPLES_AT_ONCE))
+    for start in range(0, totals.shape[1], _UNITS_AT_ONCE):
+        part = totals[:, start : start + _UNITS_AT_ONCE]
+        weights = PERTURBATIONS[perturbation](rng, part.shape[1] * _RESAMPLES_AT_ONCE)
+        errors += part @ weights.reshape(-1, _RESAMPLES_AT_ONCE)
+    return np.asarray(errors.T - totals.sum(axis=1))
 
 
 def adjusted_about(estimate: Floats, resamples: Floats) -> Floats:
-    """Return skewness-adjusted resamples, where only those of unit norm are known.
+    """Return skewness-adjusted resamples, where only those of unit length are known.
 
-    The length r of their mean measures the pull toward zero of one scaling. They keep their shape,
-    are moved to have mean ``r * estimate``, and are divided by ``r ** 1.75``.
+    Scaling to unit length pulls a coefficient toward zero, by about the length r of the
+    resamples' mean. They are moved to have mean ``r * estimate``, and divided by a power of r.
     """
-    if not len(resamples):
-        return resamples
     mean = resamples.mean(axis=0)
     agreement = float(np.linalg.norm(mean))
     moved = resamples - mean + agreement * estimate
-    return np.asarray(moved / max(agreement, _LEAST_AGREEMENT) ** _STRETCH)
+    return np.asarray(moved / max(agreement, LEAST_AGREEMENT) ** SUPERVISED_STRETCH)
+
+
+def normal_quantiles(resamples: Floats) -> tuple[Floats, Floats]:
+    """Return normal deviates, and each column's quantiles there, with normal tails at the ends."""
+    ordered, count = np.sort(resamples, axis=0), len(resamples)
+    deviates = ndtri(np.arange(1, count + 1) / (count + 1))
+    tail = _TAIL * ordered.std(axis=0, ddof=1)
+    quantiles = np.vstack([ordered[0] - tail, ordered, ordered[-1] + tail])
+    return np.r_[deviates[0] - _TAIL, deviates, deviates[-1] + _TAIL], quantiles

@@ -47,21 +47,22 @@ class SparseFit(LinearFit):
     def resamples(
         self, count: int, perturbation: str, seed: int, n_jobs: int | None
     ) -> tuple[Floats, Floats]:
-        """Return the resamples of the rule on the chosen terms, with 0 for the others."""
-        drawn = np.zeros((2, count, len(self.params)))
-        drawn[:, :, self.kept] = self.inner.resamples(count, perturbation, seed, n_jobs)
-        return drawn[0], drawn[1]
+        """Return the resamples and limits of the rule on the chosen terms, with 0 for others."""
+        placed = np.eye(len(self.params))[self.kept]
+        draws, limits = self.inner.resamples(count, perturbation, seed, n_jobs)
+        return draws @ placed, limits @ placed
 
 
 def fit_sparse(
     limit: TermLimit,
+    norm: str,
     learner: Callable[[Floats, Training], LinearFit],
     x: Floats,
     training: Training,
 ) -> SparseFit:
     """Choose the terms that best explain the corrected effect, and fit on their columns."""
     scores, intercept = training.scores, bool(limit.term_of[0] < 0)
-    whole = fit_corrected(Geometry.of(x[training.rows], scores.n_labeled, intercept), scores)
+    whole = fit_corrected(Geometry.of(x[training.rows], scores, intercept, norm), scores)
     kept = choose_columns(*_normal_equations(whole), limit)
     inner, params = learner(x[:, kept], training), np.zeros(x.shape[1])
     params[kept] = inner.params

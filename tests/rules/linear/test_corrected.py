@@ -18,7 +18,8 @@ def fit(effect, imputed, n, seed=0, noise=1.0, n_resamples=0):
     data["a"] = rng.integers(2, size=n)
     data = data.assign(y=rng.normal(data["a"] * data.eval(effect), noise), m0=0.0)
     given = {"propensity": 0.5, "outcome_model": {0: "m0", 1: "m1"}, "n_resamples": n_resamples}
-    return ssitr.fit("y ~ a | x1 + x2", data.assign(m1=data.eval(imputed)), rng=seed, **given)
+    data["m1"] = data.eval(imputed)
+    return ssitr.fit("y ~ a | x1 + x2", data, norm="raw", rng=seed, **given)
 
 
 def test_a_linear_effect_without_noise_is_its_own_rule():
@@ -39,8 +40,10 @@ def test_the_best_linear_rule_for_a_curved_boundary_is_found_from_any_imputation
     assert found.values == pytest.approx(normalised(np.array([-intercept, 1, -slope])), abs=0.03)
 
 
-def test_standard_errors_are_the_estimates_spread_where_the_imputation_is_wrong():
-    fits = [fit(LINEAR, "x1 - 0.2 * x2", 1500, seed, n_resamples=50) for seed in range(40)]
-    errors = np.array([res.params for res in fits]) - normalised(np.array([0.3, 1, -1]))
-    ratio = np.mean([res.bse for res in fits], axis=0) / np.sqrt((errors**2).mean(axis=0))
-    assert ratio == pytest.approx(1, abs=0.3)
+def test_intervals_cover_and_stay_narrow_where_the_imputation_is_wrong():
+    fits = [fit(LINEAR, "x1 - 0.2 * x2", 1500, seed, n_resamples=100) for seed in range(40)]
+    truth = normalised(np.array([0.3, 1, -1]))
+    lower, upper = np.transpose([res.conf_int() for res in fits], (2, 0, 1))
+    assert ((lower < truth) & (truth < upper)).mean() > 0.9
+    known = 2 / np.sqrt(1500 * 2.09) * np.sqrt(1 - truth**2)  # Of least squares.
+    assert np.mean([res.bse for res in fits], axis=0) / known == pytest.approx(1.25, abs=0.25)
