@@ -1,6 +1,6 @@
 """A whole analysis of a linear rule: the estimate, its resamples and its held-out value."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, cast
@@ -53,10 +53,15 @@ class LinearAnalysis:
         with on_cores(self.scorer.n_jobs):
             return self.learner(self.x, self.training)
 
+    @property
+    def learn(self) -> Callable[[Floats, Training], LinearFit]:
+        """The learner of a fold's rule, from the rows that could get either arm."""
+        return partial(_learn, self.learner)
+
     @cached_property
     def refitted(self) -> list[LinearFit]:
         """The rule without each fold."""
-        return cast(list[LinearFit], refit(self.scorer, self.x, partial(_learn, self.learner)))
+        return cast(list[LinearFit], refit(self.scorer, self.x, self.learn))
 
     @cached_property
     def held_out(self) -> HeldOut:
