@@ -17,6 +17,7 @@ PARTS = (
     "estimands",
     "protocols",
     "surfaces",
+    "coefficients",
     "ablation",
     "faults",
     "own",

@@ -39,6 +39,8 @@ def read_max_harm(max_harm: Any, design: Design) -> float | None:
             f"`max_harm` is {max_harm!r}. Give the most that the mean of {design.harm!r} may rise "
             "above that of the first arm for all, as a number that is 0 or more."
         )
+    if not design.sample.intercept and design.splits is None:
+        raise SsitrError("A rule meets `max_harm` through its intercept. Remove `0 +` or `- 1`.")
     return float(max_harm)
 
 

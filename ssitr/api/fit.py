@@ -1,11 +1,12 @@
 """The entry point for linear rules."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ssitr.api.constraints import read_budget, read_max_terms, selection_of
+from ssitr.api.constraints import read_budget, read_max_harm, read_max_terms, selection_of
 from ssitr.api.points import point_score
 from ssitr.api.reports import describe_models, rule_fields
 from ssitr.api.study import read_study, takes_study
@@ -37,6 +38,7 @@ def fit(
     norm: str = "standardised",
     budget: float | None = None,
     max_terms: int | None = None,
+    max_harm: float | None = None,
     labeled_share: float | None = None,
     bandwidth: float | None = None,
     n_resamples: int = 500,
@@ -57,6 +59,8 @@ def fit(
         The greatest share of all rows that may be treated.
     max_terms : int, optional
         The most terms of the formula that the rule may use; the other `params` are 0.
+    max_harm : float, optional
+        The most that the mean of `harm` may rise above that of treating nobody.
     labeled_share : float, optional
         The weighted method's lambda, from 0 to 1; by default the paper's optimum.
     bandwidth : float, optional
@@ -89,9 +93,9 @@ def fit(
     estimator = Method(method, share, bandwidth)
     limit, terms = read_budget(budget, design), read_max_terms(max_terms, design)
     learner = ConstrainedLearner(sample.intercept, estimator, limit, terms, norm=norm)
-    analysis = LinearAnalysis(
-        study.scorer(design, models), sample.rule, learner, perturbation, bool(limit)
-    )
+    most = read_max_harm(max_harm, design)
+    scorer = replace(study.scorer(design, models), weighs_harm=most is not None)
+    analysis = LinearAnalysis(scorer, sample.rule, learner, perturbation, bool(limit), most)
     return _wrap(design, analysis, int(n_resamples), limit)
 
 

@@ -43,7 +43,7 @@ def _score(
     positivity: Positivity | None,
     **names: Any,
 ) -> PointScore:
-    if getattr(analysis, "max_harm", None) is not None:
+    if analysis.max_harm is not None:
         raise SsitrError("Rounding to points would not keep to `max_harm`. Use a tree under it.")
     sample, items = analysis.scorer.cross_fit.given, []
     ranges = np.empty((sample.n_rows, len(readings)), np.int16, order="F")

@@ -61,7 +61,7 @@ def rule_fields(
     if share is not None:
         free = f"{design.treatment} = {design.arms[0]}"
         facts = facts | {"Budget": f"at most {100 * share:g}% get other than {free}"}
-    if (most := getattr(analysis, "max_harm", None)) is not None:
+    if (most := analysis.max_harm) is not None:
         facts = facts | {"Limit on harm": f"mean {design.harm} rises by at most {most:g}"}
     rule = RuleAnalysis(analysis, share)
     advised = design.positivity and design.positivity.substituting(

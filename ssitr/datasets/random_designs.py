@@ -129,7 +129,7 @@ class RandomDesign:
 
     @cached_property
     def params(self) -> pd.Series | None:
-        """The best linear rule at unit norm, indexed as a fit's `params` is.
+        """The best linear rule at unit raw norm, indexed as a fit's `params` is.
 
         It is None where one arm is best for 95% or more, or the optimum is ill defined. A missing
         covariate is set to its mean, and has an indicator.

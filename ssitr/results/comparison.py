@@ -91,13 +91,16 @@ class Comparison(PrintsAsSummary):
             name: str(each.dropna().iloc[0]) for name, each in facts.items() if each.nunique() == 1
         }
         apart = facts.loc[:, facts.nunique() > 1].fillna("")
+        verdicts = [f"Verdict on {name}: {fit.verdict}." for name, fit in self.fits.items()]
         sections = [
             *([] if apart.empty else [Section("Fits", table=apart)]),
             *self._coefficient_sections(),
             Section("Recommendations", counted * has_tree, self.recommendations),
             Section(
                 "Held-out value",
-                f"The gain is over observed care, with its {level} interval.",
+                "\n".join(
+                    [f"The gain is over observed care, with its {level} interval.", *verdicts]
+                ),
                 self.values.drop(columns=["lower", "upper", "gain_se"]),
             ),
             *([self._difference_section(level)] if len(self.fits) > 1 else []),
@@ -138,10 +141,11 @@ def _facts(fit: Rule) -> dict[str, str | None]:
         "Rule": fit.method if isinstance(fit, LinearRule) else f"tree of depth {fit.tree.depth}",
         "Outcome": fit.outcome,
         "Estimand": fit.description.get("Estimand"),
-        "Population": fit.positivity.population() if fit.positivity else ALL_ROWS,
+        "Population": fit.target.name(),
         "Better": "higher" if fit.maximize else "lower",
         "Treated": treated,
         "Budget": f"{100 * fit.budget:g}%" if fit.budget else "none",
+        "Limit on harm": fit.description.get("Limit on harm", "none"),
         "Cost": "counted" if fit.description.get("Net of cost") else "none",
         "Labeled rows": f"{fit.account.labeled:,}",
         "Unlabeled rows": f"{fit.account.unlabeled:,}",
@@ -165,6 +169,8 @@ def _obstacle(first: Rule, second: Rule) -> str:
         return "a loaded fit holds no patient rows. Fit both in one run."
     if (first.nobs, first.account.unlabeled) != (second.nobs, second.account.unlabeled):
         return "they use different rows. Fit both to the same complete rows."
+    if first.population != second.population:
+        return "they are for different populations."
     if not one.has_rewards(other.reward):
         return "their outcomes, costs, directions or orders of rows differ."
     return "" if one.has_sampling(other) else "their weights or clusters differ."

@@ -31,7 +31,6 @@ from ssitr.results.summaries.linear import (
     written_p_value,
 )
 from ssitr.results.summaries.value import value_section
-from ssitr.results.summaries.verdict import linear_doubt
 from ssitr.results.tables.diagnostics import Diagnostics
 from ssitr.results.tables.estimates import estimate_frame
 from ssitr.rules.linear.descriptions import share_treating
@@ -136,9 +135,9 @@ class LinearRule(FittedRule, Savable):
         return ModelNames(self.outcome, list(self.spec.columns))
 
     @property
-    def identified(self) -> bool:
-        """Whether the data show that the rule does better than giving either arm to all."""
-        return self.evidence().verdict == "rule"
+    def only_choice(self) -> int | None:
+        """The position in `arms` of what the rule gives to every fitted row, if it is one."""
+        return int(self.recommended[0] == 0) if 0 in self.recommended else None
 
     def cov_params(self) -> pd.DataFrame:
         """Return the covariance matrix, from `bse` and the resamples' correlations."""
@@ -247,10 +246,9 @@ class LinearRule(FittedRule, Savable):
         facts |= self.account.facts() | {"Method": self.method} | self.description
         means, bands = self.checks().labeled_mean, self.evidence().index
         index = written_index(self.params, means, bands, sparse=bool(self.selection))
-        sections = diagnostics.cautions()
-        if not self.identified:
-            sections.append(linear_doubt(self.value(alpha), self.evidence(), arms))
-        sections += [
+        sections = [
+            *diagnostics.cautions(),
+            self._verdict_section("coefficients", self.evidence().heterogeneity_p_value),
             coefficient_section(self._coefficient_table(alpha), self.norm, self.selection),
             rule_section(index, arms, self.recommended, self._exception),
             *self._projection_sections(alpha, arms),
@@ -261,11 +259,14 @@ class LinearRule(FittedRule, Savable):
             sections.append(unlabeled_section(gain, diagnostics.describe_labeling()))
         rows = Section("Rows", f"{self.account.describe()}\n{diagnostics.describe_overlap()}")
         return Summary(
-            "Linear treatment rule", facts, [*sections, *self._endpoint_sections(), rows]
+            "Linear treatment rule", facts, [*sections, *self._endpoint_sections(alpha), rows]
         )
 
     def __repr__(self) -> str:
         return f"<LinearRule: {self.formula}, {self.method}, {self.nobs:,} labeled rows>"
+
+    def _shown(self) -> bool:
+        return self.evidence().verdict == "rule"
 
     def _projection_sections(self, alpha: float, arms: Sequence[str]) -> list[Section]:
         if self.projected is None:

@@ -13,6 +13,7 @@ from ssitr.design.frames.table import Table
 from ssitr.design.matrix.readings import Reading
 from ssitr.design.positivity import Positivity
 from ssitr.design.rows.identity import LabeledRows
+from ssitr.evaluation.reports.evidence import VERDICT_LEVEL
 from ssitr.evaluation.value import Values
 from ssitr.results.base import arms_by_score
 from ssitr.results.render.summary import Section, Summary
@@ -20,7 +21,7 @@ from ssitr.results.storage import Savable
 from ssitr.results.summaries.value import value_section
 from ssitr.results.tables.populations import Population
 from ssitr.results.tables.value import value_frame
-from ssitr.results.verdict import LEVEL, Verdict
+from ssitr.results.verdict import Verdict
 from ssitr.rules.linear.ranges import range_of
 
 
@@ -108,7 +109,9 @@ class PointScore(Savable):
         treats = self.share > 0 if self.items else not self.cutoff
         only = f"{self.treatment} = {self.arms[int(treats)]}"
         alike = not self.items or self.share in (0, 1)
-        return Verdict.of(value_frame(self.values, self.arms, LEVEL), only if alike else None)
+        return Verdict.of(
+            value_frame(self.values, self.arms, VERDICT_LEVEL), only if alike else None
+        )
 
     def total(self, new: Any) -> pd.Series:
         """Return each row's points; missing where it has a gap that the fit never saw."""
@@ -143,7 +146,7 @@ class PointScore(Savable):
         if self.positivity:
             rule += f" {self.positivity.describe(self.arms)}"
         points = Section("Points", rule, self.table if self.items else None)
-        verdict = self.verdict.section(self.value(LEVEL), "points")
+        verdict = self.verdict.section(self.value(VERDICT_LEVEL), "points")
         sections = [verdict, points, value_section(self.value(alpha), alpha)]
         return Summary("Score in points", facts, sections)
 

@@ -15,6 +15,7 @@ from ssitr.design.rows.identity import LabeledRows
 from ssitr.errors import SsitrError
 from ssitr.evaluation.analyses.rule import RuleAnalysis
 from ssitr.evaluation.reports.contrasts import Estimates
+from ssitr.evaluation.reports.evidence import VERDICT_LEVEL
 from ssitr.evaluation.reports.sensitivity import Confounding
 from ssitr.evaluation.reports.tradeoff import Tradeoff
 from ssitr.evaluation.value import Values
@@ -31,7 +32,7 @@ from ssitr.results.tables.labels import label_plan
 from ssitr.results.tables.populations import name_populations
 from ssitr.results.tables.sensitivity import Sensitivity
 from ssitr.results.tables.value import RANDOM, second_outcome, value_frame
-from ssitr.results.verdict import LEVEL, Verdict, describe_averages
+from ssitr.results.verdict import Verdict, describe_averages
 from ssitr.scores.diagnostics import Checks
 from ssitr.scores.follow_up import SurvivalReport
 
@@ -91,7 +92,10 @@ class FittedRule(AnalysisResult, ABC):
     @property
     def verdict(self) -> Verdict:
         """Whether the rule is better than any one arm, an unproven guess, or one arm for all."""
-        frame, only = value_frame(self.overall_values(), self.choices, LEVEL), self.only_choice
+        frame, only = (
+            value_frame(self.overall_values(), self.choices, VERDICT_LEVEL),
+            self.only_choice,
+        )
         named = None if only is None else self._named(self.choices)[only] + self._exception
         return Verdict.of(frame, named, self._shown())
 
@@ -169,10 +173,11 @@ class FittedRule(AnalysisResult, ABC):
         """Return a verdict that was saved with the rule, where one was."""
         return None
 
-    def _verdict_section(self, guess: str) -> Section:
-        frame = self.value(LEVEL)
+    def _verdict_section(self, guess: str, p_value: float | None = None) -> Section:
+        """Return a summary's verdict; with no `reports`, `p_value` is that of heterogeneity."""
+        frame = self.value(VERDICT_LEVEL)
         if self.reports is None:
-            return self.verdict.section(frame, guess)
+            return self.verdict.section(frame, guess, p_value=p_value)
         effects, (first, *others) = self.reports.effects, self._named(self.choices)
         averages = describe_averages(
             effects.of_assignment(), others, first, 1 if self.maximize else -1
@@ -218,7 +223,7 @@ class FittedRule(AnalysisResult, ABC):
             lines.append(self.sensitivity(alpha=alpha).describe())
         return replace(value, text="\n".join(lines))
 
-    def _endpoint_sections(self, alpha: float = 0.05) -> list[Section]:
+    def _endpoint_sections(self, alpha: float) -> list[Section]:
         sections = [
             secondary_section(name, self.value(alpha, outcome=name), alpha)
             for name in self.second_values

@@ -6,12 +6,10 @@ from typing import Literal, TypeAlias
 
 import pandas as pd
 
+from ssitr.evaluation.reports.evidence import VERDICT_LEVEL
 from ssitr.results.render.cells import format_p_value
 from ssitr.results.render.summary import Section
 from ssitr.results.tables.value import RANDOM, beats_every_arm, rivals
-
-LEVEL = 0.05
-"""The level of a verdict, whatever the `alpha` of a table."""
 
 Kind: TypeAlias = Literal["better", "unproven", "treat all"]
 
@@ -96,7 +94,7 @@ class Verdict:
 
 def describe_averages(table: pd.DataFrame, names: Sequence[str], first: str, sign: float) -> str:
     """Say which arms of a table of average effects differ from the `first`."""
-    clear = table.assign(name=list(names))[table["pvalue"] < LEVEL / len(table)]
+    clear = table.assign(name=list(names))[table["pvalue"] < VERDICT_LEVEL / len(table)]
     if clear.empty:
         which = "either" if len(table) == 1 else "any"
         return f"The data do not show that {which} arm is better on average."

@@ -12,6 +12,7 @@ from ssitr.evaluation.held_out import HeldOut, hold_out_rules, refit
 from ssitr.evaluation.reports.contrasts import Estimates
 from ssitr.evaluation.reports.evidence import Evidence, weigh_evidence
 from ssitr.evaluation.value import Values, estimate_values
+from ssitr.rules.harm import within_harm
 from ssitr.rules.linear.learn import LinearFit, LinearLearner
 from ssitr.runtime.lazy import cached_property
 from ssitr.runtime.pool import on_cores
@@ -36,6 +37,7 @@ class LinearAnalysis:
     learner: LinearLearner
     perturbation: str = "exponential"
     budgeted: bool = False
+    max_harm: float | None = None
 
     @cached_property
     def training(self) -> Training:
@@ -51,22 +53,24 @@ class LinearAnalysis:
     def final(self) -> LinearFit:
         """The rule from all rows."""
         with on_cores(self.scorer.n_jobs):
-            return self.learner(self.x, self.training)
+            return within_harm(self.max_harm, self.learn, self.x, self.scorer.training)
 
     @property
     def learn(self) -> Callable[[Floats, Training], LinearFit]:
-        """The learner of a fold's rule, from the rows that could get either arm."""
+        """What learns a rule from the rows that could get either arm, before any limit on harm."""
         return partial(_learn, self.learner)
 
     @cached_property
     def refitted(self) -> list[LinearFit]:
         """The rule without each fold."""
-        return cast(list[LinearFit], refit(self.scorer, self.x, self.learn))
+        learner = partial(within_harm, self.max_harm, self.learn)
+        return cast(list[LinearFit], refit(self.scorer, self.x, learner))
 
     @cached_property
     def held_out(self) -> HeldOut:
         """The refitted rules' scores."""
-        return hold_out_rules(self.scorer, self.x, self.refitted, self.final, self.budgeted)
+        limited = self.budgeted or self.max_harm is not None
+        return hold_out_rules(self.scorer, self.x, self.refitted, self.final, limited)
 
     def inference(self, count: int) -> Inference:
         """Return what `count` perturbation resamples say of the coefficients."""

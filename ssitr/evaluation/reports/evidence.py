@@ -13,6 +13,7 @@ from ssitr.rules.linear.learn import LinearFit
 from ssitr.scores.scores import Scores
 
 VERDICT_LEVEL = 0.05
+"""The level of a verdict, whatever the `alpha` of a table."""
 
 _MOST_BANDS = 10
 _LEAST_BAND_ROWS = 20

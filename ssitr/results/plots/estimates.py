@@ -24,21 +24,18 @@ from ssitr.results.tree_rule import TreeRule
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_DOUBT = "The data do not identify a rule"
-
 
 def coefficients(result: LinearRule, ax: "Axes | None" = None, *, alpha: float = 0.05) -> "Axes":
     """Plot a linear rule's coefficients, with their intervals if it has resamples."""
     require(result, LinearRule)
     params, alpha = result.params, check_alpha(alpha)
-    title = "" if result.identified else _DOUBT
     ax, name = row_axes(ax, params.index), f"Coefficient at unit {result.norm} norm"
     ax.axvline(0, color=GREY, linewidth=0.8)
     if len(result.draws):
         limits, name = result.conf_int(alpha), f"{name}, with {interval_name(alpha)}"
         ax.hlines(range(len(params)), limits["lower"], limits["upper"], color=BLUE)
     ax.scatter(params, range(len(params)), 24, BLUE, zorder=3)
-    label(ax, f"{name}; positive favours {choice_names(result)[1]}", title=title)
+    label(ax, f"{name}; positive favours {choice_names(result)[1]}", title=result.verdict.headline)
     return ax
 
 
@@ -61,7 +58,7 @@ def effect(result: LinearRule, ax: "Axes | None" = None, *, alpha: float = 0.05)
         ax,
         f"Index of the rule, which gives {treated} from 0 upward",
         f"Benefit in {result.outcome} of {treated} over {control}, net of any cost",
-        shown if result.identified else f"{_DOUBT}. {shown}",
+        f"{result.verdict}. {shown}",
     )
     return ax
 
@@ -81,17 +78,20 @@ def value(
     require(result, LinearRule, TreeRule, PointScore, Effects)
     frame, choices = result.value(alpha=alpha), choice_names(result)
     names = ["The rule", "Observed care", *(f"All: {choice}" for choice in choices)]
+    title = "" if isinstance(result, Effects) else result.verdict.headline
     names += ["The same share at random"] * (len(frame) - len(names))
     if paired:
         ax = _forest(ax, names[1:], frame[["gain", "gain_lower", "gain_upper"]].iloc[1:], BLUE)
         ax.axvline(0, color=GREY, linewidth=0.8)
-        label(ax, f"The rule's held-out gain in {result.outcome}, with {interval_name(alpha)}")
+        shown = f"The rule's held-out gain in {result.outcome}, with {interval_name(alpha)}"
+        label(ax, shown, title=title)
         return ax
     colors = [BLUE] + [GREY] * (len(names) - 1)
     ax = _forest(ax, names, frame[["value", "lower", "upper"]], colors)
     ax.axvline(frame["value"].iloc[0], color=BLUE, linewidth=0.8, linestyle=":")
     better = f"{'higher' if result.maximize else 'lower'} is better"
-    label(ax, f"Held-out mean of {result.outcome} ({better}), with {interval_name(alpha)}")
+    shown = f"Held-out mean of {result.outcome} ({better}), with {interval_name(alpha)}"
+    label(ax, shown, title=title)
     return ax
 
 

@@ -65,7 +65,7 @@ class PaperEstimator:
         n = scores.n_labeled
         explained = n * np.log(scores.chance).var() + 1e-300
         return inverse_weights(
-            scores.chance ** max(1 - 2 * np.log(n) / explained, 0), scores.target[:n]
+            scores.chance ** max(1 - 2 * np.log(n) / explained, 0), scores.expected
         )
 
     @cached_property
