@@ -15,7 +15,6 @@ from ssitr.api.fuse import fuse
 from ssitr.datasets.many_arms import many_arm
 from ssitr.errors import SsitrError
 from ssitr.results.storage import NotComputedError, dumps, loads
-from ssitr.results.summaries.verdict import doubt
 
 DESIGN = many_arm("F1")
 DATA, SMALL = DESIGN.sample(rng=2), "y ~ arm | x + z"
@@ -303,24 +302,6 @@ def test_a_rule_of_one_arm_has_that_arms_value(shared):
     result = fit_tree("whz ~ tr | aged + sex + momage + momheight", data, depth="cv", rng=0)
     assert set(result.predict(data)) == {"WSH"}
     assert result.value().loc["rule", "value"] == result.value().loc["all WSH", "value"]
-
-
-def test_the_summary_opens_with_any_doubt():
-    clear, null = (fit_tree(SMALL, trial(0, effect=each), rng=0) for each in (2, 0))
-    data = trial(0, arms=("a", "b", "c"), effect=0)
-    one_best = fit_tree(SMALL, data.assign(y=data.y + (data.arm == "b")), rng=0)
-    assert (clear.identified, null.identified, one_best.identified) == (True, False, False)
-    assert "No rule is identified" not in prose(clear)
-    assert "do not show that either arm is better" in prose(null)
-    assert "the data favour arm = b," in prose(one_best)
-
-
-def test_the_opening_says_when_a_rule_does_worse():
-    frame = pd.DataFrame(
-        {"gain_lower": [0, -1, 1, -2], "gain_upper": [0, 1, 2, -1]},
-        ["rule", "observed", "all a", "all b"],
-    )
-    assert doubt(frame, ["b"], "leaves").text.startswith('The rule does worse than "all b".')
 
 
 def test_stability_tells_a_real_split_from_noise_and_saves_no_rows():

@@ -62,17 +62,13 @@ def fit_corrected(geometry: Geometry, scores: Scores) -> Corrected:
     project = Projection(geometry, effect)
     trend = project(Window.under(geometry.coordinates, scores.shares))
     start = _best([unit_direction(trend), *_thresholds(geometry, gains)], geometry, gains)
-    direction = _solve(geometry, scores, project, None, start)
+    direction = _solve(geometry, scores, project, trend, None, start)
     correction = _correction(_wide(geometry, scores, direction), scores, residual)
     if correction > 0.01:
-        direction = _solve(geometry, scores, project, correction * residual, direction)
+        direction = _solve(geometry, scores, project, trend, correction * residual, direction)
         gains[: len(residual)] += correction * scores.label_weights * residual
     best = _best([direction, start, *_thresholds(geometry, gains, direction)], geometry, gains)
     return Corrected(geometry, scores, effect, residual, correction, best)
-
-
-def _fine(geometry: Geometry, scores: Scores, direction: Floats) -> Window:
-    return Window.of(geometry.coordinates, scores.shares, direction, FINE_WIDTH)
 
 
 def _wide(geometry: Geometry, scores: Scores, direction: Floats) -> Window:
@@ -84,17 +80,28 @@ def _solve(
     geometry: Geometry,
     scores: Scores,
     project: Projection,
+    trend: Floats,
     residual: Floats | None,
     direction: Floats,
 ) -> Floats:
-    """Move the boundary toward its local regression, by steps that shorten so that it settles."""
+    """Move the boundary toward its local regression, by steps that shorten so that it settles.
+
+    The direction's error is proportional to 1 / (slope sqrt(bandwidth)). Where the effect's slope
+    at the boundary is a share r of its overall slope, the bandwidth is therefore multiplied by the
+    m >= 1 at which r(m) sqrt(m) = 1. That m is found along the way, by damped steps.
+    """
+    slopes = slice(int(geometry.intercept), None)
+    multiple, overall = 1.0, np.linalg.norm(trend[slopes])
     for step in range(_STEPS):
-        target = project(_fine(geometry, scores, direction))
+        width = FINE_WIDTH * multiple
+        target = project(Window.of(geometry.coordinates, scores.shares, direction, width))
+        flatness = float(np.linalg.norm(target[slopes]) / overall) if overall else 1.0
+        before, multiple = multiple, max(multiple**0.75 / max(flatness, 1e-3) ** 0.5, 1.0)
         if residual is not None:
             target += _wide(geometry, scores, direction).regress(residual)
         move = unit_direction(target) - direction
         direction = unit_direction(direction + move / (1 + step / 3))
-        if move @ move < 1e-6:
+        if move @ move < 1e-6 and abs(multiple / before - 1) < 0.05:
             break
     return direction
 
