@@ -32,7 +32,7 @@ actg["regimen"] = actg["arms"].map({0: "ZDV", 1: "ZDV+ddI", 2: "ZDV+ddC", 3: "dd
 # as unlabeled rows. That assumes that, given the covariates and the arm, having the count says
 # nothing of what it would be; deaths and dropouts make this an assumption to state in the paper.
 # A rule may use only what is known at baseline, so cd420, cd820, offtrt and cens stay out.
-# Coefficients are reported at unit norm, so scale() makes them easier to compare.
+# scale() gives each coefficient per SD of its covariate.
 formula = (
     "cd496 ~ regimen | hemo + homo + drugs + race + gender + str2 + symptom"
     " + scale(age) + scale(wtkg) + scale(cd40) + scale(cd80)"

@@ -83,8 +83,9 @@ open_plot <- function(defaults, ...) {
   do.call(graphics::plot.default, c(defaults[setdiff(names(defaults), names(given))], given))
 }
 
+# A fit that an earlier release stored may lack the values, and cannot be repeated.
 draw_verdict <- function(x) {
-  graphics::mtext(verdict(x), line = 0.3, cex = 0.9)
+  graphics::mtext(tryCatch(verdict(x), ssitr_error = function(error) ""), line = 0.3, cex = 0.9)
 }
 
 tidy_effects <- function(x, type, terms, level) {

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -175,15 +176,14 @@ class FittedRule(AnalysisResult, ABC):
 
     def _verdict_section(self, guess: str, p_value: float | None = None) -> Section:
         """Return a summary's verdict; with no `reports`, `p_value` is that of heterogeneity."""
-        frame = self.value(VERDICT_LEVEL)
-        if self.reports is None:
-            return self.verdict.section(frame, guess, p_value=p_value)
-        effects, (first, *others) = self.reports.effects, self._named(self.choices)
-        averages = describe_averages(
-            effects.of_assignment(), others, first, 1 if self.maximize else -1
-        )
-        p_value = effects.heterogeneity().pvalue if effects.covariates else None
-        return self.verdict.section(frame, guess, [averages], p_value)
+        frame, averages = self.value(VERDICT_LEVEL), []
+        if self.reports is not None:
+            effects, (first, *others) = self.reports.effects, self._named(self.choices)
+            with suppress(NotComputedError):  # An earlier summary's snapshot lacks these.
+                p_value = effects.heterogeneity().pvalue if effects.covariates else None
+                table, sign = effects.of_assignment(), 1 if self.maximize else -1
+                averages = [describe_averages(table, others, first, sign)]
+        return self.verdict.section(frame, guess, averages, p_value)
 
     def _reports(self) -> Reports:
         if self.reports is None:

@@ -80,3 +80,21 @@ test_that("a fit that 0.2.0 stored gives all that it had computed", {
   loaded <- ssitr_load(ssitr_save(old$fits$plain, tempfile()))
   expect_equal(predict(loaded, old$data), as.character(old$seen$plain$predicted))
 })
+
+# Each of these was stored after summary(), but for the tree `unread`.
+test_that("a fit that 0.3.0 stored gives all that it had computed", {
+  old <- readRDS(test_path("fixtures", "fits-0.3.0.rds"))
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  for (name in names(old$seen)) {
+    fit <- old$fits[[name]]
+    expected <- old$seen[[name]]
+    expect_equal(predict(fit), expected$predicted)
+    expect_equal(value(fit), expected$value)
+    expect_equal(summary(fit)$tables[names(expected$tables)], expected$tables)
+    expect_equal(nrow(glance(fit)), 1)
+    expect_output(print(fit), "x")
+    expect_identical(plot(fit), fit)
+  }
+  expect_identical(plot(old$fits$unread), old$fits$unread)
+})

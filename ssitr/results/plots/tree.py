@@ -1,5 +1,6 @@
 """The figure of a tree."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ssitr.results.plots.canvas import (
     wrap,
 )
 from ssitr.results.policy_tree import PolicyTree
+from ssitr.results.storage import NotComputedError
 from ssitr.results.tree_rule import TreeRule
 
 if TYPE_CHECKING:
@@ -56,7 +58,8 @@ def tree(result: TreeRule | PolicyTree, ax: "Axes | None" = None) -> "Axes":
     ax.set(xlim=(-0.03, policy.depth + _LEAF_ROOM), ylim=(len(leaves) - 0.5, -0.8))
     ax.set_axis_off()
     if isinstance(result, TreeRule):
-        label(ax, title=result.verdict.headline)
+        with suppress(NotComputedError):
+            label(ax, title=result.verdict.headline)
     return ax
 
 

@@ -107,7 +107,7 @@ def test_a_new_result_needs_only_its_annotations(new_result):
 
 def test_format_1_is_read_through_the_changes_since(new_result, monkeypatch):
     derived = {"freedom": lambda old: old["freedom"] - 1}
-    monkeypatch.setitem(migration.DERIVED, "NewResult", derived)
+    monkeypatch.setitem(migration.DERIVED[1], "NewResult", derived)
     stored = {"estimate": {"shape": [1], "values": [0.5]}, "freedom": 8}
     header = {"format": "ssitr", "kind": "new_result", "sha256": document.checksum(stored)}
     loaded = loads(json.dumps(header | {"version": 1, "result": stored}))
@@ -115,4 +115,4 @@ def test_format_1_is_read_through_the_changes_since(new_result, monkeypatch):
     with pytest.raises(SsitrError, match="earlier ssitr"):
         loaded.curve()
     with pytest.raises(SsitrError, match="damaged"):
-        loads(json.dumps(header | {"version": 2, "result": stored}))
+        loads(json.dumps(header | {"version": document.VERSION, "result": stored}))
