@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from ssitr.scores import folds
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 OPTIONAL_PEER = "optional R peer"
+DEFAULT_REPEATS, FEW_REPEATS = folds.MOST_REPEATS, 2
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -32,6 +35,15 @@ def interruptible():
     yield
     gc.enable()
     signal.signal(signal.SIGINT, handler or signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Keep small fits quick. Examples, tests that start R and marked tests have the default."""
+    folders = item.path.relative_to(item.config.rootpath).parts
+    quick = folders[0] == "tests" and folders[1] not in ("r", "vignettes")
+    marked = item.get_closest_marker("default_repeats")
+    folds.MOST_REPEATS = FEW_REPEATS if quick and not marked else DEFAULT_REPEATS
 
 
 def _fail_if_skipped(report):

@@ -190,6 +190,7 @@ def test_censoring_may_depend_on_a_surrogate():
     assert ignored["lower"] > 0
 
 
+@pytest.mark.default_repeats
 def test_repeats_leave_little_to_the_seed():
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(300, 3)), columns=["x1", "x2", "x3"])
