@@ -74,6 +74,10 @@ class RiskSets:
         table.flat[self.tied + 1] = jumps
         return table.cumsum(axis=1), jumps[self.tie]
 
+    def exposure(self, cumulative: Floats) -> Floats:
+        """Return the baseline hazard that each row accumulated while it was at risk."""
+        return np.asarray(cumulative.flat[self.cell])
+
     def drift(self, risk: Floats) -> float:
         """Return the chi-square that the strata's hazard ratios change with the rank of time.
 
@@ -114,7 +118,7 @@ class _Profile(Link):
         assert self.risk_sets is not None
         sets, risk = self.risk_sets, np.exp(predictor.clip(-FURTHEST, FURTHEST))
         cumulative, jumps = sets.baseline(risk)
-        expected: Floats = risk * cumulative.flat[sets.cell] + _TINY
+        expected: Floats = risk * sets.exposure(cumulative) + _TINY
         expected[sets.event] += 1 - 1 / exprel(jumps * risk[sets.event])
         return expected
 
