@@ -39,10 +39,10 @@ is_category <- function(value) {
 check_shape <- function(variable, role) {
   value <- variable$value
   if (inherits(value, "Surv") && role == "outcome") {
-    if (attr(value, "type") != "right") {
+    if (!attr(value, "type") %in% c("right", "counting", "mright", "mcounting")) {
       abort(
         "The outcome ", variable$label, " is of type \"", attr(value, "type"), "\". Only right ",
-        "censoring is supported: write Surv(time, event), with an event that is TRUE or FALSE."
+        "censoring is supported: write Surv(time, event) or Surv(entry, time, event)."
       )
     }
   } else if (NCOL(value) > 1) {
@@ -94,7 +94,9 @@ python_columns <- function(variable, value) {
     abort(variable$label, " has ", NCOL(value), " columns, and had ", length(variable$keys), ".")
   }
   column <- function(at) if (is.matrix(value)) as.vector(unclass(value)[, at]) else value
-  stats::setNames(lapply(seq_along(variable$keys), column), variable$keys)
+  columns <- lapply(seq_along(variable$keys), column)
+  if (inherits(value, "Surv")) columns[[length(columns)]] <- status_column(value)
+  stats::setNames(columns, variable$keys)
 }
 
 # The variable in Python's formula.

@@ -50,7 +50,7 @@ with_transforms <- function(env, code) {
   used <- unique(all.names(code))
   for (name in intersect(used, names(transforms))) {
     found <- get0(name, env, "function")
-    if (is.null(found) || environmentName(environment(found)) %in% c("stats", "graphics")) {
+    if (is.null(found) || environmentName(environment(found)) %in% c("stats", "graphics", "survival")) {
       added[[name]] <- transforms[[name]]()
     }
   }
@@ -68,7 +68,7 @@ transforms <- list(
   clip = function() clip_values,
   ns = function() ns,
   relevel = function() with_reference,
-  Surv = function() survival::Surv
+  Surv = function() surv_as_written
 )
 
 center_values <- function(x) scale(x, scale = FALSE)

@@ -4,6 +4,7 @@
 # it reads (with no rows), and, unless it is a bare column, the learned `call` and its `scope`.
 
 learn_variable <- function(code, label, frames, env, row_wise = TRUE) {
+  code <- without_survival_prefix(code)
   reads <- intersect(symbols(code), names(frames$data))
   if (!length(reads)) abort_without_column(c(symbols(code), label)[1], frames$data, "data")
   columns <- stack_columns(frames, reads)
@@ -39,7 +40,7 @@ compute_call <- function(variable, columns) {
   if (is.matrix(value) && ncol(value) == 1) as.vector(value) else value
 }
 
-# log(-1), or a status that Surv() cannot read, must not pass for a missing value.
+# log(-1), or an interval that Surv() cannot read, must not pass for a missing value.
 check_defined <- function(label, value, columns) {
   undefined <- if (inherits(value, "Surv")) is.na(value) else if (is.double(value)) is.nan(value)
   if (any(undefined) && length(rows <- which(rowSums(cbind(undefined)) & complete_rows(columns)))) {

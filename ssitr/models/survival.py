@@ -1,5 +1,6 @@
 """The models of a censored outcome: survival up to the horizon, and remaining under follow-up."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -8,10 +9,12 @@ from typing import ClassVar
 import numpy as np
 
 from ssitr.arrays import Bools, Floats, Ints
+from ssitr.design.censoring import Censoring
 from ssitr.design.sample import Sample
 from ssitr.models.builtin.hazard import FURTHEST, Hazard, RiskSets
 from ssitr.models.features import Features, covariates
 from ssitr.models.outcome import arm_codes, overlap_weights
+from ssitr.models.risk_sets import risk_sets
 from ssitr.runtime.lazy import cached_property
 
 MOST_PERIODS = 48
@@ -23,30 +26,47 @@ _LOG_RISKS = np.linspace(-FURTHEST, FURTHEST, 513)
 def cut_at_horizon(sample: Sample) -> tuple[Floats, Bools, Bools]:
     """Return the times up to the horizon, who had the event by it, and who was lost before it."""
     assert sample.censoring is not None
-    time, event, horizon = sample.outcome, sample.censoring.event, sample.censoring.horizon
-    return np.minimum(time, horizon), event & (time <= horizon), ~event & (time < horizon)
+    time, censoring, horizon = sample.outcome, sample.censoring, sample.censoring.horizon
+    died, lost = censoring.event & (time <= horizon), ~censoring.ended & (time < horizon)
+    return np.minimum(time, horizon), died, lost
+
+
+def competed(sample: Sample) -> Bools:
+    """Mark the labeled rows that had a competing event by the horizon."""
+    censoring = sample.censoring
+    assert censoring is not None
+    return censoring.ended & ~censoring.event & (sample.outcome <= censoring.horizon)
 
 
 @dataclass(frozen=True, eq=False)
 class Survival:
-    """An outcome model that integrates a hazard.
+    """An outcome model that integrates cause-specific hazards.
+
+    Let m_j be the mean outcome of a row that is free of every event in period j, and p_j and q_j
+    its chances of the event, and failing that of a competing one, before period j + 1. Then
+
+        m_j = p_j y_j + (1 - p_j) (q_j y + (1 - q_j) m_{j+1}),
+
+    where y_j is the outcome of an event at the period's end, and y that of never having the event.
+    This is the Aalen-Johansen recursion, taken backwards.
 
     Attributes
     ----------
     features : Features
-    hazard : Hazard
+    hazards : tuple of Hazard
+        Of the event, and then of any competing events together.
     edges : ndarray of shape (1 + periods,)
         From 0 to the horizon.
-    restricted : bool
-        Whether the outcome is the time up to the horizon, and not whether it is passed.
+    censoring : Censoring
+        Gives the estimand.
     leverage : ndarray of shape (labeled,)
         The mean in each row's arm, since a row's own leverage depends on its outcome.
     """
 
     features: Features
-    hazard: Hazard
+    hazards: tuple[Hazard, ...]
     edges: Floats
-    restricted: bool
+    censoring: Censoring
     leverage: Floats
     shrunk: ClassVar[bool] = True
 
@@ -54,64 +74,85 @@ class Survival:
     def fit(cls, sample: Sample, propensity: Floats | None) -> "Survival":
         """Fit on labeled rows.
 
-        The arms share a baseline, unless BIC prefers hazard ratios that change over time, as
-        where curves cross.
+        For each cause the arms share a baseline, unless BIC prefers hazard ratios that change over
+        time, as where curves cross.
         """
-        assert sample.censoring is not None
+        censoring = sample.censoring
+        assert censoring is not None
         (time, died, _), arm, weights = cut_at_horizon(sample), sample.arm, sample.weights
         received, features = arm == np.arange(sample.n_arms)[:, None], Features.of(sample)
         if propensity is not None:
             weights = overlap_weights(received, propensity, weights)
-        z, codes = _features(features, sample), arm_codes(received, weights)
-        common, by_arm = (RiskSets.of(time, died, ~died, each, weights) for each in (0 * arm, arm))
+        z, codes = labeled_features(features, sample), arm_codes(received, weights)
         fit = partial(Hazard.fit, z, arm, codes, indicators=sample.indicators)
-        hazard, penalty = fit(common), np.log(1 + died.sum())
-        if died.any() and by_arm.drift(hazard.risk(z, arm)) > penalty * (sample.n_arms - 1):
-            hazard = fit(by_arm)
-        own = hazard.regression.leverage if hazard.regression else np.zeros(len(arm))
+
+        def of_cause(event: Bools) -> Hazard:
+            common, by_arm = (
+                risk_sets(censoring.entry, time, event, ~event & ~died, each, weights)
+                for each in (0 * arm, arm)
+            )
+            hazard, penalty = fit(common), np.log(1 + event.sum())
+            if event.any() and by_arm.drift(hazard.risk(z, arm)) > penalty * (sample.n_arms - 1):
+                return fit(by_arm)
+            return hazard
+
+        causes = [died, other] if (other := competed(sample)).any() else [died]
+        hazards = tuple(map(of_cause, causes))
+        own = hazards[0].regression.leverage if hazards[0].regression else np.zeros(len(arm))
         leverage = np.bincount(arm, own)[arm] / np.bincount(arm)[arm]
-        edges = _edges(time, sample.censoring.horizon)
-        return cls(features, hazard, edges, sample.censoring.estimand == "rmst", leverage)
+        return cls(features, hazards, periods(time, censoring.horizon), censoring, leverage)
 
     @property
     def bounds(self) -> tuple[float, float]:
         """The range of the outcome."""
-        return 0.0, float(self.edges[-1]) if self.restricted else 1.0
-
-    def outcome(self, time: Floats, died: Bools) -> Floats:
-        """Return the outcome of rows that were not lost, from `cut_at_horizon`."""
-        return time if self.restricted else (~died).astype(float)
+        return 0.0, self.censoring.span
 
     def __call__(self, x: Floats) -> Floats:
         """Return the mean outcomes of `covariates`, with shape (rows, arms)."""
-        pairs = zip(self.hazard.log_risks(self.features.standardise(x)).T, self._means, strict=True)
+        z = self.features.standardise(x)
+        log_risks = [hazard.log_risks(z) for hazard in self.hazards]
+        if len(log_risks) > 1:
+            return self._from_start(np.exp(log_risks))
+        pairs = zip(log_risks[0].T, self._means.T, strict=True)
         return np.column_stack([np.interp(risk, _LOG_RISKS, means) for risk, means in pairs])
 
     def remaining(self, sample: Sample) -> Iterator[tuple[float, float, Floats]]:
         """Yield each period from the last, with labeled rows' mean outcomes if alive in it."""
-        arm = sample.arm[: sample.n_labeled]
-        risk = self.hazard.risk(_features(self.features, sample), arm)
-        return self._backwards(risk, arm)
+        arm, z = sample.arm[: sample.n_labeled], labeled_features(self.features, sample)
+        means = self._backwards(np.array([hazard.risk(z, arm) for hazard in self.hazards]), arm)
+        return zip(self.edges[-2::-1], self.edges[:0:-1], means, strict=False)
 
-    def _backwards(self, risk: Floats, arm: Ints) -> Iterator[tuple[float, float, Floats]]:
-        later, mean = self.hazard.cumulative[:, -1], np.full(len(arm), self.bounds[1])
-        for period in reversed(range(len(self.edges) - 1)):
-            (start, end), level = self.edges[period : period + 2], self._levels[:, period]
-            if_dead = end * self.restricted
-            mean, later = if_dead + (mean - if_dead) * np.exp(risk * (level - later)[arm]), level
-            yield start, end, mean
+    def _backwards(self, risks: Floats, arm: Ints) -> Iterator[Floats]:
+        """Yield m_j from the last period to the first, and then the mean outcome at time 0."""
+        if_event = self.censoring.outcome(self.edges, np.ones(len(self.edges), bool))
+        never = self.censoring.outcome(self.edges[-1:], np.zeros(1, bool))
+        mean = never
+        for edge in reversed(range(len(self.edges))):
+            free, *others = np.exp(-risks * self._steps[:, arm, edge])
+            if others:
+                mean = never + (mean - never) * others[0]
+            mean = if_event[edge] + (mean - if_event[edge]) * free
+            yield mean
+
+    def _from_start(self, risks: Floats) -> Floats:
+        """Return the mean outcomes at relative risks of shape (causes, rows, arms)."""
+        arms = np.arange(self._steps.shape[1])[None]
+        return deque(self._backwards(risks, arms), maxlen=1)[0]
 
     @cached_property
-    def _levels(self) -> Floats:
-        return self.hazard.averages(self.edges)
+    def _steps(self) -> Floats:
+        """At each edge, the rise in each cause's and arm's baseline from its mean in the period."""
+        return np.array(
+            [
+                np.diff(each.averages(self.edges), prepend=0, append=each.cumulative[:, -1:])
+                for each in self.hazards
+            ]
+        )
 
     @cached_property
     def _means(self) -> Floats:
-        """Each arm's mean outcome at each of a table of risks."""
-        risks = np.exp(_LOG_RISKS)[:, None]
-        if self.restricted:
-            return np.array([np.exp(-risks * own) @ np.diff(self.edges) for own in self._levels])
-        return np.asarray(np.exp(-risks * self.hazard.cumulative[:, -1]).T)
+        """With one cause, each arm's mean outcome at each of a table of risks."""
+        return self._from_start(np.exp(_LOG_RISKS)[None, :, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,12 +170,11 @@ class FollowUp:
     @classmethod
     def fit(cls, sample: Sample) -> "FollowUp":
         """Fit on labeled rows."""
-        (time, _, lost), arm, weights = cut_at_horizon(sample), sample.arm, sample.weights
-        codes = arm_codes(arm == np.arange(sample.n_arms)[:, None], weights)
         features = Features.of(sample)
-        sets = RiskSets.of(time, lost, np.zeros_like(lost), arm, weights)
-        hazard = Hazard.fit(_features(features, sample), arm, codes, sets)
-        return cls(features, hazard, len(arm) ** -0.5)
+        time, _, lost = cut_at_horizon(sample)
+        sets = RiskSets.of(time, lost, np.zeros_like(lost), sample.arm, sample.weights)
+        hazard = hazard_by_arm(sample, features, sets)
+        return cls(features, hazard, sample.n_labeled**-0.5)
 
     @property
     def censors(self) -> bool:
@@ -144,7 +184,7 @@ class FollowUp:
     def curve(self, sample: Sample) -> Callable[[Floats], Floats]:
         """Return the labeled rows' chances just before one time, or a time for each."""
         hazard, arm = self.hazard, sample.arm[: sample.n_labeled]
-        risk = hazard.risk(_features(self.features, sample), arm)
+        risk = hazard.risk(labeled_features(self.features, sample), arm)
 
         def followed(time: Floats) -> Floats:
             chance = np.exp(-risk * hazard.cumulative[arm, hazard.before(time)])
@@ -153,12 +193,19 @@ class FollowUp:
         return followed
 
 
-def _features(features: Features, sample: Sample) -> Floats:
+def hazard_by_arm(sample: Sample, features: Features, sets: RiskSets) -> Hazard:
+    """Fit a hazard on labeled rows, whose risk `sets` have a stratum for each arm."""
+    codes = arm_codes(sample.arm == np.arange(sample.n_arms)[:, None], sample.weights)
+    return Hazard.fit(labeled_features(features, sample), sample.arm, codes, sets)
+
+
+def labeled_features(features: Features, sample: Sample) -> Floats:
+    """Return the labeled rows' standardised covariates."""
     return features.standardise(covariates(sample, slice(sample.n_labeled)))
 
 
-def _edges(time: Floats, horizon: float) -> Floats:
-    """Return the distinct times; if there are too many, their quantiles and an even grid."""
+def periods(time: Floats, horizon: float) -> Floats:
+    """Return edges at the distinct times; if too many, at their quantiles and an even grid."""
     edges = np.union1d(time, [0, horizon])
     if len(edges) <= MOST_PERIODS + 1:
         return edges

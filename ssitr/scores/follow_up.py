@@ -1,12 +1,13 @@
-"""Follow-up in each arm, and survival curves under a rule and under each arm."""
+"""Follow-up in each arm, and curves of survival or incidence under a rule and under each arm."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ssitr.arrays import Bools, Floats, Ints
+from ssitr.arrays import Floats, Ints
 from ssitr.design.sample import Sample
-from ssitr.models.survival import FollowUp, cut_at_horizon
+from ssitr.models.entry import fit_follow_up
+from ssitr.models.survival import competed, cut_at_horizon
 from ssitr.numerics.weights import inverse_weights
 from ssitr.scores.scorer import Scorer
 
@@ -27,6 +28,12 @@ class SurvivalReport:
         An even grid from 0 to the horizon, which gives away no patient's time.
     curves : ndarray of shape (1 + choices, times)
         The chance of passing each time under the rule, and then under each choice for all.
+    incidence : str or None
+        What the `curves` are the cumulative incidence of, where they are not survival.
+    competing, delayed : ndarray of shape (choices,), or None
+        The rows with a competing event by the horizon, and those that entered after time 0.
+    censored_codes : str or None
+        The values of the status that count as censoring.
     """
 
     rows: Ints
@@ -35,46 +42,68 @@ class SurvivalReport:
     median_follow_up: Floats
     times: Floats
     curves: Floats
+    incidence: str | None = None
+    competing: Ints | None = None
+    delayed: Ints | None = None
+    censored_codes: str | None = None
 
 
 def report_survival(scorer: Scorer, policy: Floats) -> SurvivalReport:
     """Weight the rows that followed the rule's `policy`, and each arm, by their inverse chances."""
     sample = scorer.cross_fit.given.labeled_only()
-    assert sample.censoring is not None
+    censoring = sample.censoring
+    assert censoring is not None
     found = scorer.cross_fit.held_out.without_surrogates().grouped(scorer.groups)
     weights = found.inverse.T * found.label_weights * found.compared
     followed = (weights * policy[: sample.n_labeled].T).sum(axis=0)
     _, died, lost = cut_at_horizon(sample)
-    event, members = sample.censoring.event, found.received.T
-    times = np.linspace(0, sample.censoring.horizon, N_PERIODS + 1)
+    members, entry = found.received.T, censoring.entry
+    times = np.linspace(0, censoring.horizon, N_PERIODS + 1)
     labeled = inverse_weights(np.asarray(found.sample.chance), sample.weights)
     sample = replace(sample, weights=labeled * sample.n_labeled)
+    incidence = _incidence(sample, np.vstack([followed, weights]), times)
+    exits = (censoring.hazards(sample.outcome, ~censoring.ended, rows) for rows in members)
     return SurvivalReport(
         rows=members.sum(axis=1),
         events=(members & died).sum(axis=1),
         censored=(members & lost).sum(axis=1),
-        median_follow_up=np.array(
-            [_median_follow_up(sample.outcome[m], event[m]) for m in members]
-        ),
+        median_follow_up=np.array([_median(*each) for each in exits]),
         times=times,
-        curves=_curves(sample, np.vstack([followed, weights]), times),
+        curves=incidence if censoring.lower_is_better else 1 - incidence,
+        incidence=censoring.names[0] if censoring.lower_is_better else None,
+        competing=None if censoring.competing is None else (members & competed(sample)).sum(axis=1),
+        delayed=None if entry is None else (members & (entry > 0)).sum(axis=1),
+        censored_codes=censoring.censored_codes,
     )
 
 
-def _curves(sample: Sample, weights: Floats, times: Floats) -> Floats:
-    """Return Kaplan-Meier curves, with censoring weights that are renewed in each period."""
-    (time, died, _), followed = cut_at_horizon(sample), FollowUp.fit(sample).curve(sample)
-    order = np.lexsort((~died, time))
-    ends, factors = time[order].searchsorted(times, "right"), []
+def _incidence(sample: Sample, weights: Floats, times: Floats) -> Floats:
+    """Return Aalen-Johansen curves, with weights for follow-up that are renewed in each period.
+
+    Each is the sum over events of S(t-) dA(t), for the Kaplan-Meier curve S of all causes and the
+    Nelson-Aalen hazard A of the event. With one cause that is 1 - S.
+    """
+    assert sample.censoring is not None
+    (time, died, _), followed = cut_at_horizon(sample), fit_follow_up(sample).curve(sample)
+    ended, entry = died | competed(sample), sample.censoring.entry
+    order, by_entry = np.lexsort((~ended, time)), np.argsort(0 if entry is None else entry)
+    ends, free, rises = time[order].searchsorted(times, "right"), np.ones((len(weights), 1)), []
     for start, end, now in zip([0, *ends[:-1]], ends, times, strict=True):
-        left, rows = order[start:], slice(end - start)
-        own = weights[:, left] / followed(np.array([now]))[left]
-        at_risk = own[:, ::-1].cumsum(axis=1)[:, ::-1]
-        factors.append((1 - own[:, rows] * died[left[rows]] / (at_risk[:, rows] + 1e-300)).prod(1))
-    return np.cumprod(factors, axis=0).T
+        own, rows = weights / followed(np.array([now])), order[start:end]
+        at_risk = _tail_sums(own[:, order[start:]])[:, : len(rows)]
+        if entry is not None:
+            waiting = np.pad(_tail_sums(own[:, by_entry]), ((0, 0), (0, 1)))
+            at_risk = at_risk - waiting[:, entry[by_entry].searchsorted(time[rows])]
+        hazard = own[:, rows] * ended[rows] / (np.maximum(at_risk, own[:, rows]) + 1e-300)
+        free = np.cumprod(np.hstack([free[:, -1:], 1 - hazard]), axis=1)
+        rises.append((free[:, :-1] * hazard) @ died[rows])
+    return np.asarray(np.cumsum(rises, axis=0).T)
 
 
-def _median_follow_up(time: Floats, event: Bools) -> float:
-    order = np.lexsort((~event, time))
-    reached = np.cumprod(1 - ~event[order] / np.arange(len(time), 0, -1)) <= 1 / 2
-    return float(time[order][reached.argmax()]) if reached.any() else np.nan
+def _tail_sums(values: Floats) -> Floats:
+    return values[:, ::-1].cumsum(axis=1)[:, ::-1]
+
+
+def _median(times: Floats, hazards: Floats) -> float:
+    reached = np.cumprod(1 - hazards) <= 1 / 2
+    return float(times[reached.argmax()]) if reached.any() else np.nan

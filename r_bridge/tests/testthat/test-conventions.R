@@ -93,15 +93,15 @@ test_that("Surv is a censored outcome in every spelling, and other matrices are 
     tryCatch(quick(formula, trial, horizon = 2), sent = function(sent) sent$recipe$arguments)
   }
   for (formula in c(
-    s ~ a | x, Surv(z, flag) ~ a | x, survival::Surv(event = flag + 1, time = z) ~ a | x
+    s ~ a | x, Surv(z, flag) ~ a | x, survival::Surv(event = flag + 0, time = z) ~ a | x
   )) {
     arguments <- sent(formula)
     expect_match(arguments$formula, "Surv(`", fixed = TRUE)
     expect_equal(unname(as.list(arguments$data[1:2])), list(trial$z, trial$flag + 0))
     expect_error(quick(formula, trial), "needs `horizon`")
   }
-  expect_error(quick(Surv(z - 1, z, flag) ~ a | x, trial), "Only right censoring")
-  expect_error(suppressWarnings(quick(Surv(z, count) ~ a | x, trial)), "undefined")
+  expect_error(quick(Surv(z, flag, type = "left") ~ a | x, trial), "Only right censoring")
+  expect_error(quick(Surv(z, count) ~ a | x, trial, horizon = 2), "cause=1")
   expect_error(quick(cbind(y, z) ~ a | x, trial), "2 columns", class = "ssitr_error")
   expect_error(quick(y ~ a | s, trial), "2 columns")
 })

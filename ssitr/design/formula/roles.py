@@ -24,7 +24,10 @@ class Variable(NamedTuple):
 
 @dataclass(frozen=True)
 class Roles:
-    """A parsed analysis. Of a censored outcome, `outcome` is the time and `event` is not None."""
+    """A parsed analysis.
+
+    Of a censored outcome, `outcome` is the time and `event` is not None; nor is a delayed `entry`.
+    """
 
     response: str
     outcome: Variable
@@ -34,6 +37,7 @@ class Roles:
     adjust: FormulaTerms
     balance: FormulaTerms | None
     surrogates: FormulaTerms
+    entry: Variable | None = None
 
     @property
     def after_treatment(self) -> tuple[str, ...]:
@@ -47,7 +51,7 @@ class Roles:
     @property
     def responses(self) -> list[Variable]:
         """The variables that make a row labeled."""
-        return [self.outcome] if self.event is None else [self.outcome, self.event]
+        return [each for each in (self.outcome, self.event, self.entry) if each is not None]
 
 
 def parse_roles(
@@ -55,11 +59,12 @@ def parse_roles(
 ) -> Roles:
     """Parse an analysis; ``.`` leaves out the `reserved` columns and those with another role."""
     response, treatment, covariates = _split(formula)
-    outcome, event = _time_and_event(response)
+    outcome, event, entry = _survival_parts(response)
     taken = {"outcome": variables(outcome.expression), "treatment": variables(treatment.expression)}
     if shared := set(variables(response.expression)) & set(taken["treatment"]):
         raise SsitrError(f"{listing(shared)} is in both the outcome and the treatment. {SHAPE}")
     taken["event"] = variables(event.expression) if event else []
+    taken["time of entry"] = variables(entry.expression) if entry else []
     others = {*reserved, *(name for names in taken.values() for name in names)}
 
     def expand(parts: list[str], without: Collection[str] = ()) -> FormulaTerms:
@@ -86,26 +91,33 @@ def parse_roles(
     balanced = None if balance is None else expand(option_tokens(balance, "balance"))
     _check_removed_names(data, [*covariates, *confounders])
     _check_surrogates(measured, [rule, adjusted, balanced or FormulaTerms()])
-    return Roles(response.name, outcome, event, treatment, rule, adjusted, balanced, measured)
+    return Roles(
+        response.name, outcome, event, treatment, rule, adjusted, balanced, measured, entry
+    )
 
 
-def _time_and_event(response: Variable) -> tuple[Variable, Variable | None]:
-    """Take ``Surv(time, event)`` apart; any other outcome has no event."""
+def _survival_parts(response: Variable) -> tuple[Variable, Variable | None, Variable | None]:
+    """Return the time, the event and any entry of ``Surv``; another outcome has neither."""
     name, node = response
     if not isinstance(node, Call) or node.function != "Surv":
-        return response, None
-    given = {key: each for key, each in node.keywords.items() if each != Constant("right")}
-    unnamed = [key for key in ("time", "event") if key not in given]
+        return response, None, None
+    given = dict(node.keywords)
+    kind = given.pop("type", None)
+    delayed = len(given) + len(node.arguments) > 2
+    keys = ("time", "time2", "event") if delayed else ("time", "event")
+    unnamed = [key for key in keys if key not in given]
     parts = given | dict(zip(unnamed, node.arguments, strict=False))
-    if set(parts) != {"time", "event"} or len(node.arguments) != len(unnamed):
+    known = kind in (None, Constant("counting" if delayed else "right"))
+    if not known or set(parts) != set(keys) or len(node.arguments) != len(unnamed):
         raise SsitrError(
-            f"{name} is not of the form Surv(time, event). Only right censoring is supported, "
-            "with no delayed entry or intervals: give each patient one row, with the time from "
-            "the start of treatment and whether it ended in the event."
+            f"{name} is not of the form Surv(time, event) or Surv(entry, time, event). Only right "
+            "censoring is supported, with no intervals: give each patient one row, with the time "
+            "from the start of treatment and whether it ended in the event."
         )
     if not all(map(variables, parts.values())):
-        raise SsitrError(f"The time and the event of {name} must each name a column. {SHAPE}")
-    return Variable(name, parts["time"]), Variable(name, parts["event"])
+        raise SsitrError(f"The times and the event of {name} must each name a column. {SHAPE}")
+    *entry, time, event = (Variable(name, parts[key]) for key in keys)
+    return time, event, entry[0] if entry else None
 
 
 def _check_surrogates(surrogates: FormulaTerms, baseline: list[FormulaTerms]) -> None:

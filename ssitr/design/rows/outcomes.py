@@ -1,19 +1,24 @@
 """The outcome of the labeled rows, and its censoring."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ssitr.arrays import Bools, Floats, Ints
-from ssitr.design.censoring import Censoring
-from ssitr.design.formula.expressions import Call, variables
+from ssitr.arrays import Floats, Ints
+from ssitr.design.censoring import ESTIMANDS, LOSSES, Censoring
+from ssitr.design.formula.expressions import Call
 from ssitr.design.formula.roles import Roles, Variable
 from ssitr.design.frames.levels import Level, plain
 from ssitr.design.frames.table import Rows
 from ssitr.design.matrix.factors import learn_factor, out_of_range, undefined_error
-from ssitr.errors import SsitrError, counted, listing
+from ssitr.design.rows.status import read_status
+from ssitr.errors import SsitrError, counted
 from ssitr.options import is_number, one_of
+
+MOST_BEFORE_ENTRY = 0.05
+"""The share of the horizon that may pass before an arm's first entry."""
 
 
 def read_outcome(outcome: Variable, labeled: Rows) -> Floats:
@@ -31,14 +36,22 @@ def read_censoring(
     roles: Roles, labeled: Rows, horizon: Any, estimand: Any, cause: Any
 ) -> Censoring | None:
     """Return the events of a ``Surv`` outcome with what is to be estimated, or else None."""
-    estimand = one_of(estimand or "rmst", "estimand", ("rmst", "survival"))
+    if estimand is not None:
+        one_of(estimand, "estimand", tuple(ESTIMANDS))
     if roles.event is None:
-        if horizon is not None or estimand != "rmst":
+        if horizon is not None or estimand not in (None, "rmst") or cause is not None:
             raise SsitrError(
-                f"`horizon` and `estimand` belong to a censored outcome, and {roles.response!r} is "
-                'not one. Write it as in "Surv(days, died) ~ arm | age", or remove them.'
+                "`horizon`, `estimand` and `cause` belong to a censored outcome, and "
+                f'{roles.response!r} is not one. Write it as in "Surv(days, died) ~ arm | age", '
+                "or remove them."
             )
         return None
+    if cause is not None and estimand not in (None, *LOSSES):
+        raise SsitrError(
+            f"estimand={estimand!r} cannot be combined with `cause`, since a patient who has a "
+            'competing event has not survived. Use "risk" or "time_lost", or remove `cause` and '
+            "count an event of any cause."
+        )
     if not is_number(horizon) or not 0 < horizon < np.inf:
         median, longest = np.quantile(read_outcome(roles.outcome, labeled), [0.5, 1])
         raise SsitrError(
@@ -46,7 +59,18 @@ def read_censoring(
             f"measured, in the same units. The median time is {median:g} and the longest "
             f"{longest:g}: choose one to which many patients were followed."
         )
-    return Censoring(_read_events(roles.event, labeled), float(horizon), estimand)
+    event, competing, codes = read_status(roles.event, labeled, cause)
+    found = Censoring(
+        event=event,
+        horizon=float(horizon),
+        estimand=estimand or ("rmst" if cause is None else "risk"),
+        competing=competing,
+        entry=_read_entry(roles, labeled),
+        censored_codes=codes,
+    )
+    if cause is None:
+        return found
+    return replace(found, names=(f"cause {plain(cause)!r}", found.names[1]))
 
 
 def check_follow_up(
@@ -60,7 +84,7 @@ def check_follow_up(
         )
     members = [arm == code for code in range(len(arms))]
     ends = [times[rows].max() for rows in members]
-    other_units = censoring.horizon > 2 * max(ends) and not censoring.event.all()
+    other_units = censoring.horizon > 2 * max(ends) and not censoring.ended.all()
     for at in np.argsort(ends):
         rows = members[at]
         if other_units or censoring.ends_early(times, rows):
@@ -69,21 +93,46 @@ def check_follow_up(
                 f"at {ends[at]:g}, so survival beyond that is unknown. Give a horizon of at most "
                 f"{plain(min(ends))}, in the units of the times."
             )
+    if censoring.entry is not None:
+        for rows, level in zip(members, arms, strict=True):
+            _check_at_risk(censoring.entry[rows], times[rows], censoring.horizon, level)
 
 
-def _read_events(event: Variable, labeled: Rows) -> Bools:
-    """Read 0 and 1, or 1 and 2 as R does; the higher code is the event."""
-    status, column = read_outcome(event, labeled), variables(event.expression)[0]
-    codes = np.unique(status)
-    if not (set(codes) <= {0, 1} or set(codes) <= {1, 2}):
+def _read_entry(roles: Roles, labeled: Rows) -> Floats | None:
+    """Return the times of entry, unless every row was at risk from 0."""
+    if roles.entry is None:
+        return None
+    entry, name = read_outcome(roles.entry, labeled), roles.response
+    if negative := int((entry < 0).sum()):
         raise SsitrError(
-            f"The event of {event.name} holds {listing(map(plain, codes[:4]))}"
-            f"{' and more' * (len(codes) > 4)}. The time comes first; code the event as 0/1 or "
-            f"1/2, or say which value it is, as in {column} == {plain(codes[-1])}."
+            f"The entry of {name} is negative in {counted(negative, 'row')}, down to "
+            f"{entry.min():g}. Count it from the start of treatment, and make it 0 for a patient "
+            "who was followed from then."
         )
-    if codes[-1] == 0:
+    if late := int((entry >= read_outcome(roles.outcome, labeled)).sum()):
         raise SsitrError(
-            f"No row of {event.name} has the event, so the arms cannot be compared. Check that "
-            f"{column!r} is 1 for an event and 0 for a censored time."
+            f"The entry of {name} is not before the exit in {counted(late, 'row')}, which were "
+            "never at risk. Write Surv(entry, exit, event), with both times counted from the start "
+            "of treatment, and correct or drop those."
         )
-    return np.asarray(status == codes[-1])
+    if entry.any() and roles.surrogates.products:
+        raise SsitrError(
+            "`surrogates` cannot be combined with delayed entry, since they are unknown for the "
+            "patients who did not live to enter. Remove `surrogates`."
+        )
+    return entry if entry.any() else None
+
+
+def _check_at_risk(entry: Floats, times: Floats, horizon: float, arm: Level) -> None:
+    """Refuse a late first entry, and a time before the horizon at which the risk set empties."""
+    starts, ends = np.sort(entry), np.r_[0, np.sort(times)[:-1]]
+    empty = (ends <= starts) & (ends < horizon)
+    empty[0] = starts[0] > MOST_BEFORE_ENTRY * horizon
+    if empty.any():
+        at = empty.argmax()
+        raise SsitrError(
+            f"Nobody in the arm {arm!r} is at risk from {ends[at]:g} until an entry at "
+            f"{starts[at]:g}, so survival from time 0 is unknown. Count time from a later "
+            "landmark, at which every arm has many at risk: subtract it from both times, raise "
+            "negative entries to 0, and drop the rows that had left by then."
+        )

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from ssitr.arrays import Floats
+from ssitr.design.sample import Sample
 from ssitr.models.builtin.links import Link, Logit
 from ssitr.models.builtin.regression import Regression, regress
 from ssitr.models.builtin.terms import MAIN
 from ssitr.models.features import covariates
-from ssitr.models.survival import cut_at_horizon
+from ssitr.models.survival import FollowUp, cut_at_horizon
 from ssitr.r.validation.study import Ask, CheckedStudy, Row, compare
 from ssitr.rules.budget import Budget
 from ssitr.rules.linear.budgeted import BudgetedFit
@@ -53,9 +54,20 @@ def _penalties(fit: Regression, x: Floats, precision: Floats) -> Floats:
     return np.asarray(dispersion * (1 - fit.retained) / (fit.root**2).sum(axis=0))
 
 
+def _right_censored(study: CheckedStudy) -> Sample | None:
+    """Return the labeled rows with an estimand of survival, if right censoring is all they have."""
+    sample = study.given.labeled_only()
+    censoring = sample.censoring
+    if censoring is None or censoring.competing is not None or censoring.entry is not None:
+        return None
+    estimand = "rmst" if censoring.restricted else "survival"
+    return replace(sample, censoring=replace(censoring, estimand=estimand))
+
+
 def kaplan_meier(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare each arm's mean pseudo-outcome, with no covariates, with that of its curve."""
-    sample = study.given.labeled_only()
+    if (sample := _right_censored(study)) is None:
+        return
     censoring, constant = sample.censoring, np.ones((sample.n_rows, 1))
     assert censoring is not None
     sample = replace(sample, rule=constant, intercept=True, adjust=sample.adjust[:, :0])
@@ -75,18 +87,19 @@ def kaplan_meier(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
 
 def pseudo_outcomes(study: CheckedStudy, ask: Ask) -> Iterator[Row]:
     """Compare the doubly robust transformation, given our two hazards."""
-    sample = study.given.labeled_only()
+    if (sample := _right_censored(study)) is None:
+        return
     endpoint, (time, died, lost) = Censored.fit(sample, None), cut_at_horizon(sample)
-    survival, follow_up = endpoint.survival, endpoint.follow_up
+    survival, follow_up = endpoint.survival, FollowUp.fit(sample)
     z = survival.features.standardise(covariates(sample, slice(None)))
-    hazard = survival.hazard
+    (hazard,) = survival.hazards
     levels = np.column_stack([hazard.averages(survival.edges), hazard.cumulative[:, -1]])
     answer = ask(
         "pseudo_outcomes",
         time=time,
         died=died,
         lost=lost,
-        restricted=survival.restricted,
+        restricted=survival.censoring.restricted,
         edges=survival.edges,
         hazards=hazard.risk(z, sample.arm)[:, None] * levels[sample.arm],
         losses=follow_up.hazard.times,

@@ -1,4 +1,4 @@
-"""The figure of survival under a rule."""
+"""The figure of survival, or of cumulative incidence, under a rule."""
 
 from itertools import cycle, product
 from typing import TYPE_CHECKING
@@ -16,7 +16,8 @@ def survival(result: LinearRule | TreeRule, ax: "Axes | None" = None) -> "Axes":
     """Plot survival up to the horizon under the rule, held out, and under each arm for all.
 
     Each is the Kaplan-Meier curve of the rows that followed it, weighted by their chances of
-    treatment, labeling and censoring. `value` gives the intervals.
+    treatment, labeling and censoring. Where the estimand is a risk or time lost, each is the
+    cumulative incidence of the event, by Aalen-Johansen. `value` gives the intervals.
     """
     require(result, LinearRule, TreeRule)
     if result.survival is None:
@@ -29,8 +30,12 @@ def survival(result: LinearRule | TreeRule, ax: "Axes | None" = None) -> "Axes":
     styles = cycle(product(("--", ":", "-."), COLORS[1:]))
     for curve, (style, color) in zip(report.curves[1:], styles, strict=False):
         lines += ax.step(report.times, curve, where="post", color=color, linestyle=style)
-    ax.set(xlim=(0, report.times[-1]), ylim=(0, 1.02))
-    label(ax, f"Time, in {result.outcome}", "Chance of being free of the event")
+    if report.incidence is None:
+        top, quantity = 1.02, "Chance of being free of the event"
+    else:
+        top, quantity = None, f"Cumulative incidence of {report.incidence}"
+    ax.set(xlim=(0, report.times[-1]), ylim=(0, top))
+    label(ax, f"Time, in {result.outcome}", quantity)
     rule = f"The rule ({result.verdict.headline})"
     legend(ax, lines, [rule, *(f"All: {choice}" for choice in choice_names(result))])
     return ax

@@ -22,18 +22,31 @@ def endpoint_sections(
 
 
 def _follow_up(report: SurvivalReport, labels: Sequence[object]) -> Section:
+    left = report.events + report.censored + (0 if report.competing is None else report.competing)
     columns = {
         "rows": report.rows,
+        "entered late": report.delayed,
         "events": report.events,
+        "competing events": report.competing,
         "censored": report.censored,
-        "reached horizon": report.rows - report.events - report.censored,
+        "reached horizon": report.rows - left,
         "median follow-up": report.median_follow_up,
     }
     text = (
         f"Events and censoring are counted up to the horizon, {report.times[-1]:g}. Censoring is "
         "taken to say nothing of survival, given the arm and the covariates."
     )
-    return Section("Follow-up", text, pd.DataFrame(columns, pd.Index(map(str, labels), name="arm")))
+    if (codes := report.censored_codes) is not None:
+        text += f" A status of {codes} counts as censoring." if codes else " No row is censored."
+    if report.competing is not None:
+        text += " A competing event is not censoring: it rules the event out."
+    if report.delayed is not None:
+        text += (
+            " The time of entry is taken to say nothing of survival either. Rows are weighted for "
+            "having lived to enter, so estimates are of the population at time 0."
+        )
+    shown = {name: column for name, column in columns.items() if column is not None}
+    return Section("Follow-up", text, pd.DataFrame(shown, pd.Index(map(str, labels), name="arm")))
 
 
 def _surrogates(se: float, without: float, n: int) -> Section:

@@ -27,4 +27,4 @@ def recorded_outcomes(sample: Sample) -> Floats:
     if sample.censoring is None:
         return sample.outcome
     time, died, lost = cut_at_horizon(sample)
-    return np.where(lost, -time, time if sample.censoring.estimand == "rmst" else ~died)
+    return np.where(lost, -time, sample.censoring.outcome(time, died))

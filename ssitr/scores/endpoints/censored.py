@@ -1,7 +1,13 @@
 """The doubly robust transformation of a censored time (Rubin and van der Laan, 2007).
 
-Its mean is the restricted mean survival time, or the chance of passing the horizon, if either the
-survival model or the censoring model is right. At a tied time, events precede censorings.
+Its mean is the estimand if either the survival model or the model of follow-up is right. Let X be
+a row's time up to the horizon, m(t) its mean outcome if it is free of every event at t, and V its
+outcome, or m(X) if it was censored. With u(t) one over its chance of being followed at t,
+
+    pseudo-outcome = V u(X) - (integral of m du from 0 to X) + m(0) (1 - u(0)).
+
+Before a delayed entry u is 0; without one, u(0) is 1. A competing event is an outcome, and not
+censoring. At a tied time, events precede censorings.
 """
 
 from dataclasses import dataclass, replace
@@ -11,6 +17,7 @@ import numpy as np
 
 from ssitr.arrays import Floats
 from ssitr.design.sample import Sample
+from ssitr.models.entry import DelayedFollowUp, fit_follow_up
 from ssitr.models.features import covariates
 from ssitr.models.outcome import BuiltIn, Outcome
 from ssitr.models.survival import FollowUp, Survival, cut_at_horizon
@@ -22,26 +29,28 @@ class Censored(Endpoint):
     """The two models. Where nobody is censored before the horizon, the outcome is ordinary."""
 
     survival: Survival
-    follow_up: FollowUp
+    follow_up: FollowUp | DelayedFollowUp
 
     @classmethod
     def fit(cls, sample: Sample, propensity: Floats | None) -> "Censored":
         """Fit both on the labeled rows."""
         sample = sample.labeled_only()
-        return cls(Survival.fit(sample, propensity), FollowUp.fit(sample))
+        return cls(Survival.fit(sample, propensity), fit_follow_up(sample))
 
     def __call__(self, sample: Sample, *, fitted: bool = False) -> Sample:
         """Weight each row by its inverse chance of follow-up, and add what censored rows imply."""
+        assert sample.censoring is not None
         survival, (time, died, lost) = self.survival, cut_at_horizon(sample)
-        followed, outcome = self.follow_up.curve(sample), survival.outcome(time, died)
-        inverse = later = 1 / followed(time)
+        followed, outcome = self.follow_up.curve(sample), sample.censoring.outcome(time, died)
+        entry = -np.inf if sample.censoring.entry is None else sample.censoring.entry
+        inverse = later = (entry < time) / followed(time)
         expected = np.zeros(len(time))
         for start, end, mean in survival.remaining(sample):
             outcome = np.where(lost & (start <= time) & (time < end), mean, outcome)
-            earlier = np.minimum(1 / followed(np.array([start])), inverse)
+            earlier = np.where(start < time, (entry < start) / followed(np.array([start])), inverse)
             expected, later = expected + mean * (later - earlier), earlier
         bounds = survival.bounds if self.follow_up.censors else None
-        numbers = outcome * inverse - expected
+        numbers = outcome * inverse - expected + mean * (1 - later)
         return replace(sample, outcome=numbers, censoring=None, bounds=bounds)
 
     def outcome_model(self, sample: Sample, propensity: Floats) -> Outcome | None:
