@@ -19,6 +19,7 @@ from ssitr.design.inputs import Inputs
 from ssitr.design.rows.options import gives_each_arm
 from ssitr.design.sample import Sample
 from ssitr.errors import SsitrError, listing
+from ssitr.models.entry import with_entry_weights
 from ssitr.models.learners import Models
 from ssitr.options import generator, whole_number, worker_count
 from ssitr.runtime.lazy import cached_property
@@ -65,6 +66,7 @@ class Study(Inputs):
         )
         with on_cores(self.n_jobs):
             design = build_design(known, kind, native(balance))
+            design = replace(design, sample=with_entry_weights(design.sample))
         outcome_model = None if predicted else self.outcome_model
         models = nuisance_models(self.propensity, outcome_model, design.sample)
         return design, replace(models, names=design.covariates)
