@@ -8,25 +8,30 @@ at risk at t, where
 
     k(t) = G(t-) C(t-) / (integral of S C dG).
 
-Entry has a distribution proportional to C dG, so the chance of living to enter is
+Entry has a distribution F proportional to C dG, and the chance of living to enter is
 
-    (integral of S C dG) / (integral of C dG).
+    p = integral of S dF.
 
-Wang, Ying and Xu (2022, arXiv:2208.06836) treat truncation that depends on covariates. Unlike in
-their estimator, the chance of living to enter rests here on the model of S.
+That needs every model to be right. But with W(t) = 1{no event by t} / S(t), the variable
+
+    R = p W(Q) - (integral of (1 - F) / k dW from Q to X)
+
+has as its mean p over the true chance, if either S is right or both C and G are. This is the
+augmentation of Wang, Ying and Xu (2022, arXiv:2208.06836), for a constant outcome. So p is divided,
+and k multiplied, by the regression of R on the arm and the covariates.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from ssitr.arrays import Floats, Ints
+from ssitr.arrays import Bools, Floats, Ints
 from ssitr.design.sample import Sample
 from ssitr.models.builtin.hazard import Hazard
 from ssitr.models.builtin.links import Link
-from ssitr.models.builtin.regression import regress
+from ssitr.models.builtin.regression import Regression, regress
 from ssitr.models.features import Features, covariates, is_complete
 from ssitr.models.risk_sets import risk_sets
 from ssitr.models.survival import (
@@ -61,9 +66,8 @@ def with_entry_weights(sample: Sample) -> Sample:
     labeled = replace(sample.labeled_only(), censoring=replace(censoring, horizon=end))
     model, known = DelayedFollowUp.fit(labeled), is_complete(sample)
     z = model.features.standardise(covariates(sample, slice(None)))
-    alive, entering = model.integrals(z[:, known], sample.arm[known])
     factor = np.ones(sample.n_rows)
-    factor[known] = 1 / floored(alive / entering)
+    factor[known] = 1 / floored(model.lived(z[:, known], sample.arm[known]))
     if not known.all():
         z = z[: sample.rule.shape[1] - sample.intercept]
         fit = regress(z[:, :n].copy(), factor[:n], sample.weights[:n], [Link()])
@@ -86,6 +90,8 @@ class DelayedFollowUp:
         The periods over which the entries are integrated.
     floor : float
         The least k, as for `FollowUp`. With no covariates k is a ratio of counts, and needs none.
+    misfit : Regression or None
+        Of R - 1, which has mean 0 in each arm where there are no covariates.
     """
 
     features: Features
@@ -94,6 +100,7 @@ class DelayedFollowUp:
     entry: Hazard
     edges: Floats
     floor: float
+    misfit: Regression | None = None
     censors: ClassVar[bool] = True
 
     @classmethod
@@ -113,17 +120,18 @@ class DelayedFollowUp:
                 risk_sets(-exits, -entry, entry > 0, entry == 0, arm, weights),
             )
         )
-        floor = len(arm) ** -0.5 if len(features.center) else _TINY
-        return cls(features, event, loss, entering, periods(entry, horizon), floor)
+        model = cls(features, event, loss, entering, periods(entry, horizon), _TINY)
+        if not len(features.center):
+            return model
+        model, z = replace(model, floor=len(arm) ** -0.5), labeled_features(features, sample)
+        ratios = model._ratios(sample, entry, time, ended)
+        return replace(model, misfit=regress(z, ratios - 1, weights, [Link()], event.codes[:, arm]))
 
     def curve(self, sample: Sample) -> Callable[[Floats], Floats]:
         """Return the labeled rows' k at one time, or a time for each."""
         arm, z = sample.arm[: sample.n_labeled], labeled_features(self.features, sample)
-        loss, entry, seen = (
-            self.loss.risk(z, arm),
-            self.entry.risk(z, arm),
-            self.integrals(z, arm)[0],
-        )
+        loss, entry = self.loss.risk(z, arm), self.entry.risk(z, arm)
+        seen = self._integrals(z, arm)[0]
 
         def followed(time: Floats) -> Floats:
             lost = loss * self.loss.cumulative[arm, self.loss.before(time)]
@@ -132,8 +140,24 @@ class DelayedFollowUp:
 
         return followed
 
-    def integrals(self, z: Floats, arm: Ints) -> tuple[Floats, Floats]:
-        """Return the integrals of S C dG and of C dG, for standardised covariates.
+    def lived(self, z: Floats, arm: Ints) -> Floats:
+        """Return p, for standardised covariates."""
+        seen, entering = self._integrals(z, arm)
+        return seen / entering
+
+    def _integrals(self, z: Floats, arm: Ints) -> tuple[Floats, Floats]:
+        """Return the integrals of S C dG, corrected for any `misfit`, and of C dG."""
+        seen, entering = np.zeros((2, len(arm))) + _TINY
+        for share, alive, _ in self._entries(z, arm):
+            seen, entering = seen + share * alive, entering + share
+        if self.misfit is not None:
+            parts = self.misfit.parts(z)
+            ratio = 1 + parts[0] + (parts[1:] * self.event.codes[:, arm]).sum(axis=0)
+            seen /= np.maximum(ratio, seen / entering)
+        return seen, entering
+
+    def _entries(self, z: Floats, arm: Ints) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """Yield C dG, S, and the part of C dG after the middle, for time 0 and then each period.
 
         Within a period, S and C are powers of their baselines' means over its entries, which is
         exact at a relative risk of 1.
@@ -142,18 +166,43 @@ class DelayedFollowUp:
         entered = np.exp(-self.entry.cumulative[:, self.entry.before(-times)])
         free, kept = (np.exp(-h.cumulative[:, _through(h, times)]) for h in (self.event, self.loss))
         last, mass = times.searchsorted(self.edges), np.diff(entered, prepend=0) + _TINY
+        middle = np.r_[0, times.searchsorted(self._middles, "right") - 1]
         entries, followed, alive = (
             np.add.reduceat(each, np.r_[0, last[:-1] + 1], axis=1)
             for each in (mass, mass * kept, mass * kept * free)
         )
         of_event, of_loss, of_entry = (h.risk(z, arm) for h in (self.event, self.loss, self.entry))
-        seen, entering, before = np.zeros((3, len(arm))) + _TINY
-        for period, at in enumerate(last):
-            now, own = entered[arm, at] ** of_entry, (arm, period)
-            share = (now - before) * (followed[own] / entries[own]) ** of_loss
-            seen += share * (alive[own] / (followed[own] + _TINY)) ** of_event
-            entering, before = entering + share, now
-        return seen, entering
+        before = np.zeros(len(arm))
+        for period, ends in enumerate(zip(middle, last, strict=True)):
+            (halfway, now), own = entered[:, ends].T[:, arm] ** of_entry, (arm, period)
+            stays = (followed[own] / entries[own]) ** of_loss
+            lives = (alive[own] / (followed[own] + _TINY)) ** of_event
+            yield (now - before) * stays, lives, (now - halfway) * stays
+            before = now
+
+    def _ratios(self, sample: Sample, entry: Floats, time: Floats, ended: Bools) -> Floats:
+        """Return R, with (1 - F) / k taken at the middle of each period."""
+        arm, z = sample.arm, labeled_features(self.features, sample)
+        risk, followed = self.event.risk(z, arm), self.curve(sample)
+
+        def inverse(at: Floats) -> Floats:
+            free = np.exp(-risk * self.event.cumulative[arm, _through(self.event, at)])
+            return np.asarray(~(ended & (at >= time)) / np.maximum(free, self.floor))
+
+        (seen, entering), periods = self._integrals(z, arm), self._entries(z, arm)
+        waiting, before = entering - next(periods)[0], inverse(entry)
+        ratios = before * seen / entering
+        for middle, end, (share, _, later) in zip(
+            self._middles, self.edges[1:], periods, strict=True
+        ):
+            waiting, now = waiting - share, inverse(np.clip(end, entry, time))
+            ratios -= (waiting + later) / entering / followed(np.array([middle])) * (now - before)
+            before = now
+        return ratios
+
+    @property
+    def _middles(self) -> Floats:
+        return (self.edges[:-1] + self.edges[1:]) / 2
 
 
 def _through(hazard: Hazard, time: Floats) -> Ints:

@@ -36,4 +36,5 @@ class _Delayed(RiskSets):
         """
         entering = np.bincount(self.entered, values, np.prod(self.shape)).reshape(self.shape)
         waiting = entering[:, ::-1].cumsum(axis=1)[:, ::-1]
-        return np.maximum(super()._staying(values) - waiting, values.min() * (waiting > 0))
+        least = values.min() * (waiting > 0)
+        return np.asarray(np.maximum(super()._staying(values) - waiting, least))

@@ -128,7 +128,7 @@ class Survival:
         never = self.censoring.outcome(self.edges[-1:], np.zeros(1, bool))
         mean = never
         for edge in reversed(range(len(self.edges))):
-            free, *others = np.exp(-risks * self._steps[:, arm, edge])
+            free, *others = np.exp(risks * (-self._steps[..., edge]).take(arm, axis=1))
             if others:
                 mean = never + (mean - never) * others[0]
             mean = if_event[edge] + (mean - if_event[edge]) * free

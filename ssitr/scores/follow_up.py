@@ -86,16 +86,19 @@ def _incidence(sample: Sample, weights: Floats, times: Floats) -> Floats:
     assert sample.censoring is not None
     (time, died, _), followed = cut_at_horizon(sample), fit_follow_up(sample).curve(sample)
     ended, entry = died | competed(sample), sample.censoring.entry
-    order, by_entry = np.lexsort((~ended, time)), np.argsort(0 if entry is None else entry)
-    ends, free, rises = time[order].searchsorted(times, "right"), np.ones((len(weights), 1)), []
+    order, rises = np.lexsort((~ended, time)), []
+    free: Floats = np.ones((len(weights), 1))
+    ends, in_order = time[order].searchsorted(times, "right"), weights[:, order]
     for start, end, now in zip([0, *ends[:-1]], ends, times, strict=True):
-        own, rows = weights / followed(np.array([now])), order[start:end]
-        at_risk = _tail_sums(own[:, order[start:]])[:, : len(rows)]
+        left, rows = order[start:], order[start:end]
+        own = in_order[:, start:] / followed(np.array([now]))[left]
+        at_risk, leaving = _tail_sums(own)[:, : len(rows)], own[:, : len(rows)]
         if entry is not None:
+            by_entry = np.argsort(entry[left])
             waiting = np.pad(_tail_sums(own[:, by_entry]), ((0, 0), (0, 1)))
-            at_risk = at_risk - waiting[:, entry[by_entry].searchsorted(time[rows])]
-        hazard = own[:, rows] * ended[rows] / (np.maximum(at_risk, own[:, rows]) + 1e-300)
-        free = np.cumprod(np.hstack([free[:, -1:], 1 - hazard]), axis=1)
+            at_risk = at_risk - waiting[:, entry[left[by_entry]].searchsorted(time[rows])]
+        hazard = leaving * ended[rows] / (np.maximum(at_risk, leaving) + 1e-300)
+        free = np.hstack([free[:, -1:], 1 - hazard]).cumprod(axis=1)
         rises.append((free[:, :-1] * hazard) @ died[rows])
     return np.asarray(np.cumsum(rises, axis=0).T)
 

@@ -22,10 +22,10 @@ def true_risk(x, a):
     return own / (own + other) * (1 - np.exp(-1.5 * (own + other)))
 
 
-def cohort(n, delayed, arms=2, seed=0):
+def cohort(n, delayed, arms=2, seed=0, late=0):
     rng = np.random.default_rng(seed)
     x, a = rng.normal(size=n), rng.integers(arms, size=n)
-    entry = delayed * rng.uniform(-0.6, 1.8, n).clip(0)
+    entry = delayed * rng.uniform(-0.6, 1.8, n).clip(0) * np.where(x > 0, 1, 1 - late)
     times = [entry + rng.exponential(4, n), *(rng.exponential(1 / r) for r in rates(x, a))]
     rows = pd.DataFrame({"x": x, "a": a, "entry": entry, "z": rng.normal(size=n)})
     rows = rows.assign(time=np.min(times, axis=0), status=np.argmin(times, axis=0))
@@ -73,13 +73,14 @@ def test_the_rule_lowers_the_risk(study, rule):
 
 
 def test_estimates_are_of_the_population_at_time_zero():
-    rows, options = cohort(12_000, delayed=True), OPTIONS | {"cause": None, "estimand": "risk"}
+    rows, options = cohort(12_000, True, late=1), OPTIONS | {"cause": None, "estimand": "risk"}
     value = ssitr.evaluate("Surv(entry, time, status > 0) ~ a | x", rows, 1, **options).loc["all 0"]
     at_start, entered = (
         np.mean(1 - np.exp(-1.5 * sum(rates(x, 0))))
         for x in (np.random.default_rng(1).normal(size=100_000), rows["x"])
     )
-    assert abs(value["value"] - at_start) < 2 * value["se"] < at_start - entered
+    assert abs(value["value"] - at_start) < 2 * value["se"]
+    assert at_start - entered > 4 * value["se"]
 
 
 def test_the_summary_counts_competing_events_and_names_censoring(study, rule):
@@ -134,7 +135,7 @@ def test_options_leave_the_arms_risks_near_the_truth(study, pair):
 
 @pytest.mark.parametrize("outcome", [PROMPT, DELAYED])
 def test_many_arms_are_fused_split_and_compared(outcome, tmp_path):
-    rows, formula = cohort(2400, outcome == DELAYED, arms=3), f"{outcome} ~ a | x"
+    rows, formula = cohort(1500, outcome == DELAYED, arms=3), f"{outcome} ~ a | x"
     fusion = ssitr.fuse(formula, rows, n_groups=2, horizon=1.5, cause=1, n_jobs=1)
     assert fusion.codes[1] == fusion.codes[2] != fusion.codes[0]
     tree = ssitr.fit_tree(formula, rows, depth=1, fuse=fusion, **OPTIONS)
