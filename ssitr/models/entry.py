@@ -16,9 +16,9 @@ That needs every model to be right. But with W(t) = 1{no event by t} / S(t), the
 
     R = p W(Q) - (integral of (1 - F) / k dW from Q to X)
 
-has as its mean p over the true chance, if either S is right or both C and G are. This is the
-augmentation of Wang, Ying and Xu (2022, arXiv:2208.06836), for a constant outcome. So p is divided,
-and k multiplied, by the regression of R on the arm and the covariates.
+has as its mean p over the true chance, if either S is right or both C and G are. So p is
+divided, and k multiplied, by the regression of R on the arm and the covariates. For doubly robust
+estimation under truncation, see Wang, Ying and Xu (2022, arXiv:2208.06836).
 """
 
 from collections.abc import Callable, Iterator
