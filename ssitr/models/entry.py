@@ -44,6 +44,9 @@ from ssitr.models.survival import (
 )
 from ssitr.numerics.weights import floored
 
+MOST_MISFIT = 2.0
+"""The greatest factor by which the regression of R may move a chance of living to enter."""
+
 _TINY = 1e-300
 
 
@@ -153,7 +156,7 @@ class DelayedFollowUp:
         if self.misfit is not None:
             parts = self.misfit.parts(z)
             ratio = 1 + parts[0] + (parts[1:] * self.event.codes[:, arm]).sum(axis=0)
-            seen /= np.maximum(ratio, seen / entering)
+            seen /= np.maximum(ratio.clip(1 / MOST_MISFIT, MOST_MISFIT), seen / entering)
         return seen, entering
 
     def _entries(self, z: Floats, arm: Ints) -> Iterator[tuple[Floats, Floats, Floats]]:
