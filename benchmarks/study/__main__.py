@@ -16,6 +16,7 @@ PARTS = (
     "chance",
     "estimands",
     "protocols",
+    "competing",
     "surfaces",
     "coefficients",
     "ablation",

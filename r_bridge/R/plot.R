@@ -116,15 +116,6 @@ draw_curve <- function(curve, name, quantity, ...) {
   graphics::abline(0, utils::tail(curve[[name]], 1), col = "grey60", lty = 2)
 }
 
-draw_survival <- function(x, ...) {
-  found <- ask_and_keep(x, "survival") %||% abort("This fit has no Surv() outcome to draw.")
-  axes <- list(xlab = "Time", ylab = "Chance of survival", ylim = range(found$curves))
-  open_plot(c(list(x = NA, xlim = range(found$times)), axes), ...)
-  labels <- c("rule", paste("all", x[["labels"]] %||% x$arms))
-  graphics::matlines(found$times, t(found$curves), type = "s", col = seq_along(labels), lty = 1)
-  graphics::legend("bottomleft", labels, col = seq_along(labels), lty = 1, bty = "n")
-}
-
 # The weakest comparison, under confounders whose two shares are equal.
 draw_sensitivity <- function(x, level, ...) {
   robustness <- sensitivity(x)$table$robustness

@@ -168,6 +168,8 @@ def describe_models(scorer: Scorer) -> dict[str, str]:
     """Return the facts on models and sampling that every summary gives, where they apply."""
     sample, models = scorer.cross_fit.given, scorer.cross_fit.models
     repeats = scorer.cross_fit.n_repeats
+    enters_late = sample.censoring is not None and sample.censoring.entry is not None
+    weighted = bool(np.ptp(sample.weights))
     fitted = "built in" if models.propensity is None else type(models.propensity).__name__
     learner = type(models.outcome).__name__ if models.learns_outcome else models.outcome
     facts = {
@@ -179,7 +181,7 @@ def describe_models(scorer: Scorer) -> dict[str, str]:
         "Confounders": str(sample.adjust.shape[1] or ""),
         "Rows with surrogates": f"{sample.n_leading:,}" * (sample.surrogates is not None),
         "Clusters": f"{sample.n_units:,}" * (sample.cluster is not None),
-        "Sampling weights": "yes" * bool(np.ptp(sample.weights)),
+        "Weights, with entry" if enters_late else "Sampling weights": "yes" * weighted,
         "Net of cost": "yes" * bool(sample.cost.any()),
     }
     return {name: text for name, text in facts.items() if text}

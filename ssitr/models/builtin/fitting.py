@@ -169,7 +169,12 @@ class LinkFit:
         if len(codes) == 1:
             code, squared = codes[0], codes[0] ** 2
             return Residuals(part, precision * squared, robust * squared, score * code, arm, _ONE)
-        # Every term rests on few rows of each arm.
+        # Every term rests on few rows of each arm. A chi-square summed over many arms is far in
+        # its tail at twice its mean, so the variance must also follow the fitted mean.
+        edges = np.histogram_bin_edges(self.predictor, "rice")
+        level = edges.searchsorted(self.predictor)
+        squares, expected = (np.bincount(level, v) for v in (robust, precision))
+        robust = np.maximum(robust, precision * (2 * squares / (expected + 1e-300) - 1)[level])
         _, rows, arm = np.unique(codes.argmax(axis=0), return_index=True, return_inverse=True)
         return Residuals(part, robust, robust, score, arm, codes.T[rows].copy())
 

@@ -48,7 +48,10 @@ class _Rounds:
         stems = Terms.joined(terms.take(fit.matters() & ~terms.is_linear), new)
         if len(stems.kind):
             stems = stems.take(self._settled(stems.factors))
-            new = Terms.joined(new, stems.relatives(Terms.joined(old, new), len(fit.codes)))
+            related = stems.relatives(Terms.joined(old, new), len(fit.codes))
+            # A term with a coefficient for each of many arms must be admitted on its own evidence.
+            single = np.array([len(codes) == 1 for codes in fit.codes])[related.part]
+            new = Terms.joined(new, related.take(single))
         start = np.full(len(new.kind), 2 * fit.error**2)
         order = fit.use(Terms.joined(old, new), np.concatenate([variances, start]))
         fit.update()

@@ -43,7 +43,7 @@ def working_model(
     fitted = regress(z, reward, weights, [Link()], contrasts)
     columns, kind, retained = fitted.columns(z), fitted.terms.kind, fitted.retained > 1 / 2
     linear, coefficients = kind <= Kind.LINE, fitted.coefficients
-    main = (coefficients[:, 0] * (retained | linear)) @ columns
+    main = coefficients[:, 0] @ columns
     effect = (fitted.terms.part == EFFECT) & select
 
     def confirmed(tested: Bools, beside: Bools) -> Bools:
