@@ -81,9 +81,14 @@ class Censoring:
         """Say whether some rows' follow-up ends before the horizon, with many still surviving."""
         if (unseen := 1 - times[rows].max(initial=0) / self.horizon) <= 0:
             return False
-        surviving = np.prod(1 - self.hazards(times, self.ended, rows)[1])
+        surviving = self.surviving(times, rows)
         unknown = surviving * (unseen if self.restricted else 1)
         return bool(surviving > MOST_SURVIVING or unknown > MOST_UNKNOWN)
+
+    def surviving(self, times: Floats, rows: Bools) -> float:
+        """Return some rows' Kaplan-Meier chance of no event before the horizon."""
+        ordered, hazards = self.hazards(times, self.ended, rows)
+        return float(np.prod(1 - hazards[ordered < self.horizon]))
 
     def hazards(self, times: Floats, counted: Bools, rows: Bools) -> tuple[Floats, Floats]:
         """Return some rows' times in order, with the Kaplan-Meier hazard of the `counted` exits.

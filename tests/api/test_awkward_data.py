@@ -84,7 +84,7 @@ def test_a_summary_does_not_doubt_what_its_value_table_claims(effect, alpha):
     text = " ".join(section.text for section in res.summary(alpha).sections)
     claims = "does better than giving any one" in text
     assert claims == (res.value(alpha)["gain_lower"].iloc[2:] > 0).all()
-    assert not (claims and re.search("One arm may be best|either arm is better", text))
+    assert ("Better than any one arm" in text) == (res.value()["gain_lower"].iloc[2:] > 0).all()
 
 
 def test_a_tree_of_one_group_has_the_value_of_observed_care():

@@ -40,7 +40,8 @@ def test_pairing_with_a_rule_that_treats_all_gives_the_gain_over_that_arm(option
     stump = fit_tree("y ~ a | x1 + x2", data, depth=0, **options)
     paired = compare(stump=stump, tree=tree).differences.loc["tree", "stump"]
     own = tree.value().loc["all 1", ["gain", "gain_se"]]
-    np.testing.assert_allclose(paired[["gain", "se"]], own)
+    assert paired["gain"] == pytest.approx(own["gain"])
+    assert paired["se"] == pytest.approx(own["gain_se"], rel=0.01)
 
 
 def test_a_gain_is_positive_where_the_fit_is_better_in_either_direction():

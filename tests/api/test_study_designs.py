@@ -178,6 +178,13 @@ def test_nothing_is_claimed_of_rows_that_were_all_censored_early(formula):
         assert found.predict(data)["upper"].eq(5).equals(data["late"] == 1)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_rows_that_die_before_the_horizon_stay_in_the_population(seed):
+    data = ssitr.datasets.CensoredDesign(2).sample(1000, rng=seed)
+    options = {"horizon": 2, "estimand": "survival"}
+    assert "population" not in average("Surv(time, event) ~ a | x1 + x2", data, **options)
+
+
 def test_censoring_may_depend_on_a_surrogate():
     rng, n = np.random.default_rng(0), 12_000
     (s, x), a = rng.normal(size=(2, n)), rng.integers(2, size=n)

@@ -17,7 +17,7 @@ from ssitr.design.positivity import Exclusion, Positivity, Range
 from ssitr.design.sample import Sample
 
 SMALL_PART = 1 / 4
-"""An arm may be this much rarer in a range than is usual, and still count as possible there."""
+"""An arm, or full follow-up, may be this much rarer in a range and still count as possible."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,14 +104,17 @@ def _without_arm(
 
 
 def _without_follow_up(search: _Search, sample: Sample) -> Iterator[Range]:
-    """Yield the ranges in which nobody reached the horizon, though many still survived."""
+    """Yield the ranges in which nobody reached the horizon, for a reason other than their events.
+
+    A row's chance of reaching it is its range's survival, times the usual chance of no censoring.
+    """
     censoring, times = sample.censoring, sample.outcome
     if censoring is None or not np.ptp(1 * (reached := times >= censoring.horizon)):
         return
-    chances = np.full(len(times), reached.mean())
-    ranges = [
-        each for each in search.ends(reached) if search.is_unlikely(search.rows(each), chances)
-    ]
-    yield from search.needed(
-        [each for each in ranges if censoring.ends_early(times, search.rows(each))], chances
-    )
+    usual = reached.mean() / max(censoring.surviving(times, np.ones(len(times), bool)), 1e-300)
+    chances, ranges = np.full(len(times), SMALL_PART * min(usual, 1)), []
+    for each in search.ends(reached):
+        rows = search.rows(each)
+        if search.is_unlikely(rows, chances) and censoring.ends_early(times, rows):
+            ranges += [each] * search.is_unlikely(rows, chances * censoring.surviving(times, rows))
+    yield from search.needed(ranges, chances)

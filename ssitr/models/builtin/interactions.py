@@ -50,7 +50,8 @@ def search(
     residuals : Residuals
     parents : ndarray of shape (parents, factors)
     signs : ndarray of shape (parents,)
-        Those of their coefficients. A new ramp keeps the side on which its parent is stronger.
+        Those of their coefficients, or 0 for a parent from the other part. A new ramp keeps the
+        side on which its parent is stronger.
     promise : ndarray of shape (variables,)
         Other evidence that each variable matters, as a chi-square, for the choice of those paired.
     """
@@ -82,7 +83,7 @@ def search(
     chosen = [a * p + greatest(found[a:b, :, 0].ravel(), SHORTLIST) for a, b in pairwise(starts)]
     stem, column = np.divmod(np.concatenate(chosen), p)
     _, low, high, side = found[stem, column].T
-    side = side * np.where(np.concatenate([[1], signs, pairs[:, 1]]) < 0, -1, 1)[stem]
+    side = side * np.sign(np.concatenate([[1], signs, pairs[:, 1]]))[stem]
     # With no one coefficient to follow, a ramp is 0 on its larger side, and far from the constant.
     side = np.where((stem > 0) & (len(codes) == 1), side, 0)
     ramps = dictionary.add(grid.ramps(column, low.astype(np.intp), high.astype(np.intp), side))

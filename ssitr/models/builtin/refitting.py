@@ -141,10 +141,11 @@ def turned_directions(fit: Linearised, free: Bools, variances: Floats) -> tuple[
 
 
 def _index_slope(fit: Linearised, column: int) -> Floats:
-    """Return the derivative of the linear predictor in one index, by a forward difference."""
+    """Return the derivative of the linear predictor in one index, by a central difference."""
     basis, variables = fit.dictionary.basis, fit.dictionary.variables(slice(None))
     own = (basis.column[fit.factors] == column).any(axis=1)
     used, places = renumbered(fit.factors[own])
-    moved = variables + _DIFFERENCE * (np.arange(len(variables)) == column)[:, None]
-    change = products(basis[used](moved), places) - products(basis[used](variables), places)
+    half = _DIFFERENCE / 2 * (np.arange(len(variables)) == column)[:, None]
+    above, below = (products(basis[used](variables + each), places) for each in (half, -half))
+    change = above - below
     return np.asarray((fit.coefficients[own].T @ change * fit.codes).sum(axis=0) / _DIFFERENCE)

@@ -118,7 +118,8 @@ class _Rounds:
             smooth, omitted[:] = screened(candidates, held, width)
             omitted[Kind.RAMP] = omitted[Kind.INTERACTION] = dictionary.grid.n_ramps, width, 1
             promise = self._promise(candidates, parents)
-            shortlist = search(dictionary, residuals, parents, signs, promise)
+            own = fit.terms.part[leading] == residuals.part
+            shortlist = search(dictionary, residuals, parents, signs * own, promise)
             admitted.append(selected(linearised, residuals, smooth, shortlist))
         return Terms.joined(*admitted)
 
