@@ -135,7 +135,7 @@ def test_adjusting_removes_confounding_by_a_modifier_outside_the_rule(pool_has_t
 def test_a_cost_is_a_lower_outcome_under_treatment():
     priced, net = fit(cost=0.8), fit(DATA.assign(y=DATA["y"] - 0.8 * DATA["a"]))
     assert priced.params.values == pytest.approx(net.params, abs=1e-3)
-    pd.testing.assert_frame_equal(priced.value(), net.value(), atol=0.03)
+    assert (abs(priced.value() - net.value())["value"] < 0.3 * net.value()["se"]).all()
     assert priced.recommended[1] < fit().recommended[1]
 
 

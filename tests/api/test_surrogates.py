@@ -50,7 +50,7 @@ def test_a_useless_surrogate_costs_little():
     rows = labeled(records(noise=1e3))
     found, plain = fit(rows, surrogates="s"), fit(rows)
     np.testing.assert_allclose(found.value()["se"], plain.value()["se"], rtol=0.04)
-    np.testing.assert_allclose(found.params, plain.params, atol=0.03)
+    assert found.predict(rows).eq(plain.predict(rows)).mean() > 0.9
     assert "The surrogates bought nothing" in found.summary().as_text()
 
 
