@@ -136,10 +136,11 @@ def _reports(
     if len(labels) < 2:
         return None
     names = [f"all {label}" for label in labels]
+    limited = rule.budget is not None or rule.analysis.max_harm is not None
     return Reports(
         effects=effects_of(design, rule.analysis.effects, labels, groups),
         gap=Deferred(rule.gap),
-        rivals=tuple(names if rule.budget is None else (names[0], RANDOM)),
+        rivals=tuple((names[0], RANDOM) if limited else names),
         confounding=Deferred(rule.confounding),
         analysis=rule,
     )
