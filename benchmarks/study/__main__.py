@@ -18,6 +18,7 @@ PARTS = (
     "protocols",
     "competing",
     "surfaces",
+    "experiments",
     "coefficients",
     "ablation",
     "faults",

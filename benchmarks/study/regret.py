@@ -52,8 +52,19 @@ def tables(records):
         ours, theirs = beside(records, "rmse", "grf")
         ratios = np.exp(by_family(np.log(ours / theirs)))
         yield "The effect's RMSE over grf's on the same runs, as a geometric mean", ratios
+    for peer in regrets.columns.difference(OURS):
+        yield f"Regret less {peer}'s on the same runs, with its SE", paired(records, peer)
     if "ridge" in regrets:
         yield "Excess of regret over ridge's on the same runs", excess(records, "ridge")
+
+
+def paired(records, peer):
+    """The designs are fixed, so the standard error is that of the runs within them."""
+    runs = records.pivot_table("regret", ["design", "seed"], "method").dropna(subset=peer)
+    gaps = runs[runs.columns.intersection(OURS)].sub(runs[peer], axis=0)
+    by_run = gaps.groupby(lambda key: (key[0].split("/")[0], key[1])).mean()
+    families = by_run.groupby(lambda key: key[0])
+    return (families.mean().map("{:+.3f}".format) + families.sem().map(" ({:.3f})".format)).T
 
 
 def excess(records, peer):

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -72,11 +71,7 @@ class Survival:
 
     @classmethod
     def fit(cls, sample: Sample, propensity: Floats | None) -> "Survival":
-        """Fit on labeled rows.
-
-        For each cause the arms share a baseline, unless BIC prefers hazard ratios that change over
-        time, as where curves cross.
-        """
+        """Fit on labeled rows; for each cause, the arms share a baseline."""
         censoring = sample.censoring
         assert censoring is not None
         (time, died, _), arm, weights = cut_at_horizon(sample), sample.arm, sample.weights
@@ -84,17 +79,10 @@ class Survival:
         if propensity is not None:
             weights = overlap_weights(received, propensity, weights)
         z, codes = labeled_features(features, sample), arm_codes(received, weights)
-        fit = partial(Hazard.fit, z, arm, codes, indicators=sample.indicators)
 
         def of_cause(event: Bools) -> Hazard:
-            common, by_arm = (
-                risk_sets(censoring.entry, time, event, ~event & ~died, each, weights)
-                for each in (0 * arm, arm)
-            )
-            hazard, penalty = fit(common), np.log(1 + event.sum())
-            if event.any() and by_arm.drift(hazard.risk(z, arm)) > penalty * (sample.n_arms - 1):
-                return fit(by_arm)
-            return hazard
+            sets = risk_sets(censoring.entry, time, event, ~event & ~died, 0 * arm, weights)
+            return Hazard.fit(z, arm, codes, sets, indicators=sample.indicators)
 
         causes = [died, other] if (other := competed(sample)).any() else [died]
         hazards = tuple(map(of_cause, causes))

@@ -32,12 +32,3 @@ def test_heavy_ties_do_not_attenuate_the_slope():
     time, event = np.minimum(time, end), time <= end
     assert PHReg(time, z.T, event, ties="breslow").fit().params[0] < 0.5
     assert fitted_slope(z, time, event) == pytest.approx(0.8, abs=0.05)
-
-
-def test_drift_is_chi_square_under_proportional_hazards():
-    rng, arm, found = np.random.default_rng(0), np.arange(300) % 3, []
-    risk, event = np.exp(0.4 * arm), np.ones(300, bool)
-    for _ in range(200):
-        sets = RiskSets.of(rng.exponential(1 / risk), event, ~event, arm, np.ones(300))
-        found.append(sets.drift(risk))
-    assert np.mean(found) == pytest.approx(2, abs=0.4)

@@ -78,22 +78,6 @@ class RiskSets:
         """Return the baseline hazard that each row accumulated while it was at risk."""
         return np.asarray(cumulative.flat[self.cell])
 
-    def drift(self, risk: Floats) -> float:
-        """Return the chi-square that the strata's hazard ratios change with the rank of time.
-
-        This is the test of Grambsch and Therneau (1994), for risks from a common baseline.
-        """
-        weights = self.weights * self.weights.sum() / (self.weights @ self.weights)
-        events = self._totals(weights * self.event)[:, :-1]
-        dying = self._totals(weights * self.event * risk)[:, :-1]
-        at_risk = dying + self._staying(weights * risk)[:, 1:]
-        shares, counts = at_risk / at_risk.sum(axis=0), events.sum(axis=0)
-        information, ranks = counts * shares * (1 - shares) + _TINY, counts.cumsum() - counts / 2
-        ranks = ranks - (information @ ranks / information.sum(axis=1))[:, None]
-        scores = (ranks * (events - counts * shares)).sum(axis=1)
-        each = scores**2 / ((information * ranks**2).sum(axis=1) + _TINY)
-        return float(each.mean() * (len(each) - 1))
-
     def _totals(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.cell, values, np.prod(self.shape)).reshape(self.shape))
 
