@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,13 @@ def interruptible():
     yield
     gc.enable()
     signal.signal(signal.SIGINT, handler or signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def _closed_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 @pytest.hookimpl(tryfirst=True)

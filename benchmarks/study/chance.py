@@ -63,19 +63,18 @@ def null_tables(records):
 
 def seed_tables(records):
     table = records.groupby("design", sort=False)[["effect", "gains"]].mean()
-    title = f"The SD over {N_SEEDS} seeds, in standard errors"
+    title = f"The SD over {N_SEEDS} seeds, in standard errors, with the default repeats"
     yield title, pd.concat([table, table.mean().to_frame("Mean").T])
 
 
 def main(study):
-    options = {"seed": study.first_seed, "n_repeats": study.repeats}
-    run, methods = partial(false_gains, **options), ["fit", "fit_tree"]
+    run = partial(false_gains, seed=study.first_seed, n_repeats=study.repeats)
+    methods = ["fit", "fit_tree"]
     records = study.collect(f"nulls-{study.repeats}", run, NULLS, methods, runs=200)
     if len(records):
         study.report("nulls", records, null_tables)
     few = replace(study, runs=min(study.runs or N_SAMPLES, N_SAMPLES), methods=None)
-    records = few.collect(
-        f"seeds-{study.repeats}", partial(spread_over_seeds, **options), SEEDED, ["fit"], N_SAMPLES
-    )
+    run = partial(spread_over_seeds, seed=study.first_seed)
+    records = few.collect("seeds", run, SEEDED, ["fit"], N_SAMPLES)
     if len(records):
         study.report("seeds", records, seed_tables)

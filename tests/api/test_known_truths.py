@@ -180,7 +180,10 @@ def test_neither_the_seed_nor_the_order_of_rows_or_columns_changes_a_prediction(
 
 
 def test_one_wild_outcome_barely_moves_the_rule():
-    data = ssitr.datasets.two_arm("K").sample(500, 0, rng=0)
-    wild = data.assign(y=data["y"].mask(data.index == 0, 999))
-    clean, moved = (ssitr.fit("y ~ a | x1 + x2 + x3", d, n_resamples=0) for d in (data, wild))
-    assert clean.params @ moved.params > 0.97
+    cosines, options = [], {"n_resamples": 0, "norm": "raw"}
+    for seed in range(8):
+        data = ssitr.datasets.two_arm("K").sample(500, 0, rng=seed)
+        wild = data.assign(y=data["y"].mask(data.index == 0, 999))
+        clean, moved = (ssitr.fit("y ~ a | x1 + x2 + x3", d, **options) for d in (data, wild))
+        cosines.append(clean.params @ moved.params)
+    assert np.mean(cosines) > 0.97

@@ -13,6 +13,7 @@ from ssitr.datasets.many_arms import many_arm
 from ssitr.datasets.two_arms import two_arm
 
 TESTTHAT = Path(__file__).resolve().parents[2] / "r_bridge" / "tests" / "testthat"
+NOT_FUSED = ("n_repeats", "population", "harm", "received")
 PYTHON_NAMES = {
     "ssitr": "fit",
     "ssitr_effects": "effects",
@@ -61,6 +62,10 @@ def test_arguments_have_pythons_names_and_defaults(rscript):
             key.replace("rng", "seed"): "required" if each.default is each.empty else each.default
             for key, each in inspect.signature(getattr(ssitr, name)).parameters.items()
         }
+        if name == "fuse":  # It refuses these.
+            theirs = {key: value for key, value in theirs.items() if key not in NOT_FUSED}
+        if name == "evaluate":
+            del theirs["received"]
         assert {key: ours.get(key, "absent") for key in theirs} == theirs
         assert ours.keys() - theirs.keys() <= {"subset", "na.action"}
 

@@ -51,11 +51,12 @@ def test_a_right_survival_model_suffices_for_continuous_times():
     assert wrong(sample).outcome.mean() == pytest.approx(right(sample).outcome.mean(), abs=0.003)
 
 
-def test_curves_that_cross_get_a_baseline_each():
+def test_the_model_of_curves_that_cross_is_corrected():
     rng, arm = np.random.default_rng(0), np.arange(1000) % 2
     time = 2.5 * rng.exponential(size=1000) ** np.where(arm, 1.6, 0.6)
     sample = sample_of(time, rng.uniform(0, 20, 1000), "survival", arm)
-    means = fit_endpoint(sample).survival(np.empty((1, 0)))[0]
+    model = fit_endpoint(sample).outcome_model(sample, np.full((1000, 2), 0.5))
+    means = model(np.empty((1, 0)))[0]
     np.testing.assert_allclose(means, np.exp(-(1.6 ** (1 / np.array([0.6, 1.6])))), atol=0.04)
 
 
