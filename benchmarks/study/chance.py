@@ -55,8 +55,10 @@ def spread_over_seeds(name, method, rng, seed, **options):
 
 
 def null_tables(records):
-    rates = records.groupby(["design", "method", "term"], sort=False)["significant"].mean()
-    rates = 100 * rates.astype(float).groupby(["design", "method"], sort=False).agg(["mean", "max"])
+    """A group of arms, which a few runs fuse, is an alternative only in those; it is left out."""
+    terms = records.groupby(["design", "method", "term"], sort=False)["significant"]
+    rates = terms.mean().astype(float)[terms.size() > records["seed"].nunique() / 2]
+    rates = 100 * rates.groupby(["design", "method"], sort=False).agg(["mean", "max"])
     rates = rates.set_axis(rates.index.map(", ".join)).set_axis(["Mean", "Worst"], axis=1)
     yield "Runs (%) with a significant gain over one alternative, where no arm differs", rates
 

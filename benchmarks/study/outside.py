@@ -36,16 +36,16 @@ def draw_figure(regrets):
     figure = Figure(figsize=(8, 2.4), layout="constrained")
     colours = ["#1f6f9f" if method in OURS else "#b0b0b0" for method in regrets.index]
     for ax, family in zip(figure.subplots(1, 3, sharex=True, sharey=True), FAMILIES, strict=True):
-        bars = ax.barh(list(NAMES.values()), regrets[family], color=colours)
+        bars = ax.barh(regrets.index.map(NAMES), regrets[family], color=colours)
         ax.bar_label(bars, fmt="%.3f", padding=2, fontsize=8)
-        ax.set(title=FAMILIES[family], xlim=(0, 0.4), ylim=(len(NAMES) - 0.5, -0.5))
+        ax.set(title=FAMILIES[family], xlim=(0, 0.4), ylim=(len(regrets) - 0.5, -0.5))
         ax.spines[["top", "right"]].set_visible(False)
     figure.supxlabel("Regret over that of a coin (lower is better)", fontsize=10)
     figure.savefig(FIGURE, dpi=110)
 
 
 def main(study):
-    records = study.collect("outside", measure, outside_designs.DESIGNS, list(NAMES), runs=30)
+    records = study.collect("outside", measure, outside_designs.DESIGNS, list(NAMES), runs=20)
     study.report("outside", records, tables)
     if study.first_seed == REPORTING_SEED and not (study.designs or study.methods):
-        draw_figure(by_family(by_design(records, "regret")).loc[list(NAMES)])
+        draw_figure(by_family(by_design(records, "regret")).reindex(list(NAMES)).dropna())
