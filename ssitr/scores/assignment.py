@@ -26,8 +26,10 @@ _POOL = 2, 2000
 def with_chances(sample: Sample, models: Models, rng: np.random.Generator) -> Sample:
     """Return the sample with its chances filled in, and its population's weights."""
     features = Features.of(sample)
-    leading = replace(sample, outcome=np.zeros(sample.n_leading), surrogates=None, censoring=None)
-    pool, propensity = thin(leading, *_POOL)[1], sample.propensity
+    leading = fitted = _leading_as_labeled(sample)
+    if sample.surrogates is not None and models.propensity is None:
+        fitted = _leading_as_labeled(thin(sample)[1])
+    pool, propensity = thin(fitted, *_POOL)[1], sample.propensity
     if propensity is None:
         if models.propensity is None:
             propensity = fit_propensity(pool, features, models, rng)(sample)
@@ -43,6 +45,10 @@ def with_chances(sample: Sample, models: Models, rng: np.random.Generator) -> Sa
         unrepresented=labeling.unrepresented(leading),
     )
     return tilted(filled, known=sample.propensity is not None)
+
+
+def _leading_as_labeled(sample: Sample) -> Sample:
+    return replace(sample, outcome=np.zeros(sample.n_leading), surrogates=None, censoring=None)
 
 
 def _cross_fitted(

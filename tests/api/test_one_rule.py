@@ -65,3 +65,13 @@ def test_evaluate_refuses_a_direction_or_rows_that_would_flatter_the_rule():
         ssitr.evaluate("cured ~ a | x", data[200:], rule, **QUICK)
     with pytest.raises(ssitr.SsitrError, match="fitted"):
         ssitr.evaluate("died ~ a | x", data[:200].sort_values("x"), rule, **QUICK)
+
+
+def test_the_projection_stands_for_a_pool_that_was_thinned():
+    rng = np.random.default_rng(0)
+    x, a = rng.normal(size=30_000), rng.integers(2, size=30_000)
+    y = np.where(np.arange(30_000) < 1000, a * (1 + 2 * x) + rng.normal(size=30_000), np.nan)
+    rule = ssitr.fit("y ~ a | x", pd.DataFrame({"x": x, "a": a, "y": y}), n_resamples=0, **QUICK)
+    table = rule.projection()
+    assert (abs(table["coef"] - [1, 2]) < 3 * table["se"]).all()
+    assert table["se"].max() < 0.08

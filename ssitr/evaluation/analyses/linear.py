@@ -81,8 +81,13 @@ class LinearAnalysis:
         return Inference(draws, *about_estimate(tested, final.params, final.norm.bounds, freedom))
 
     def projection(self, columns: Sequence[int]) -> Estimates:
-        """Return the effect's best linear projection on some of the rule's columns."""
-        return self.effects.projection(self.x[:, columns])
+        """Return the effect's best linear projection on some of the rule's columns.
+
+        Where the pool is so large that it was thinned, the labeled rows stand for it.
+        """
+        scores = self.effects.scores
+        thinned = len(self.scorer.training.rows) < scores.members.sum()
+        return self.effects.projection(self.x[: scores.n_measured if thinned else None, columns])
 
     def values(self) -> Values:
         """Return the held-out values."""
