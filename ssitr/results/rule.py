@@ -29,6 +29,7 @@ from ssitr.results.storage import NotComputedError
 from ssitr.results.summaries.endpoints import endpoint_sections
 from ssitr.results.summaries.events import secondary_section
 from ssitr.results.summaries.value import describe_gap
+from ssitr.results.tables.estimates import named_columns
 from ssitr.results.tables.labels import label_plan
 from ssitr.results.tables.populations import name_populations
 from ssitr.results.tables.sensitivity import Sensitivity
@@ -132,9 +133,7 @@ class FittedRule(AnalysisResult, ABC):
             raise SsitrError("A trade-off needs a second outcome. Fit again with `harm`.")
         found, alpha = self.by_price(), check_alpha(alpha)
         columns = {"price": found.prices, "share": found.shares}
-        for name, each in {"benefit": found.benefit, "harm": found.harm}.items():
-            names = name, f"{name}_se", f"{name}_lower", f"{name}_upper"
-            columns |= zip(names, (each.estimate, each.se, *each.limits(alpha)), strict=True)
+        columns |= named_columns({"benefit": found.benefit, "harm": found.harm}, alpha)
         return name_populations(pd.DataFrame(columns), [self.target.name()] * len(found.prices))
 
     def plan_labels(self, further: Any, alpha: float = 0.05) -> pd.DataFrame:

@@ -78,12 +78,10 @@ class RiskSets:
         """Return the baseline hazard that each row accumulated while it was at risk."""
         return np.asarray(cumulative.flat[self.cell])
 
-    def _totals(self, values: Floats) -> Floats:
-        return np.asarray(np.bincount(self.cell, values, np.prod(self.shape)).reshape(self.shape))
-
     def _staying(self, values: Floats) -> Floats:
         """Return the totals over the rows that passed at least each number of times."""
-        return self._totals(values)[:, ::-1].cumsum(axis=1)[:, ::-1]
+        totals = np.asarray(np.bincount(self.cell, values, np.prod(self.shape)), float)
+        return totals.reshape(self.shape)[:, ::-1].cumsum(axis=1)[:, ::-1]
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """The table of some estimates with their intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
+from ssitr.arrays import Floats
 from ssitr.evaluation.reports.contrasts import Estimates
 from ssitr.evaluation.reports.ratios import Ratios
 from ssitr.options import check_alpha
@@ -25,6 +26,15 @@ def estimate_frame(
     lower, upper = np.clip(found.limits(check_alpha(alpha)), -reach, reach)
     columns = {"se": found.se, "lower": lower, "upper": upper, "pvalue": found.p_values}
     return pd.DataFrame({name: found.estimate} | columns, index)
+
+
+def named_columns(estimates: Mapping[str, Estimates], alpha: float) -> dict[str, Floats]:
+    """Return for each name the columns ``name, name_se, name_lower, name_upper``."""
+    columns: dict[str, Floats] = {}
+    for name, found in estimates.items():
+        names = name, f"{name}_se", f"{name}_lower", f"{name}_upper"
+        columns |= zip(names, (found.estimate, found.se, *found.limits(alpha)), strict=True)
+    return columns
 
 
 def ratio_frame(found: Ratios, index: pd.Index, alpha: float, scale: str) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from ssitr.evaluation.reports.ranking import N_GROUPS, SHARES, Curves
 from ssitr.results.render.cells import format_coverage
 from ssitr.results.render.summary import PrintsAsSummary, Section, Summary
 from ssitr.results.storage import Savable
-from ssitr.results.tables.estimates import estimate_frame
+from ssitr.results.tables.estimates import estimate_frame, named_columns
 
 _BY_FOLDS = (
     "Each fold of rows was ranked by a model of the earlier folds, so the final model ranks "
@@ -37,13 +37,8 @@ class Ranking(PrintsAsSummary, Savable):
         The TOC is that share's mean benefit less everyone's. The gain, which is the Qini curve, is
         what treating just that share adds to the mean over all patients.
         """
-        columns = {"share": SHARES}
-        for name, found in {"toc": self.curves.toc, "gain": self.curves.gain}.items():
-            names = name, f"{name}_se", f"{name}_lower", f"{name}_upper"
-            columns |= zip(
-                names, (found.estimate, found.se, *found.limits(self.alpha)), strict=True
-            )
-        return pd.DataFrame(columns)
+        curves = {"toc": self.curves.toc, "gain": self.curves.gain}
+        return pd.DataFrame({"share": SHARES} | named_columns(curves, self.alpha))
 
     @property
     def autoc(self) -> pd.Series:
